@@ -1,0 +1,100 @@
+// A thin layer over the HDF5 library. Failures throw InputError with the file and the path inside
+// it. Only one thread of a process may use it.
+#pragma once
+
+#include <complex>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace fringe::hdf5 {
+
+using Shape = std::vector<std::uint64_t>;
+// "4 x 6 x 1"
+std::string to_text(const Shape& shape);
+
+// Owns one of the library's identifiers. Negative ones stand for failure.
+class Id {
+ public:
+  explicit Id(std::int64_t id = -1) : id_(id) {}
+  Id(Id&& other) noexcept : id_(std::exchange(other.id_, -1)) {}
+  Id& operator=(Id&& other) noexcept {
+    std::swap(id_, other.id_);
+    return *this;
+  }
+  ~Id();
+  std::int64_t get() const { return id_; }
+  bool valid() const { return id_ >= 0; }
+
+ private:
+  std::int64_t id_;
+};
+
+class Object {
+ public:
+  Object(Id id, std::string place) : id_(std::move(id)), place_(std::move(place)) {}
+  // Throws "FILE: /PATH: problem".
+  [[noreturn]] void fail(const std::string& problem) const;
+
+ protected:
+  // Returns `result` unless it is the library's sign of failure.
+  std::int64_t checked(std::int64_t result, const char* action) const;
+
+  Id id_;
+  std::string place_;
+};
+
+class Dataset : public Object {
+ public:
+  Dataset(Id id, std::string place);
+  const Shape& shape() const { return shape_; }
+
+  // Reads the box of size `count` that starts at row `first_row` and at 0 on every other axis.
+  // T is double, std::int64_t or std::complex<double>; the file may hold any width or byte order.
+  template <class T>
+  void read(T* out, const Shape& count, std::uint64_t first_row = 0) const;
+
+ private:
+  Id space_;
+  Shape shape_;
+};
+
+// A member whose name is a number.
+struct Numbered {
+  double value;
+  std::string name;
+};
+
+class Group : public Object {
+ public:
+  using Object::Object;
+  static Group open_file(const std::filesystem::path& path);
+
+  bool has(const std::string& name) const;
+  // Nothing if the member is absent or of another kind.
+  std::optional<Group> find_group(const std::string& name) const;
+  std::optional<Dataset> find_dataset(const std::string& name) const;
+  Dataset dataset(const std::string& name) const;
+  // In ascending order. Other members are left out.
+  std::vector<Numbered> numbered_members() const;
+
+  Group create_group(const std::string& name) const;
+  template <class T>
+  void write(const std::string& name, const Shape& shape, const T* values) const;
+  void set_attribute(const std::string& name, std::span<const double> values) const;
+  void set_attribute(const std::string& name, const std::string& text) const;
+
+ private:
+  std::string place_of(const std::string& name) const;
+  Id open_member(const std::string& name) const;
+};
+
+// Has `fill` write the root group of a new file, which appears whole or not at all.
+void write_file(const std::filesystem::path& path, const std::function<void(const Group&)>& fill);
+
+}  // namespace fringe::hdf5

@@ -1,0 +1,99 @@
+#include "formats/text_table.hpp"
+
+#include <algorithm>
+
+#include "support/text.hpp"
+
+namespace fringe {
+namespace {
+
+void replace_all(std::string& text, std::string_view from, std::string_view to) {
+  for (std::size_t at = text.find(from); at != std::string::npos; at = text.find(from, at + 1)) {
+    text.replace(at, from.size(), to);
+  }
+}
+
+std::vector<std::string> cells_of(std::string_view line, char separator) {
+  const bool by_blanks = separator == ' ';
+  std::vector<std::string> cells(1);
+  bool quoted = false;
+  for (std::size_t i = 0; i < line.size(); ++i) {
+    const char c = line[i];
+    const bool blank = c == ' ' || c == '\t';
+    if (c == '"') {
+      quoted = !quoted;
+    } else if (!quoted && c == '#' && !cells[0].empty() && (line[i - 1] == ' ' || line[i - 1] == '\t')) {
+      break;
+    } else if (!quoted && (by_blanks ? blank : c == separator)) {
+      if (!by_blanks || !cells.back().empty()) cells.emplace_back();
+    } else {
+      cells.back() += c;
+    }
+  }
+  for (std::string& cell : cells) cell = std::string(trim(cell));
+  while (!cells.empty() && cells.back().empty()) cells.pop_back();
+  return cells;
+}
+
+std::size_t count_numbers(const std::vector<std::string>& cells) {
+  return std::ranges::count_if(
+      cells, [](const std::string& cell) { return TextTable::number(cell).has_value(); });
+}
+
+// The separator that leaves the most lines with two numbers or more, and then the fewest cells that
+// are not numbers: in "1,5;2,5" the comma is the decimal sign.
+char find_separator(const std::vector<std::string>& lines) {
+  char best = ',';
+  std::pair<std::size_t, std::ptrdiff_t> best_score;
+  for (const char separator : {';', '\t', '|', ',', ' '}) {
+    std::pair<std::size_t, std::ptrdiff_t> score;
+    for (const std::string& line : lines) {
+      if (line.starts_with('#')) continue;
+      const std::vector<std::string> cells = cells_of(line, separator);
+      const std::size_t numbers = count_numbers(cells);
+      if (numbers < 2) continue;
+      ++score.first;
+      score.second -= static_cast<std::ptrdiff_t>(cells.size() - numbers);
+    }
+    if (score > best_score) {
+      best = separator;
+      best_score = score;
+    }
+  }
+  return best;
+}
+
+}  // namespace
+
+std::optional<double> TextTable::number(std::string cell) {
+  std::ranges::replace(cell, ',', '.');
+  return parse_number(cell);
+}
+
+TextTable parse_table(std::string_view text) {
+  std::vector<std::string> lines;
+  for (std::size_t start = 0; start <= text.size();) {
+    const std::size_t end = std::min(text.find('\n', start), text.size());
+    std::string line(text.substr(start, end - start));
+    replace_all(line, "\xC2\xA0", " ");      // No-break space.
+    replace_all(line, "\xE2\x88\x92", "-");  // Minus sign.
+    lines.push_back(trim(line).starts_with('#') ? std::string(trim(line)) : line);
+    start = end + 1;
+  }
+  const char separator = find_separator(lines);
+  TextTable table;
+  for (std::size_t index = 0; index < lines.size(); ++index) {
+    const bool comment = lines[index].starts_with('#');
+    TableRow row{static_cast<int>(index + 1),
+                 cells_of(std::string_view(lines[index]).substr(comment ? 1 : 0), separator)};
+    if (row.cells.empty()) continue;
+    if (table.rows.empty() && (comment || count_numbers(row.cells) < 2)) {
+      table.preamble.push_back(std::move(row));
+    } else if (!comment) {
+      table.rows.push_back(std::move(row));
+    }
+  }
+  return table;
+}
+
+}  // namespace fringe

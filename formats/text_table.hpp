@@ -1,0 +1,29 @@
+// Tables of numbers as people and spreadsheets save them.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace fringe {
+
+struct TableRow {
+  int line;
+  std::vector<std::string> cells;
+};
+
+struct TextTable {
+  // Titles, headers, units and comments above the first row with two numbers.
+  std::vector<TableRow> preamble;
+  std::vector<TableRow> rows;
+
+  // Takes a decimal comma too: a cell can hold one only where commas do not separate cells.
+  static std::optional<double> number(std::string cell);
+};
+
+// Cells are separated by tabs, semicolons, bars, commas or blanks, and may be quoted. '#' starts a
+// comment. Rows without text are left out.
+TextTable parse_table(std::string_view text);
+
+}  // namespace fringe

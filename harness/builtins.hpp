@@ -1,0 +1,14 @@
+#pragma once
+
+#include "fringe/registry.hpp"
+
+namespace fringe {
+
+// Runs every FRINGE_REGISTER function that is linked into the program.
+void add_builtins(Registry& registry);
+
+// Loads a shared library and runs its entry point. Throws InputError if it is no plug-in of this
+// version.
+void load_plugin(Registry& registry, const std::filesystem::path& path);
+
+}  // namespace fringe

@@ -1,0 +1,130 @@
+#include "fringe/registry.hpp"
+
+#include <dlfcn.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "fringe/error.hpp"
+#include "harness/builtins.hpp"
+#include "harness/common_parameters.hpp"
+#include "support/files.hpp"
+#include "support/text.hpp"
+
+namespace fringe {
+namespace {
+
+std::vector<RegisterFunction>& builtins() {
+  static std::vector<RegisterFunction> functions;
+  return functions;
+}
+
+void check_name(std::string_view what, const std::string& name, std::set<std::string>& taken) {
+  if (name.empty() ||
+      name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_") != std::string::npos) {
+    throw InputError(fmt::format(
+        "the {} name '{}' may hold only lower-case letters, digits, '-' and '_'", what, name));
+  }
+  if (!taken.insert(name).second) {
+    throw InputError(fmt::format("the {} name '{}' is taken; choose another", what, name));
+  }
+}
+
+void check_parameters(const std::vector<Parameter>& inherited, const std::vector<Parameter>& own) {
+  std::set<std::string> taken{"variant"};  // Sweeps use it in exclusions.
+  for (const auto* list : {&common_parameters(), &inherited, &own}) {
+    for (const Parameter& parameter : *list) {
+      check_name("parameter", parameter.name, taken);
+      parameter.accept(parameter.default_value);
+    }
+  }
+}
+
+}  // namespace
+
+void Registry::add(std::unique_ptr<Kernel> kernel) {
+  std::set<std::string> taken;
+  for (const auto& known : kernels_) taken.insert(known->info().name);
+  check_name("kernel", kernel->info().name, taken);
+  check_parameters({}, kernel->info().parameters);
+  kernels_.push_back(std::move(kernel));
+}
+
+void Registry::add(VariantInfo variant) {
+  std::set<std::string> taken{"all", "default"};
+  for (const VariantInfo* known : variants(variant.kernel)) taken.insert(known->name);
+  check_name("variant", variant.name, taken);
+  check_parameters(kernel(variant.kernel).info().parameters, variant.parameters);
+  if (!variant.create) throw InputError("the variant '" + variant.name + "' cannot be created");
+  // An empty output has an error of 1, and must never pass.
+  if (variant.tolerance && !(*variant.tolerance >= 0 && *variant.tolerance < 1)) {
+    throw InputError("the tolerance of '" + variant.name + "' must be at least 0 and below 1");
+  }
+  variants_.push_back(std::move(variant));
+}
+
+const Kernel& Registry::kernel(std::string_view name) const {
+  std::vector<std::string> known;
+  for (const auto& kernel : kernels_) {
+    if (kernel->info().name == name) return *kernel;
+    known.push_back(kernel->info().name);
+  }
+  throw InputError(unknown_name("kernel", name, known));
+}
+
+const VariantInfo& Registry::variant(std::string_view kernel_name, std::string_view name) const {
+  if (name == "default") name = kernel(kernel_name).info().default_variant;
+  std::vector<std::string> known{"default"};
+  for (const VariantInfo* variant : variants(kernel_name)) {
+    if (variant->name == name) return *variant;
+    known.push_back(variant->name);
+  }
+  throw InputError(unknown_name("variant", name, known));
+}
+
+std::vector<const Kernel*> Registry::kernels() const {
+  std::vector<const Kernel*> all(kernels_.size());
+  std::ranges::transform(kernels_, all.begin(), [](const auto& kernel) { return kernel.get(); });
+  return all;
+}
+
+std::vector<const VariantInfo*> Registry::variants(std::string_view kernel_name) const {
+  std::vector<const VariantInfo*> found;
+  for (const VariantInfo& variant : variants_) {
+    if (variant.kernel == kernel_name) found.push_back(&variant);
+  }
+  std::ranges::sort(found, {},
+                    [](const VariantInfo* v) { return std::pair(v->name != "reference", v->name); });
+  return found;
+}
+
+bool enlist_builtin(RegisterFunction function) noexcept {
+  builtins().push_back(function);
+  return true;
+}
+
+void add_builtins(Registry& registry) {
+  for (const RegisterFunction function : builtins()) function(registry);
+}
+
+void load_plugin(Registry& registry, const fs::path& path) {
+  require_file(path);
+  // Never closed: the registry keeps its functions.
+  void* library = dlopen(fs::absolute(path).c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) {
+    throw InputError(fmt::format("{}: cannot be loaded as a plug-in: {}", path.string(), dlerror()));
+  }
+  const auto entry = reinterpret_cast<RegisterFunction>(dlsym(library, "fringe_plugin_v1"));
+  if (entry == nullptr) {
+    throw InputError(path.string() + ": has no entry point fringe_plugin_v1; use FRINGE_REGISTER and "
+                                     "build it against this version's headers");
+  }
+  try {
+    entry(registry);
+  } catch (const std::exception& error) {
+    throw InputError(fmt::format("{}: {}", path.string(), error.what()));
+  }
+}
+
+}  // namespace fringe

@@ -1,0 +1,115 @@
+// What the harness knows of a kernel: how to make its inputs, and how to run and check a variant.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "fringe/parameters.hpp"
+
+namespace fringe {
+
+// The base of every kernel's variant interface, such as Gridder.
+class Variant {
+ public:
+  virtual ~Variant() = default;
+};
+
+struct VariantInfo {
+  std::string name;
+  std::string idea;  // One line.
+  std::vector<Parameter> parameters{};
+  // Whether it uses `threads` and `isa`. Records say when a variant ignored them.
+  bool threaded = false;
+  bool dispatches_isa = false;
+  // An approximate variant's limit on the error. Exact variants leave it unset.
+  std::optional<double> tolerance{};
+  // A kernel's own helper, such as gridder(), fills in the rest.
+  std::string kernel{};
+  std::vector<std::string> precisions{};
+  std::function<std::unique_ptr<Variant>(const Settings&)> create{};
+};
+
+enum class Origin { measured, simulated, modelled };
+
+// A quantity in a record. Without a value it has a reason.
+struct Counter {
+  std::string name;
+  std::optional<double> value;
+  std::string unit;
+  Origin origin = Origin::measured;
+  std::string reason{};
+};
+
+// The work in one pass.
+struct Work {
+  std::uint64_t items = 0;
+  double flops = 0;             // The kernel's textbook count.
+  double executed_flops = 0;    // What this variant does, padding excluded.
+  double compulsory_bytes = 0;  // Each input read once, and each output read and written once.
+  std::vector<Counter> counters{};
+};
+
+struct Check {
+  double error = 0;  // Largest error over largest expected magnitude. NaN if any output is.
+  double checked_fraction = 1;
+  std::string worst{};  // Where the largest error is, for the user.
+};
+
+// A part of a pass that can also run alone, so that its time is shown by itself.
+struct Stage {
+  std::string name;
+  std::function<void()> run;
+};
+
+// One variant bound to one set of inputs. The harness calls prepare() once, then reset(), run() and
+// check() repeatedly, on a team of pinned OpenMP threads. It times prepare() and run().
+class Trial {
+ public:
+  virtual ~Trial() = default;
+  virtual void prepare() = 0;
+  virtual void reset() = 0;
+  virtual void run() = 0;
+  virtual Check check() const = 0;
+  // REQUIRES: run() has been called.
+  virtual Work work() const = 0;
+  virtual std::vector<Stage> stages() { return {}; }
+};
+
+struct KernelInfo {
+  std::string name;
+  std::string summary;
+  std::string items;  // What Work::items counts, in the plural.
+  std::string default_variant;
+  // These, and nothing else, decide the inputs.
+  std::vector<Parameter> parameters{};
+  // Those among them that describe generated inputs, and that `--data` replaces.
+  std::vector<std::string> generator_parameters{};
+};
+
+struct InputSummary {
+  Settings found;  // The generator parameters' values in the user's data, where they have one.
+  std::vector<std::string> warnings;
+};
+
+class Kernel {
+ public:
+  virtual ~Kernel() = default;
+  virtual const KernelInfo& info() const = 0;
+  // The files in the folder `data` that write_inputs() reads. Their checksums identify a sweep.
+  virtual std::vector<std::filesystem::path> data_files(
+      const Settings& settings, const std::filesystem::path& data) const = 0;
+  // Writes the inputs and their right answer into `folder`: from the folder `data`, or generated if
+  // that is empty. The same arguments give the same bytes. Throws InputError on bad data.
+  virtual InputSummary write_inputs(const Settings& settings, const std::filesystem::path& data,
+                                    const std::filesystem::path& folder) const = 0;
+  // Binds `variant` to what write_inputs() left in `folder`.
+  virtual std::unique_ptr<Trial> open(const Settings& settings, const std::filesystem::path& folder,
+                                      std::unique_ptr<Variant> variant) const = 0;
+};
+
+}  // namespace fringe

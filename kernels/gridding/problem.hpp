@@ -1,0 +1,50 @@
+// From visibilities to what every gridder receives: footprints and weighted, mirrored values.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <string>
+#include <vector>
+
+#include "fringe/gridding.hpp"
+#include "model/visibilities.hpp"
+
+namespace fringe::gridding {
+
+struct ProblemOptions {
+  double theta = 0;
+  double lambda = 0;
+  // Rows with min <= |uvw| < max are used.
+  double min_baseline_km = 0;
+  double max_baseline_km = std::numeric_limits<double>::infinity();
+  bool psf = false;
+  bool clip = false;  // Drop footprints that leave the grid, instead of refusing them.
+  std::string clip_remedy = "--clip";
+};
+
+struct Problem {
+  int grid_side = 0;
+  KernelTable kernels;
+  Buffer<Footprint> footprints;
+  Buffer<Complex> values;
+  std::vector<std::string> warnings;  // What was dropped or approximated, with counts.
+
+  Geometry geometry() const { return {grid_side, footprints.span(), &kernels}; }
+};
+
+// round(theta · lambda). Throws InputError if that is no usable size.
+int grid_side(double theta, double lambda);
+
+// A round lambda whose grid holds footprints out to `largest_uv` wavelengths.
+double lambda_to_hold(double largest_uv, double theta, int support);
+
+// Works on each block as it arrives, so a source that reads in other processes overlaps with it.
+// Throws InputError if footprints leave the grid, if nothing is usable, or if the visibilities and
+// their preparation would not fit in memory.
+Problem make_problem(const VisibilitySource& source, KernelTable kernels,
+                     const ProblemOptions& options);
+
+// In ascending order, the tiles of `grid` that lie under any footprint.
+std::vector<std::uint32_t> covered_tiles(const Geometry& geometry, const Grid& grid);
+
+}  // namespace fringe::gridding

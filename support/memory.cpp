@@ -1,0 +1,131 @@
+#include "support/memory.hpp"
+
+#include <fmt/format.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <fstream>
+#include <limits>
+#include <new>
+#include <optional>
+
+#include "fringe/buffer.hpp"
+#include "fringe/error.hpp"
+#include "support/files.hpp"
+#include "support/text.hpp"
+
+namespace fringe {
+namespace {
+
+constexpr double unlimited = std::numeric_limits<double>::infinity();
+constexpr std::size_t huge_page_bytes = std::size_t{2} << 20;
+double resident_limit = unlimited;
+
+// The number after `key` in a file of "key number" lines; with no key, the file's first word.
+std::optional<double> number_in(const fs::path& path, std::string_view key = {}) {
+  std::ifstream file(path);
+  for (std::string line; std::getline(file, line);) {
+    if (!line.starts_with(key)) continue;
+    const std::string_view rest = trim(std::string_view(line).substr(key.size()));
+    return parse_number(rest.substr(0, rest.find(' ')));
+  }
+  return std::nullopt;
+}
+
+double room_in_group(const fs::path& group, bool unified) {
+  const auto limit = number_in(group / (unified ? "memory.max" : "memory.limit_in_bytes"));
+  // The page cache counts against a group, but gives way, so only anonymous memory is taken off.
+  const auto used = number_in(group / "memory.stat", unified ? "anon " : "total_rss ");
+  return limit ? *limit - used.value_or(0) : unlimited;
+}
+
+void* map_pages(void* old, std::size_t old_bytes, std::size_t bytes) {
+  void* block = old != nullptr ? mremap(old, old_bytes, bytes, MREMAP_MAYMOVE)
+                               : mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
+                                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (block == MAP_FAILED) throw std::bad_alloc();
+  madvise(block, bytes, MADV_HUGEPAGE);
+  return block;
+}
+
+}  // namespace
+
+double system_available_bytes(const fs::path& root) {
+  double room = number_in(root / "proc/meminfo", "MemAvailable:").value_or(unlimited) * 1024;
+  std::ifstream groups(root / "proc/self/cgroup");
+  for (std::string line; std::getline(groups, line);) {
+    const std::vector<std::string> fields = split(line, ':');
+    if (fields.size() < 3 || (!fields[1].empty() && fields[1] != "memory")) continue;
+    const bool unified = fields[1].empty();
+    fs::path group = root / (unified ? "sys/fs/cgroup" : "sys/fs/cgroup/memory");
+    room = std::min(room, room_in_group(group, unified));
+    for (const fs::path& part : fs::path(fields[2]).relative_path()) {
+      room = std::min(room, room_in_group(group /= part, unified));
+    }
+  }
+  return std::max(room, 0.0);
+}
+
+double available_bytes() {
+  double room = std::min(system_available_bytes(), resident_limit - resident_bytes(getpid()));
+  rlimit address_space{};
+  if (getrlimit(RLIMIT_AS, &address_space) == 0 && address_space.rlim_cur != RLIM_INFINITY) {
+    const double mapped = number_in("/proc/self/status", "VmSize:").value_or(0) * 1024;
+    room = std::min(room, static_cast<double>(address_space.rlim_cur) - mapped);
+  }
+  return std::max(room, 0.0);
+}
+
+void limit_memory(double bytes) { resident_limit = bytes; }
+
+double resident_bytes(pid_t process) {
+  return number_in(fmt::format("/proc/{}/status", process), "VmRSS:").value_or(0) * 1024;
+}
+
+// Not getrusage(), whose peak survives exec and so may be the parent's.
+double peak_resident_bytes() { return number_in("/proc/self/status", "VmHWM:").value_or(0) * 1024; }
+
+void require_memory(double bytes, std::string_view purpose) {
+  // Asking the kernel would show in the preparation time of a small problem.
+  if (bytes < 1e6) return;
+  const double available = available_bytes();
+  if (bytes > available) {
+    throw InputError(fmt::format("{} needs {} of memory, but {} is available; use a smaller problem",
+                                 purpose, with_prefix(bytes, "B"), with_prefix(available, "B")));
+  }
+}
+
+Pages::~Pages() {
+  if (bytes_ >= huge_page_bytes) {
+    munmap(data_, bytes_);
+  } else {
+    std::free(data_);
+  }
+}
+
+void Pages::grow(std::size_t bytes) {
+  if (bytes <= bytes_) return;
+  bytes = std::max(bytes, bytes_ + bytes_ / 2);
+  const bool mapped = bytes >= huge_page_bytes;
+  if (mapped) bytes = (bytes + huge_page_bytes - 1) / huge_page_bytes * huge_page_bytes;
+  if (bytes_ >= huge_page_bytes) {
+    data_ = map_pages(data_, bytes_, bytes);
+  } else {
+    // Small blocks come from the heap, where AddressSanitizer guards their ends.
+    void* block = mapped ? map_pages(nullptr, 0, bytes) : nullptr;
+    if (!mapped) {
+      if (posix_memalign(&block, 64, bytes) != 0) throw std::bad_alloc();
+      std::memset(block, 0, bytes);
+    }
+    if (data_ != nullptr) std::memcpy(block, data_, bytes_);
+    std::free(data_);
+    data_ = block;
+  }
+  bytes_ = bytes;
+}
+
+}  // namespace fringe
