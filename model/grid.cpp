@@ -3,15 +3,17 @@
 #include <fmt/format.h>
 
 #include <cstring>
+#include <optional>
 
+#include "support/pages.hpp"
 #include "support/parallel.hpp"
 
 namespace fringe {
 namespace {
 
-bool all_zero(const std::byte* bytes, std::size_t count) {
+bool all_zero(std::span<const std::byte> bytes) {
   static const std::vector<std::byte> zeros(Grid::tile_side * sizeof(Complex));
-  return std::memcmp(bytes, zeros.data(), count) == 0;
+  return std::memcmp(bytes.data(), zeros.data(), bytes.size()) == 0;
 }
 
 }  // namespace
@@ -32,14 +34,12 @@ Grid::Grid(int side, Precision precision, GridStorage storage)
 
 void Grid::reserve(std::span<const std::uint32_t> tiles) {
   if (storage_ == GridStorage::dense) {
-    // With huge pages, one written cell can bring in whole rows.
-    std::vector<bool> bands(tiles_per_side_);
-    for (const std::uint32_t tile : tiles) {
-      const auto* first = static_cast<const std::byte*>(tiles_[tile]);
-      if (all_zero(first, box_of(tile).width * cell_bytes())) bands[tile / tiles_per_side_] = true;
-    }
-    const auto rows = static_cast<double>(std::count(bands.begin(), bands.end(), true) * tile_side);
-    require_memory(rows * static_cast<double>(row_stride() * cell_bytes()),
+    // With huge pages, one written cell would bring in several whole rows.
+    const bool is_sparse = tiles.size() < tiles_.size() / 8;
+    if (is_sparse) use_small_pages(slabs_[0].span());
+    const auto whole = static_cast<double>(slabs_[0].size());
+    const auto sparse = static_cast<double>(tiles.size() * tile_side * 2 * page_bytes());
+    require_memory(is_sparse ? std::min(sparse, whole) : whole,
                    fmt::format("the written part of a dense {0} x {0} grid", side_));
     return;
   }
@@ -61,9 +61,15 @@ Complex Grid::value(int x, int y) const {
 
 std::vector<std::uint32_t> Grid::occupied_tiles() const {
   std::vector<std::vector<std::uint32_t>> by_band(tiles_per_side_);
+  const PageMap page_map;
   parallel_for(by_band.size(), [&](std::size_t band) {
     const auto first = static_cast<std::uint32_t>(band * tiles_per_side_);
     const int height = box_of(first).height;
+    const std::size_t row_bytes = row_stride() * cell_bytes();
+    std::optional<TouchedPages> touched;
+    if (storage_ == GridStorage::dense) {
+      touched.emplace(page_map, slabs_[0].span().subspan(band * tile_side * row_bytes, height * row_bytes));
+    }
     // Row by row across the band, which is the order of a dense grid in memory.
     std::vector<char> occupied(tiles_per_side_);
     for (int row = 0; row < height; ++row) {
@@ -71,9 +77,8 @@ std::vector<std::uint32_t> Grid::occupied_tiles() const {
         const auto* tile = static_cast<const std::byte*>(tiles_[first + column]);
         if (tile == nullptr || occupied[column] != 0) continue;
         const int width = std::min(tile_side, side_ - column * tile_side);
-        if (!all_zero(tile + row * row_stride() * cell_bytes(), width * cell_bytes())) {
-          occupied[column] = 1;
-        }
+        const std::span cells(tile + row * row_bytes, width * cell_bytes());
+        if ((!touched || touched->any(cells)) && !all_zero(cells)) occupied[column] = 1;
       }
     }
     for (int column = 0; column < tiles_per_side_; ++column) {

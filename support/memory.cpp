@@ -1,16 +1,12 @@
 #include "support/memory.hpp"
 
 #include <fmt/format.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
-#include <cstring>
 #include <fstream>
 #include <limits>
-#include <new>
 #include <optional>
 
 #include "fringe/buffer.hpp"
@@ -22,7 +18,6 @@ namespace fringe {
 namespace {
 
 constexpr double unlimited = std::numeric_limits<double>::infinity();
-constexpr std::size_t huge_page_bytes = std::size_t{2} << 20;
 double resident_limit = unlimited;
 
 // The number after `key` in a file of "key number" lines; with no key, the file's first word.
@@ -41,15 +36,6 @@ double room_in_group(const fs::path& group, bool unified) {
   // The page cache counts against a group, but gives way, so only anonymous memory is taken off.
   const auto used = number_in(group / "memory.stat", unified ? "anon " : "total_rss ");
   return limit ? *limit - used.value_or(0) : unlimited;
-}
-
-void* map_pages(void* old, std::size_t old_bytes, std::size_t bytes) {
-  void* block = old != nullptr ? mremap(old, old_bytes, bytes, MREMAP_MAYMOVE)
-                               : mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
-                                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (block == MAP_FAILED) throw std::bad_alloc();
-  madvise(block, bytes, MADV_HUGEPAGE);
-  return block;
 }
 
 }  // namespace
@@ -97,35 +83,6 @@ void require_memory(double bytes, std::string_view purpose) {
     throw InputError(fmt::format("{} needs {} of memory, but {} is available; use a smaller problem",
                                  purpose, with_prefix(bytes, "B"), with_prefix(available, "B")));
   }
-}
-
-Pages::~Pages() {
-  if (bytes_ >= huge_page_bytes) {
-    munmap(data_, bytes_);
-  } else {
-    std::free(data_);
-  }
-}
-
-void Pages::grow(std::size_t bytes) {
-  if (bytes <= bytes_) return;
-  bytes = std::max(bytes, bytes_ + bytes_ / 2);
-  const bool mapped = bytes >= huge_page_bytes;
-  if (mapped) bytes = (bytes + huge_page_bytes - 1) / huge_page_bytes * huge_page_bytes;
-  if (bytes_ >= huge_page_bytes) {
-    data_ = map_pages(data_, bytes_, bytes);
-  } else {
-    // Small blocks come from the heap, where AddressSanitizer guards their ends.
-    void* block = mapped ? map_pages(nullptr, 0, bytes) : nullptr;
-    if (!mapped) {
-      if (posix_memalign(&block, 64, bytes) != 0) throw std::bad_alloc();
-      std::memset(block, 0, bytes);
-    }
-    if (data_ != nullptr) std::memcpy(block, data_, bytes_);
-    std::free(data_);
-    data_ = block;
-  }
-  bytes_ = bytes;
 }
 
 }  // namespace fringe

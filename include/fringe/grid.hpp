@@ -71,7 +71,7 @@ class Grid {
 
   // The cell's value in either precision; zero if its tile does not exist.
   Complex value(int x, int y) const;
-  // In ascending order, the tiles with a cell that is not zero, found by reading every cell.
+  // In ascending order, the tiles with a cell that is not zero, wherever it is.
   std::vector<std::uint32_t> occupied_tiles() const;
   // Sets every cell to zero, without touching pages that were never written.
   void clear();

@@ -16,8 +16,6 @@ namespace fringe::gridding {
 namespace {
 
 constexpr std::size_t max_visibilities = std::numeric_limits<std::uint32_t>::max() - 8;
-// A value, a footprint, and room for a variant's preparation.
-constexpr double bytes_per_visibility = sizeof(Complex) + sizeof(Footprint) + 20;
 
 // Exact for |x| < 2^31. Baseline x86-64 has no instruction for either, and libm's call is slow.
 int floor_to_int(double x) {

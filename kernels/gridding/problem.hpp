@@ -11,6 +11,9 @@
 
 namespace fringe::gridding {
 
+// A value, a footprint, and room for a variant's preparation.
+constexpr double bytes_per_visibility = sizeof(Complex) + sizeof(Footprint) + 20;
+
 struct ProblemOptions {
   double theta = 0;
   double lambda = 0;
@@ -43,6 +46,11 @@ double lambda_to_hold(double largest_uv, double theta, int support);
 // their preparation would not fit in memory.
 Problem make_problem(const VisibilitySource& source, KernelTable kernels,
                      const ProblemOptions& options);
+
+// A complex multiplication and addition for each tap of each visibility.
+inline double textbook_flops(const Geometry& geometry) {
+  return 8 * static_cast<double>(geometry.kernels->taps_per_kernel() * geometry.footprints.size());
+}
 
 // In ascending order, the tiles of `grid` that lie under any footprint.
 std::vector<std::uint32_t> covered_tiles(const Geometry& geometry, const Grid& grid);

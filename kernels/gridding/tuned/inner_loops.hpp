@@ -9,7 +9,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "kernels/per_isa.hpp"
+#include "support/per_isa.hpp"
 
 namespace fringe {
 
@@ -28,7 +28,7 @@ struct RunGroup {
 
 // Memory that passes ask for ahead of its use, a little with each run.
 struct Prefetches {
-  static constexpr std::size_t max_step = 64*PFM;
+  static constexpr std::size_t max_step = 128;
   const char* block;  // Contiguous: the next plane of the kernel table.
   std::size_t step;   // In bytes for each run.
   const double* values;  // Scattered: the next chunk's values, one line for each run.

@@ -1,6 +1,6 @@
 #include "kernels/gridding/tuned/inner_loops.hpp"
 
-#include "kernels/vector.hpp"
+#include "support/vector.hpp"
 
 // Plain arrays, because std::array's functions would be shared with other instruction sets.
 // NOLINTBEGIN(modernize-avoid-c-arrays)
@@ -12,7 +12,7 @@ constexpr std::size_t line_bytes = 64;
 
 void prefetch_some(Prefetches& ahead) {
   for (std::size_t at = 0; at < Prefetches::max_step; at += line_bytes) {
-    __builtin_prefetch(ahead.block + at, 0, PFL);
+    __builtin_prefetch(ahead.block + at, 0, 2);
   }
   ahead.block += ahead.step;
   __builtin_prefetch(ahead.values + 2 * std::size_t{ahead.line->first}, 0, 2);

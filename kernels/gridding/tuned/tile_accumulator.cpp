@@ -1,8 +1,6 @@
 #include "kernels/gridding/tuned/tile_accumulator.hpp"
 
 #include <algorithm>
-#include <x86intrin.h> //DBG
-void note(int,long,long,long,long); //DBG
 
 namespace fringe::gridding {
 namespace {
@@ -52,11 +50,7 @@ void TileAccumulator<Real>::gather(const Chunk& chunk, std::span<const Complex> 
 template <class Real>
 void TileAccumulator<Real>::add(const Chunk& chunk, const Chunk& next,
                                 std::span<const Complex> values) {
-  static int W=getenv("W")?atoi(getenv("W")):0; if(W&&(chunk.plane*7+chunk.x/256*3+chunk.y/256)%32)return; //DBG
-  long t0=__rdtsc(); //DBG
   gather(chunk, values);
-  long t1=__rdtsc(); //DBG
-  long best=1e15; for(int w=0;w<=W;w++){ long t2=__rdtsc(); //DBG
   const std::size_t runs = slices_.size() * chunk.run_cells.size();
   const std::size_t plane_bytes = next.plane == chunk.plane ? 0 : table_.plane_size() * sizeof(Real);
   Prefetches ahead{reinterpret_cast<const char*>(table_.plane(next.plane)),
@@ -76,8 +70,6 @@ void TileAccumulator<Real>::add(const Chunk& chunk, const Chunk& next,
                 .cell_line = pitch_},
                ahead);
   }
-  best=std::min<long>(best,__rdtsc()-t2);} //DBG
-  note(chunk.entry_taps.size(),chunk.run_cells.size(),chunk.lines.size(),t1-t0,best); //DBG
 }
 
 template <class Real>

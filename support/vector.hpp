@@ -1,6 +1,6 @@
 // GCC vector types as wide as the instruction set that the including file is compiled for.
 //
-// Only files that are built once per instruction set include this (cmake/PerIsa.cmake). Everything
+// Only files that are built once per instruction set include this (cmake/Parts.cmake). Everything
 // here has internal linkage, so the linker cannot hand one set's copy to another.
 #pragma once
 

@@ -1,0 +1,59 @@
+cmake_minimum_required(VERSION 3.20)
+project(fringebench VERSION 0.1.0 LANGUAGES C CXX)
+
+option(FRINGE_TESTS "Build the tests (needs GoogleTest and RapidCheck)" OFF)
+option(FRINGE_WERROR "Treat warnings as errors" OFF)
+set(FRINGE_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/plugins)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # GCC 12 raises these falsely inside std::string and fmt.
+  add_compile_options(-Wno-restrict -Wno-stringop-overflow)
+endif()
+if(FRINGE_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(FRINGE_SANITIZE)
+  add_compile_options(-fsanitize=${FRINGE_SANITIZE} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${FRINGE_SANITIZE})
+endif()
+
+include(cmake/Dependencies.cmake)
+include(cmake/Parts.cmake)
+
+fringe_part(support fmt::fmt FFTW::fftw3 XXHASH::xxhash)
+fringe_part(model fringe_support)
+fringe_part(formats fringe_model HDF5::HDF5)
+fringe_part(kernels fringe_model FFTW::threads)
+fringe_part(harness fringe_support benchmark::benchmark HWLOC::hwloc nlohmann_json::nlohmann_json
+            tomlplusplus::tomlplusplus ${CMAKE_DL_LIBS})
+fringe_part(cli fringe_formats fringe_kernels fringe_harness CLI11::CLI11)
+# Cell positions must round as the SOW's reference code rounds them.
+set_source_files_properties(kernels/gridding/problem.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
+include(cmake/BuildInfo.cmake)
+
+add_executable(fringebench)
+fringe_link_parts(fringebench support model formats kernels harness cli)
+# Plug-ins call the functions of include/fringe in the program that loads them.
+set_target_properties(fringebench PROPERTIES ENABLE_EXPORTS ON)
+
+# `report` finds the Python package relative to the program.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/fringebench)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/analysis ${PROJECT_BINARY_DIR}/share/fringebench/analysis SYMBOLIC)
+install(TARGETS fringebench RUNTIME DESTINATION bin)
+install(DIRECTORY include/fringe DESTINATION include)
+install(DIRECTORY analysis DESTINATION share/fringebench PATTERN __pycache__ EXCLUDE)
+
+if(FRINGE_TESTS)
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,60 @@
+# A thin layer over CMake. `make study` and `make test` install what is missing and build first.
+BUILD ?= build
+JOBS ?= $(shell nproc)
+CMAKE_FLAGS ?=
+# The first Python that has what the tests import.
+PYTHON ?= $(shell for p in python3 /usr/bin/python3; do \
+  $$p -c 'import h5py, jinja2, matplotlib, pytest' 2>/dev/null && break; done; echo $$p)
+
+PROGRAM := $(BUILD)/bin/fringebench
+STUDY := runs/study-$(shell date +%Y%m%d-%H%M%S)
+TOOLS := $(BUILD)/lint-tools/bin
+SOURCES = $(shell git ls-files --cached --others --exclude-standard '*.cpp' '*.hpp')
+# $(call build,folder,options)
+build = $$(command -v ninja >/dev/null && [ ! -e $(1)/CMakeCache.txt ] && echo env CMAKE_GENERATOR=Ninja) \
+  cmake -S . -B $(1) $(2) $(CMAKE_FLAGS) && cmake --build $(1) --parallel $(JOBS)
+
+.PHONY: all study test sanitize lint format clean
+.NOTPARALLEL:
+
+all:
+	@tools/install-packages build report
+	@$(call build,$(BUILD))
+
+study: all
+	$(PROGRAM) generate snapshot --stations 128 --out $(STUDY)/data
+	$(PROGRAM) sweep params/snapshot.toml --data $(STUDY)/data --out $(STUDY)/snapshot
+	$(PROGRAM) sweep params/tile.toml --out $(STUDY)/tile
+	$(PROGRAM) report $(STUDY)/snapshot $(STUDY)/tile --out $(STUDY)/report
+
+test:
+	@tools/install-packages build report test
+	@$(call build,$(BUILD),-DFRINGE_TESTS=ON)
+	$(BUILD)/bin/unit_tests --gtest_brief=1
+	FRINGE_BUILD=$(BUILD) $(PYTHON) -m pytest
+
+# The same tests under AddressSanitizer and UndefinedBehaviorSanitizer.
+sanitize:
+	$(MAKE) test BUILD=$(BUILD)-sanitize CMAKE_FLAGS="$(CMAKE_FLAGS) -DFRINGE_SANITIZE=address,undefined \
+	  -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG='-O1 -g1'"
+
+lint: $(TOOLS)/ruff
+	@$(call build,$(BUILD),-DFRINGE_TESTS=ON)
+	clang-format --dry-run --Werror $(SOURCES)
+	$(TOOLS)/ruff format --check .
+	$(TOOLS)/ruff check .
+	$(TOOLS)/mypy
+	printf '%s\n' $(filter %.cpp,$(SOURCES)) | xargs -P $(JOBS) -n 1 clang-tidy -p $(BUILD) --quiet
+
+format: $(TOOLS)/ruff
+	clang-format -i $(SOURCES)
+	$(TOOLS)/ruff format .
+
+$(TOOLS)/ruff: tools/lint-requirements.txt
+	@tools/install-packages build report test lint
+	$(PYTHON) -m venv $(BUILD)/lint-tools
+	$(TOOLS)/pip install --quiet --requirement $<
+	@touch $@
+
+clean:
+	rm -rf $(BUILD) $(BUILD)-sanitize

@@ -1,0 +1,97 @@
+#include "cli/command.hpp"
+
+#include <CLI/CLI.hpp>
+#include <array>
+#include <map>
+#include <optional>
+
+#include "fringe/error.hpp"
+#include "harness/builtins.hpp"
+#include "harness/machine/build_info.hpp"
+#include "support/text.hpp"
+
+namespace fringe::cli {
+namespace {
+
+struct Command {
+  const char* name;
+  const char* summary;
+  Action (*declare)(Options&);
+};
+
+constexpr std::array commands{
+    Command{"list", "Show the kernels, their variants and their parameters", list_command},
+    Command{"machine", "Show this machine's topology, and measure its ceilings", machine_command},
+    Command{"run", "Check and measure variants of a kernel", run_command},
+    Command{"sweep", "Check and measure the points of a sweep file", sweep_command},
+    Command{"report", "Make a page of plots and rankings from result folders", report_command},
+    Command{"generate", "Write the SOW's snapshot as HDF5 files", generate_command},
+    Command{"image", "Grid a visibility file, and transform the grid to an image", image_command},
+};
+
+// The parser's complaint names the first thing that it missed, which a misspelling often explains.
+std::string explain(const CLI::App& program, const CLI::ParseError& error) {
+  const std::vector<CLI::App*> chosen = program.get_subcommands();
+  const CLI::App& app = chosen.empty() ? program : *chosen[0];
+  std::vector<std::string> known;
+  for (const CLI::Option* option : app.get_options()) {
+    for (const std::string& name : option->get_lnames()) known.push_back("--" + name);
+  }
+  for (const std::string& word : app.remaining()) {
+    if (word.starts_with("--")) return unknown_name("option", word.substr(0, word.find('=')), known);
+    if (!chosen.empty()) continue;
+    known.clear();
+    for (const Command& command : commands) known.emplace_back(command.name);
+    return unknown_name("command", word, known);
+  }
+  return std::string(error.what()) + "; see fringebench " + (chosen.empty() ? "" : app.get_name() + ' ') + "--help";
+}
+
+}  // namespace
+
+template <class T>
+void Options::add(const std::string& names, const std::string& value_name, T& target,
+                  const std::string& help, Need need) {
+  CLI::Option* option = app_.add_option(names, target, help)->type_name(value_name)->required(need == Need::required);
+  if (names.starts_with('-')) option->allow_extra_args(false);
+  // An unset shell variable must not silently switch an option off.
+  option->check([](const std::string& value) { return std::string(value.empty() ? "its value is empty" : ""); });
+}
+template void Options::add(const std::string&, const std::string&, int&, const std::string&, Need);
+template void Options::add(const std::string&, const std::string&, double&, const std::string&, Need);
+template void Options::add(const std::string&, const std::string&, std::optional<int>&, const std::string&, Need);
+template void Options::add(const std::string&, const std::string&, std::string&, const std::string&, Need);
+template void Options::add(const std::string&, const std::string&, std::vector<std::string>&, const std::string&, Need);
+
+void Options::flag(const std::string& names, bool& target, const std::string& help) {
+  app_.add_flag(names, target, help);
+}
+
+int dispatch(int argc, const char* const* argv, Registry& registry) {
+  CLI::App program("Checks, measures and compares radio-astronomy kernels.", "fringebench");
+  program.set_version_flag("--version", std::string("fringebench ") + build_info.version);
+  program.require_subcommand(1);
+  // --plugin may stand before the command or after it.
+  std::array<std::vector<std::string>, 2> plugins;
+  const char* const plugin_help = "Load more variants from a shared library; may be repeated";
+  Options(program).add("--plugin", "FILE", plugins[0], plugin_help);
+  std::map<std::string, Action> actions;
+  for (const Command& command : commands) {
+    Options options(*program.add_subcommand(command.name, command.summary));
+    actions[command.name] = command.declare(options);
+    options.add("--plugin", "FILE", plugins[1], plugin_help);
+  }
+  try {
+    program.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    return program.exit(request);
+  } catch (const CLI::ParseError& error) {
+    throw InputError(explain(program, error));
+  }
+  Context context{registry, {}};
+  for (const auto& paths : plugins) context.plugins.insert(context.plugins.end(), paths.begin(), paths.end());
+  for (const std::filesystem::path& plugin : context.plugins) load_plugin(registry, plugin);
+  return actions.at(program.get_subcommands().at(0)->get_name())(context);
+}
+
+}  // namespace fringe::cli

@@ -1,0 +1,94 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "cli/command.hpp"
+#include "fringe/isa.hpp"
+#include "harness/common_parameters.hpp"
+#include "harness/json.hpp"
+#include "harness/machine/build_info.hpp"
+#include "support/text.hpp"
+
+namespace fringe::cli {
+namespace {
+
+// By name, with the reason.
+std::map<std::string, std::string> unavailable() {
+  std::map<std::string, std::string> missing;
+  for (const Isa isa : {Isa::avx2, Isa::avx512, Isa::neon}) {
+    if (std::ranges::count(host_isas(), isa) > 0) continue;
+    missing[fmt::format("isa={}", name_of(isa))] = "this processor does not run it";
+  }
+  if (*build_info.openblas == '\0') missing["OpenBLAS"] = "the build did not find it; it checks the FMA ceiling";
+  return missing;
+}
+
+Json describe(const std::vector<Parameter>& parameters) {
+  Json list = Json::array();
+  for (const Parameter& p : parameters) {
+    constexpr std::array types{"flag", "integer", "real", "choice"};
+    list.push_back({{"name", p.name}, {"type", types.at(p.default_value.index())},
+                    {"default", json_of(p.default_value)}, {"allowed", p.domain()}, {"help", p.help}});
+  }
+  return list;
+}
+
+Json describe(const Registry& registry) {
+  Json all{{"schema", 1}, {"common_parameters", describe(common_parameters())}, {"unavailable", Json::array()}};
+  for (const Kernel* kernel : registry.kernels()) {
+    const KernelInfo& info = kernel->info();
+    Json variants = Json::array();
+    for (const VariantInfo* v : registry.variants(info.name)) {
+      variants.push_back({{"name", v->name}, {"idea", v->idea}, {"precisions", v->precisions},
+                          {"threaded", v->threaded}, {"dispatches_isa", v->dispatches_isa},
+                          {"tolerance", v->tolerance ? Json(*v->tolerance) : Json()},
+                          {"parameters", describe(v->parameters)}});
+    }
+    all["kernels"].push_back({{"name", info.name}, {"summary", info.summary}, {"items", info.items},
+                              {"default", info.default_variant}, {"parameters", describe(info.parameters)},
+                              {"variants", variants}});
+  }
+  for (const Isa isa : host_isas()) all["isas"].push_back(name_of(isa));
+  for (const auto& [name, reason] : unavailable()) all["unavailable"].push_back({{"name", name}, {"reason", reason}});
+  return all;
+}
+
+void print(const std::vector<Parameter>& parameters, int indent) {
+  for (const Parameter& p : parameters) {
+    fmt::print("{0:{1}}{2:<22} {3}\n{0:{1}}{0:22} ({4})\n", "", indent,
+               p.name + " = " + to_text(p.default_value), p.help, p.domain());
+  }
+}
+
+void print(const Registry& registry) {
+  fmt::print("Parameters of every kernel\n");
+  print(common_parameters(), 2);
+  for (const Kernel* kernel : registry.kernels()) {
+    const KernelInfo& info = kernel->info();
+    fmt::print("\nKernel {}: {}\n", info.name, info.summary);
+    print(info.parameters, 2);
+    for (const VariantInfo* variant : registry.variants(info.name)) {
+      fmt::print("\n  Variant {}{}: {}\n", variant->name, variant->name == info.default_variant ? " (default)" : "", variant->idea);
+      print(variant->parameters, 4);
+    }
+  }
+  fmt::print("\nUnavailable\n");
+  for (const auto& [name, reason] : unavailable()) fmt::print("  {}: {}\n", name, reason);
+}
+
+}  // namespace
+
+Action list_command(Options& options) {
+  const auto as_json = std::make_shared<bool>();
+  options.flag("--json", *as_json, "Print JSON");
+  return [as_json](const Context& context) {
+    if (*as_json) {
+      fmt::print("{}\n", json_text(describe(context.registry), 2));
+    } else {
+      print(context.registry);
+    }
+    return 0;
+  };
+}
+
+}  // namespace fringe::cli

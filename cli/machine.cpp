@@ -1,0 +1,93 @@
+#include "harness/machine/machine.hpp"
+
+#include <fmt/format.h>
+
+#include "cli/command.hpp"
+#include "harness/progress.hpp"
+#include "support/text.hpp"
+
+namespace fringe::cli {
+namespace {
+
+struct Arguments {
+  bool as_json = false;
+  std::string disk = ".";
+};
+
+std::string text_of(const Counter& counter) {
+  return counter.value ? with_prefix(*counter.value, counter.unit) : "unknown: " + counter.reason;
+}
+std::string text_of(const Fact& fact) { return fact.value.value_or("unknown: " + fact.reason); }
+
+void print_hardware(const Machine& machine) {
+  const Hardware& hardware = machine.hardware;
+  std::vector<std::string> caches;
+  for (const CacheLevel& cache : hardware.caches) {
+    caches.push_back(fmt::format("L{} {} x {} KiB", cache.level, cache.instances, cache.bytes / 1024));
+  }
+  fmt::print("{}\n", format_table(
+      {{"Processor", hardware.cpu},
+       {"This job has", fmt::format("packages {}, NUMA nodes {}, cores {}, hardware threads {} (cpuset {})",
+                                    hardware.packages, hardware.numa_nodes, hardware.cores,
+                                    hardware.hardware_threads, hardware.cpuset)},
+       {"Caches", join(caches)},
+       {"Memory", with_prefix(static_cast<double>(hardware.memory_bytes), "B")},
+       {"Instruction sets", join(hardware.isas)},
+       {"Governor", text_of(hardware.governor)},
+       {"Clock, measured", text_of(machine.ceilings.clock)},
+       {"Counters", machine.hardware_counters.value.value_or("none: " + machine.hardware_counters.reason)}},
+      "ll"));
+}
+
+void print_ceilings(const Ceilings& ceilings) {
+  std::vector<std::vector<std::string>> rows{{"FMA", "isa", "threads", "measured", "theoretical"}};
+  for (const FmaCeiling& fma : ceilings.fma) {
+    rows.push_back({fma.precision, fma.isa, std::to_string(fma.threads),
+                    with_prefix(fma.flops_per_second, "flop/s"), text_of(fma.theoretical)});
+  }
+  fmt::print("{}\n", format_table(rows, "llrrr"));
+  rows = {{"Bandwidth", "access", "threads", "working set", "measured"}};
+  for (const BandwidthCeiling& level : ceilings.bandwidth) {
+    rows.push_back({level.level, level.access, std::to_string(level.threads),
+                    with_prefix(static_cast<double>(level.working_set_bytes), "B"), text_of(level.rate)});
+  }
+  rows.push_back({"disk", "read", "1", "", text_of(ceilings.disk_read)});
+  rows.push_back({"disk", "write", "1", "", text_of(ceilings.disk_write)});
+  fmt::print("{}Theoretical memory bandwidth: {}\n\n", format_table(rows, "llrrl"),
+             text_of(ceilings.theoretical_memory_bandwidth));
+  rows.clear();
+  for (const CeilingCheck& check : ceilings.checks) {
+    rows.push_back({check.name, !check.passed ? "not made" : (*check.passed ? "passed" : "FAILED"), check.detail});
+  }
+  fmt::print("Checks of the FMA ceiling\n{}", format_table(rows, "lll"));
+}
+
+int show(const Arguments& arguments, const Context& context) {
+  const Topology topology = Topology::of_host();
+  Machine machine = describe_machine(topology, context.plugins);
+  std::vector<int> thread_counts{topology.cores(), topology.hardware_threads()};
+  for (int threads = 2; threads < topology.hardware_threads(); threads *= 2) thread_counts.push_back(threads);
+  {
+    Progress progress(1);
+    progress.begin("measuring the ceilings");
+    add_ceilings(machine, thread_counts, arguments.disk);
+  }
+  if (arguments.as_json) {
+    fmt::print("{}", to_json_text(machine));
+  } else {
+    print_hardware(machine);
+    print_ceilings(machine.ceilings);
+  }
+  return 0;
+}
+
+}  // namespace
+
+Action machine_command(Options& options) {
+  const auto arguments = std::make_shared<Arguments>();
+  options.flag("--json", arguments->as_json, "Print what machine.json holds");
+  options.add("--disk", "DIR", arguments->disk, "Measure the disk that holds this folder (default: the current one)");
+  return [arguments](const Context& context) { return show(*arguments, context); };
+}
+
+}  // namespace fringe::cli

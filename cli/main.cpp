@@ -1,0 +1,64 @@
+#include <sched.h>
+
+#include <array>
+#include <csignal>
+#include <cstdio>
+#include <string_view>
+
+#include "cli/command.hpp"
+#include "formats/kernel_files.hpp"
+#include "formats/visibility_file.hpp"
+#include "fringe/error.hpp"
+#include "harness/builtins.hpp"
+#include "harness/worker.hpp"
+#include "kernels/gridding/kernel.hpp"
+#include "support/parallel.hpp"
+
+namespace {
+
+// With OMP_PROC_BIND set, loading OpenMP binds the first thread to one core, and the job's cpuset
+// would be lost. This runs before any library starts.
+std::array<cpu_set_t, 8> job_cpus;
+bool knows_job_cpus = false;
+void save_job_cpus() { knows_job_cpus = sched_getaffinity(0, sizeof job_cpus, job_cpus.data()) == 0; }
+[[gnu::section(".preinit_array"), gnu::used]] void (*const at_start)() = save_job_cpus;
+
+fringe::VisibilitySource read_for_gridding(const std::filesystem::path& path) {
+  return fringe::open_visibilities(path, {.processes = static_cast<int>(fringe::team_size()), .labels = false});
+}
+
+int run(int argc, char** argv) {
+  fringe::Registry registry;
+  registry.add(fringe::gridding::make_kernel({read_for_gridding, fringe::read_w_kernels}));
+  fringe::add_builtins(registry);
+  if (argc == 2 && std::string_view(argv[1]) == "worker") return fringe::run_worker(registry);
+  const int status = fringe::cli::dispatch(argc, argv, registry);
+  if (std::fflush(stdout) != 0) throw fringe::InputError("cannot write to standard output");
+  return status;
+}
+
+int fail(const char* message, int status) {
+  std::fprintf(stderr, "fringebench: %s\n", message);
+  return status;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  if (knows_job_cpus) sched_setaffinity(0, sizeof job_cpus, job_cpus.data());
+  // A limit on file sizes then fails the write, with a message.
+  std::signal(SIGXFSZ, SIG_IGN);
+  // Ignoring this, which a caller can pass on, would hide how workers end.
+  std::signal(SIGCHLD, SIG_DFL);
+  try {
+    return run(argc, argv);
+  } catch (const fringe::InputError& error) {
+    return fail(error.what(), 2);
+  } catch (const std::filesystem::filesystem_error& error) {
+    return fail(error.what(), 2);
+  } catch (const std::bad_alloc&) {
+    return fail("ran out of memory; use a smaller problem", 2);
+  } catch (const std::exception& error) {
+    return fail(error.what(), 1);
+  }
+}

@@ -1,0 +1,49 @@
+#include "cli/measuring.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "fringe/error.hpp"
+#include "harness/ranking.hpp"
+#include "harness/supervisor.hpp"
+#include "support/memory.hpp"
+#include "support/text.hpp"
+
+namespace fringe::cli {
+
+void Measuring::declare(Options& options) {
+  options.add("--out", "DIR", out, "The result folder; one that holds part of this sweep is completed");
+  options.add("--data", "DIR", data, "Measure on the files in this folder, not on generated inputs");
+  options.add("--repetitions", "N", repetitions, "Timed repetitions of each point (default: 5)");
+  options.add("--timeout", "SECONDS", timeout_s, "Fail a point that takes longer (default: 600)");
+  options.add("--max-memory", "SIZE", max_memory,
+              "Fail a point with more resident memory, such as 4G (default: 90 % of what is free)");
+  options.add("--ceilings", "FILE", ceilings, "Take the ceilings from this machine.json instead of measuring them");
+  options.flag("--dry-run", dry_run, "List the points, and measure nothing");
+}
+
+int Measuring::perform(Sweep sweep, const Context& context) const {
+  if (!data.empty()) sweep.data = data;
+  sweep.repetitions = repetitions.value_or(sweep.repetitions);
+  if (sweep.repetitions < 1 || sweep.repetitions > Sweep::max_repetitions) {
+    throw InputError(fmt::format("--repetitions must be from 1 to {}", Sweep::max_repetitions));
+  }
+  if (!(timeout_s > 0)) throw InputError("--timeout must be a positive number of seconds");
+  const Limits limits{timeout_s, max_memory.empty() ? 0.9 * system_available_bytes() : parse_bytes(max_memory)};
+  const Topology topology = Topology::of_host();
+  sweep = resolved(std::move(sweep), context.registry, topology);
+  if (dry_run) {
+    for (const Point& point : points_of(sweep, context.registry)) {
+      fmt::print("{} {} {}\n", sweep.kernel, point.variant, to_text(point.params));
+    }
+    return 0;
+  }
+  if (out.empty()) throw InputError("--out is required; name a folder for the results");
+  const std::vector<Record> records = run_sweep(sweep, context.registry, topology, {out, context.plugins, limits, ceilings});
+  if (!sweep.question.empty()) fmt::print("{}\n", sweep.question);
+  fmt::print("{}: {}Records are in {}\n", sweep.kernel, ranking_table(records), out);
+  return std::ranges::any_of(records, &Record::fails_the_run) ? 1 : 0;
+}
+
+}  // namespace fringe::cli

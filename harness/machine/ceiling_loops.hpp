@@ -1,0 +1,24 @@
+// The leaf loops that the ceilings are measured with, compiled for each instruction set.
+#pragma once
+
+#include <cstddef>
+
+#include "support/per_isa.hpp"
+
+namespace fringe {
+
+struct CeilingLoops {
+  // Arrays are a whole number of these blocks.
+  static constexpr std::size_t block_doubles = 64;
+
+  // Independent multiply-adds in registers. They return the flops done.
+  double (*fma_f64)(std::size_t rounds);
+  double (*fma_f32)(std::size_t rounds);
+  // Go through an array `rounds` times. They return the bytes loaded and stored.
+  double (*read)(double* array, std::size_t count, std::size_t rounds);
+  double (*update)(double* array, std::size_t count, std::size_t rounds);
+};
+
+FRINGE_PER_ISA(CeilingLoops ceiling_loops())
+
+}  // namespace fringe

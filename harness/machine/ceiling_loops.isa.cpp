@@ -1,0 +1,73 @@
+#include "harness/machine/ceiling_loops.hpp"
+
+#include "support/vector.hpp"
+
+// Plain arrays, because std::array's functions would be shared with other instruction sets.
+// NOLINTBEGIN(modernize-avoid-c-arrays)
+namespace fringe::FRINGE_ISA {
+namespace {
+
+// Makes the compiler assume that `value`, and all memory, is read and changed here.
+template <class T>
+void obscure(T& value) {
+  asm volatile("" : "+m"(value) : : "memory");
+}
+
+template <class Real>
+double fma(std::size_t rounds) {
+  using Vector = typename Simd<Real>::Vector;
+  // Fewer chains than latency × pipes would measure the latency.
+  constexpr int chains = vector_registers == 32 ? 24 : 12;
+  Vector start[chains + 2];
+  for (Vector& vector : start) vector = Vector{} + Real{0.5};
+  obscure(start);
+  Vector sums[chains];
+#pragma GCC unroll 32
+  for (int chain = 0; chain < chains; ++chain) sums[chain] = start[chain];
+  const Vector factor = start[chains];
+  const Vector addend = start[chains + 1];
+  for (std::size_t round = 0; round < rounds; ++round) {
+#pragma GCC unroll 32
+    for (int chain = 0; chain < chains; ++chain) sums[chain] = sums[chain] * factor + addend;
+  }
+#pragma GCC unroll 32
+  for (int chain = 0; chain < chains; ++chain) start[chain] = sums[chain];
+  obscure(start);
+  return 2.0 * chains * Simd<Real>::lanes * static_cast<double>(rounds);
+}
+
+using S = Simd<double>;
+
+double read(double* array, std::size_t count, std::size_t rounds) {
+  for (std::size_t round = 0; round < rounds; ++round) {
+    for (const double* block = array; block != array + count; block += CeilingLoops::block_doubles) {
+      // Bare loads, because a sum would be limited by the adders.
+      const auto* vectors = reinterpret_cast<const volatile S::Vector*>(block);
+#pragma GCC unroll 32
+      for (std::size_t v = 0; v < CeilingLoops::block_doubles / S::lanes; ++v) {
+        [[maybe_unused]] const S::Vector loaded = vectors[v];
+      }
+    }
+  }
+  return 8 * static_cast<double>(count * rounds);
+}
+
+double update(double* array, std::size_t count, std::size_t rounds) {
+  for (std::size_t round = 0; round < rounds; ++round) {
+    for (double* block = array; block != array + count; block += CeilingLoops::block_doubles) {
+#pragma GCC unroll 32
+      for (std::size_t at = 0; at < CeilingLoops::block_doubles; at += S::lanes) {
+        S::store(block + at, S::load(block + at) + 1);
+      }
+    }
+    obscure(array);
+  }
+  return 16 * static_cast<double>(count * rounds);
+}
+
+}  // namespace
+
+CeilingLoops ceiling_loops() { return {fma<double>, fma<float>, read, update}; }
+
+}  // namespace fringe::FRINGE_ISA
+// NOLINTEND(modernize-avoid-c-arrays)

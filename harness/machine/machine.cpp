@@ -1,0 +1,113 @@
+#include "harness/machine/machine.hpp"
+
+#include <fmt/format.h>
+#include <hwloc.h>
+#include <sys/utsname.h>
+
+#include <algorithm>
+#include <fstream>
+
+#include "fringe/error.hpp"
+#include "fringe/isa.hpp"
+#include "harness/json.hpp"
+#include "harness/machine/build_info.hpp"
+#include "harness/worker_process.hpp"
+#include "support/fftw.hpp"
+#include "support/files.hpp"
+#include "support/text.hpp"
+
+namespace fringe {
+namespace {
+
+Fact first_line_of(const std::string& path) {
+  std::ifstream file(path);
+  std::string line;
+  if (std::getline(file, line)) return {line, ""};
+  return {std::nullopt, "the system has no " + path};
+}
+
+Hardware describe_hardware(const Topology& topology) {
+  utsname names{};
+  uname(&names);
+  const std::vector<int> cpus = topology.place(topology.hardware_threads(), "compact");
+  // Virtual machines often give only a brand, so the numbers are part of the name.
+  std::string cpu(trim(topology.cpu_info("CPUModel")));
+  if (const std::string part = topology.cpu_info("CPUPart"); !part.empty()) {
+    cpu += fmt::format(" (implementer {}, part {})", topology.cpu_info("CPUImplementer"), part);
+  } else {
+    cpu += fmt::format(" (family {}, model {})", topology.cpu_info("CPUFamilyNumber"),
+                       topology.cpu_info("CPUModelNumber"));
+  }
+  std::vector<std::string> isas;
+  for (const Isa isa : host_isas()) isas.emplace_back(name_of(isa));
+  return {.cpu = std::string(trim(cpu)),
+          .architecture = names.machine,
+          .system = fmt::format("{} {}", names.sysname, names.release),
+          .packages = topology.packages(),
+          .numa_nodes = topology.numa_nodes(),
+          .cores = topology.cores(),
+          .hardware_threads = topology.hardware_threads(),
+          .cpuset = topology.cpu_list(),
+          .memory_bytes = topology.memory_bytes(),
+          .caches = topology.caches(cpus),
+          .isas = isas,
+          .governor = first_line_of(fmt::format("/sys/devices/system/cpu/cpu{}/cpufreq/scaling_governor", cpus[0])),
+          .huge_pages = first_line_of("/sys/kernel/mm/transparent_hugepage/enabled")};
+}
+
+Build describe_build() {
+  Build build{.version = build_info.version,
+              .compiler = build_info.compiler,
+              .flags = build_info.flags,
+              .libraries = {{"hwloc", HWLOC_VERSION}, {"fftw", fftw_version}, {"openmp", std::to_string(_OPENMP)}},
+              .commit = {build_info.commit, ""},
+              .diff = build_info.diff,
+              .checksum = checksum_of_file("/proc/self/exe")};
+  if (*build_info.commit == '\0') build.commit = {std::nullopt, "it was not built in a git checkout"};
+  for (const std::string& library : split(build_info.libraries, ',')) {
+    const std::vector<std::string> name_and_version = split(library, '=');
+    build.libraries[name_and_version.at(0)] = name_and_version.at(1);
+  }
+  return build;
+}
+
+}  // namespace
+
+Machine describe_machine(const Topology& topology, const std::vector<fs::path>& plugins) {
+  Machine machine{.hardware = describe_hardware(topology),
+                  .build = describe_build(),
+                  .hardware_counters = {std::nullopt, "this version reads no hardware or energy counters"}};
+  for (const fs::path& plugin : plugins) machine.plugins.push_back({plugin.string(), checksum_of_file(plugin)});
+  return machine;
+}
+
+void add_ceilings(Machine& machine, std::vector<int> thread_counts, const fs::path& disk_folder) {
+  thread_counts.push_back(1);
+  for (int& threads : thread_counts) threads = std::min(threads, machine.hardware.hardware_threads);
+  std::ranges::sort(thread_counts);
+  thread_counts.erase(std::unique(thread_counts.begin(), thread_counts.end()), thread_counts.end());
+
+  const Reply dgemm = ask_worker({{"task", "dgemm"}}, {.timeout_s = 60});
+  const Counter failed{"dgemm", std::nullopt, "flop/s", Origin::measured, "OpenBLAS failed: " + dgemm.failure};
+  const Reply reply = ask_worker({{"task", "ceilings"},
+                                  {"threads", thread_counts},
+                                  {"folder", disk_folder},
+                                  {"dgemm", dgemm.failure.empty() ? dgemm.result : Json(failed)}},
+                                 {});
+  if (!reply.failure.empty()) throw std::runtime_error("measuring the ceilings failed: " + reply.failure);
+  reply.result.get_to(machine.ceilings);
+}
+
+Machine read_machine(const fs::path& path) {
+  try {
+    const Json json = Json::parse(read_text(path, std::size_t{64} << 20));
+    require_schema(json, path.string());
+    return json.get<Machine>();
+  } catch (const Json::exception& error) {
+    throw InputError(fmt::format("{}: is not what `machine --json` writes: {}", path.string(), error.what()));
+  }
+}
+
+std::string to_json_text(const Machine& machine) { return json_text(machine, 2) + '\n'; }
+
+}  // namespace fringe

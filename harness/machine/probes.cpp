@@ -1,0 +1,163 @@
+// Measures the clock, the FMA rates and the bandwidths. Noise only ever lowers a rate, so each is
+// the best of many short trials.
+#include <fmt/format.h>
+#include <omp.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <functional>
+
+#include "fringe/buffer.hpp"
+#include "harness/machine/ceiling_loops.hpp"
+#include "harness/machine/ceilings.hpp"
+#include "harness/machine/core_model.hpp"
+#include "support/memory.hpp"
+#include "support/parallel.hpp"
+#include "support/stopwatch.hpp"
+
+namespace fringe {
+namespace {
+
+CeilingLoops loops_for(Isa isa) { return FRINGE_FOR_ISA(isa, ceiling_loops)(); }
+
+// All that the team's calls of work() return, over the time from the first start to the last end.
+double team_rate(const std::function<double()>& work) {
+  const Stopwatch watch;
+  double amount = 0;
+  double start_s = HUGE_VAL;
+  double end_s = 0;
+#pragma omp parallel reduction(+ : amount) reduction(min : start_s) reduction(max : end_s)
+  {
+#pragma omp barrier
+    start_s = watch.seconds();
+    amount = work();
+    end_s = watch.seconds();
+  }
+  return amount / (end_s - start_s);
+}
+
+// Each addition waits for the one before, and takes one cycle on every core.
+double clock_hz() {
+  constexpr int rounds = 20'000;
+  constexpr int additions = 64;
+  std::uint64_t sum = 0;
+  std::uint64_t step = 1;
+  asm volatile("" : "+r"(step));
+  const Stopwatch watch;
+  for (int round = 0; round < rounds; ++round) {
+#pragma GCC unroll 64
+    for (int addition = 0; addition < additions; ++addition) {
+      sum += step;
+      asm volatile("" : "+r"(sum));
+    }
+  }
+  return 1.0 * rounds * additions / watch.seconds();
+}
+
+std::optional<CoreModel> host_core(const Topology& topology) {
+  const auto number = [&](const char* key) {
+    return static_cast<int>(std::strtol(topology.cpu_info(key).c_str(), nullptr, 0));
+  };
+  const std::string implementer = topology.cpu_info("CPUImplementer");
+  if (!implementer.empty()) return core_model({implementer, 0, number("CPUPart")});
+  return core_model({topology.cpu_info("CPUVendor"), number("CPUFamilyNumber"), number("CPUModelNumber")});
+}
+
+Counter theoretical_peak(const Topology& topology, const FmaCeiling& fma, double clock_hz) {
+  Counter peak{"theoretical", std::nullopt, "flop/s", Origin::modelled,
+               "this core is not in the table of flops a cycle"};
+  const std::optional<CoreModel> core = host_core(topology);
+  if (!core || core->flops_per_cycle(isa_named(fma.isa)) == 0) return peak;
+  const int per_cycle = core->flops_per_cycle(isa_named(fma.isa)) * (fma.precision == "f32" ? 2 : 1);
+  const int cores = std::min(fma.threads, topology.cores());
+  peak.value = clock_hz * per_cycle * cores;
+  peak.reason = fmt::format("{} x {} flops a cycle ({}) at the measured clock", cores, per_cycle, core->name);
+  return peak;
+}
+
+// Raises the rates of one thread count. The loops take turns, so a spell of noise hits all alike.
+void improve(std::vector<FmaCeiling>& ceilings, int threads, double& clock) {
+  constexpr int trials = 100;
+  constexpr std::size_t rounds = 250'000;  // About half a millisecond.
+  for (int trial = 0; trial < trials; ++trial) {
+    if (threads == 1) clock = std::max(clock, clock_hz());
+    for (FmaCeiling& fma : ceilings) {
+      if (fma.threads != threads) continue;
+      const CeilingLoops loops = loops_for(isa_named(fma.isa));
+      const auto loop = fma.precision == "f64" ? loops.fma_f64 : loops.fma_f32;
+      // The first run lets the core power its wide units up.
+      for (int run = 0; run < 2; ++run) {
+        fma.flops_per_second = std::max(fma.flops_per_second, team_rate([&] { return loop(rounds); }));
+      }
+    }
+  }
+}
+
+void measure_level(const std::string& level, int threads, double total_bytes, Ceilings& ceilings) {
+  constexpr std::size_t block = CeilingLoops::block_doubles;
+  const std::size_t count = std::max<std::size_t>(1, static_cast<std::size_t>(total_bytes / threads / 8 / block)) * block;
+  const bool fits = total_bytes < available_bytes() / 2;
+  std::vector<Buffer<double>> arrays(threads);
+  if (fits) {
+#pragma omp parallel
+    {
+      Buffer<double>& array = arrays[thread_index()] = Buffer<double>(count);
+      std::fill(array.begin(), array.end(), 1.0);
+    }
+  }
+  const CeilingLoops loops = loops_for(host_isas().back());
+  const std::size_t rounds = std::max<std::size_t>(1, (std::size_t{2} << 20) / count);
+  for (const std::string access : {"read", "update"}) {
+    Counter rate{"rate", std::nullopt, "B/s", Origin::measured, fits ? "" : "too little memory is free"};
+    const auto loop = access == "read" ? loops.read : loops.update;
+    const Stopwatch watch;
+    for (int trial = 0; fits && (trial < 4 || watch.seconds() < 0.04); ++trial) {
+      rate.value = std::max(rate.value.value_or(0),
+                            team_rate([&] { return loop(arrays[thread_index()].data(), count, rounds); }));
+    }
+    ceilings.bandwidth.push_back({level, access, threads, count * 8 * threads, rate});
+  }
+}
+
+}  // namespace
+
+void measure_fma(const Topology& topology, const std::vector<int>& thread_counts, Ceilings& ceilings) {
+  for (const int threads : thread_counts) {
+    for (const char* precision : {"f64", "f32"}) {
+      for (const Isa isa : host_isas()) ceilings.fma.push_back({precision, std::string(name_of(isa)), threads, 0, {}});
+    }
+  }
+  double clock = 0;
+  const auto failed = [](const CeilingCheck& check) { return check.passed == false; };
+  // A failed check is often a busy neighbour, so it earns more trials.
+  for (int attempt = 0; attempt < 4; ++attempt) {
+    for (const int threads : thread_counts) {
+      topology.start_team(topology.place(threads, "spread"), "first-touch");
+      improve(ceilings.fma, threads, clock);
+    }
+    ceilings.clock = {"clock", clock, "Hz"};
+    for (FmaCeiling& fma : ceilings.fma) fma.theoretical = theoretical_peak(topology, fma, clock);
+    ceilings.checks = check_ceilings(ceilings, topology.cores());
+    if (std::ranges::none_of(ceilings.checks, failed)) break;
+  }
+}
+
+void measure_bandwidth(const Topology& topology, const std::vector<int>& thread_counts, Ceilings& ceilings) {
+  for (const int threads : thread_counts) {
+    const std::vector<int> cpus = topology.place(threads, "spread");
+    topology.start_team(cpus, "first-touch");
+    double below = 0;
+    for (const CacheLevel& cache : topology.caches(cpus)) {
+      const double capacity = static_cast<double>(cache.bytes) * cache.instances;
+      // Well above the level below, and well within this one, which other tenants may share.
+      const double bytes = below == 0 ? capacity / 2 : std::min(4 * below, below + capacity / 2);
+      measure_level(fmt::format("L{}", cache.level), threads, bytes, ceilings);
+      below += capacity;
+    }
+    measure_level("memory", threads, std::max(4 * below, 256.0 * (1 << 20)), ceilings);
+  }
+  ceilings.theoretical_memory_bandwidth = {"theoretical_memory_bandwidth", std::nullopt, "B/s", Origin::modelled,
+                                           "only root can read the memory's channels and speed"};
+}
+
+}  // namespace fringe

@@ -1,0 +1,110 @@
+#include "harness/measure.hpp"
+
+#include <benchmark/benchmark.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <stdexcept>
+
+#include "support/statistics.hpp"
+#include "support/stopwatch.hpp"
+
+namespace fringe {
+namespace {
+
+// A quick kernel is run several times in each repetition, until that takes about this long.
+constexpr double least_repetition_s = 0.02;
+constexpr double max_passes = 100;
+
+class Collector final : public benchmark::BenchmarkReporter {
+ public:
+  bool ReportContext(const Context& /*context*/) override { return true; }
+  void ReportRuns(const std::vector<Run>& runs) override {
+    for (const Run& run : runs) {
+      if (run.run_type == Run::RT_Iteration && run.iterations > 0) {
+        seconds.push_back(run.real_accumulated_time / static_cast<double>(run.iterations));
+      }
+    }
+  }
+
+  std::vector<double> seconds;
+};
+
+// For each repetition, the mean of what `pass` returns. The count of passes is fixed, because the
+// library's own calibration would not allow for the untimed clearing and checking.
+std::vector<double> repeat(const std::function<double()>& pass, int passes, int repetitions) {
+  benchmark::RegisterBenchmark("pass", [&](benchmark::State& state) {
+    while (state.KeepRunning()) state.SetIterationTime(pass());
+  })->UseManualTime()->Iterations(passes)->Repetitions(repetitions);
+  Collector collector;
+  benchmark::RunSpecifiedBenchmarks(&collector);
+  benchmark::ClearRegisteredBenchmarks();
+  if (std::ssize(collector.seconds) != repetitions) throw std::runtime_error("Google Benchmark lost a repetition");
+  return collector.seconds;
+}
+
+// Runs checked passes, and remembers the worst. After a wrong one it runs no more.
+class CheckedPasses {
+ public:
+  CheckedPasses(Trial& trial, double tolerance) : trial_(trial), tolerance_(tolerance) {}
+
+  double run() {
+    if (is_wrong()) return 0;
+    trial_.reset();
+    const double seconds = seconds_of([&] { trial_.run(); });
+    Check check = trial_.check();
+    if (count_++ == 0 || !(check.error <= worst_.error)) worst_ = std::move(check);
+    return seconds;
+  }
+
+  bool is_wrong() const { return !(worst_.error <= tolerance_); }
+  const Check& worst() const { return worst_; }
+  int count() const { return count_; }
+
+ private:
+  Trial& trial_;
+  double tolerance_;
+  Check worst_;
+  int count_ = 0;
+};
+
+}  // namespace
+
+void measure(Trial& trial, int repetitions, Record& record) {
+  const double prepare_s = seconds_of([&] { trial.prepare(); });
+  CheckedPasses checked(trial, record.tolerance);
+  const double warm_up_s = seconds_of([&] { checked.run(); });
+  const auto passes = static_cast<int>(std::clamp(least_repetition_s / warm_up_s, 1.0, max_passes));
+  const std::vector<double> seconds = repeat([&] { return checked.run(); }, passes, repetitions);
+
+  const Check& worst = checked.worst();
+  const Work work = trial.work();
+  if (std::isfinite(worst.error)) record.error = worst.error;
+  record.checked_fraction = worst.checked_fraction;
+  record.items = work.items;
+  record.flops = work.flops;
+  record.executed_flops = work.executed_flops;
+  if (checked.is_wrong()) {
+    record.status = "wrong";
+    const std::string fault = record.error ? fmt::format("error {:.2g} is above {:.2g}", worst.error, record.tolerance)
+                                           : "the output is not finite";
+    record.reason = fmt::format("{} in pass {}: {}", fault, checked.count(), worst.worst);
+    return;
+  }
+  if (!(work.executed_flops >= 0 && std::isfinite(work.executed_flops))) {
+    throw std::runtime_error(fmt::format("the variant claims {} executed flops", work.executed_flops));
+  }
+  record.status = "ok";
+  record.seconds = seconds;
+  record.passes_per_repetition = passes;
+  record.prepare_seconds = prepare_s;
+  record.counters["compulsory_bytes"] = {"compulsory_bytes", work.compulsory_bytes, "B", Origin::modelled};
+  for (const Counter& counter : work.counters) record.counters[counter.name] = counter;
+  for (const Stage& stage : trial.stages()) {
+    const std::string name = stage.name + "_seconds";
+    record.counters[name] = {name, median(repeat([&] { return seconds_of(stage.run); }, passes, repetitions)), "s"};
+  }
+}
+
+}  // namespace fringe

@@ -1,0 +1,12 @@
+// Times and checks one trial. Google Benchmark drives the repetitions.
+#pragma once
+
+#include "harness/record.hpp"
+
+namespace fringe {
+
+// Prepares, warms up, and repeats, checking the output of every pass against `record.tolerance`.
+// Fills in the status and the measurements.
+void measure(Trial& trial, int repetitions, Record& record);
+
+}  // namespace fringe

@@ -1,0 +1,231 @@
+#include "harness/supervisor.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "fringe/error.hpp"
+#include "fringe/isa.hpp"
+#include "harness/common_parameters.hpp"
+#include "harness/progress.hpp"
+#include "harness/result_folder.hpp"
+#include "harness/worker_process.hpp"
+#include "support/text.hpp"
+
+namespace fringe {
+namespace {
+
+struct Inputs {
+  fs::path folder;
+  std::string checksum;
+  InputSummary summary;
+};
+
+double tolerance_of(const VariantInfo& variant, const std::string& precision) {
+  const double exact = precision == "f64" ? 1e-11 : (precision == "f32" ? 1e-4 : 0);
+  return variant.tolerance.value_or(exact);
+}
+
+std::multiset<std::string> code_of(const Machine& machine) {
+  std::multiset<std::string> checksums{machine.build.checksum};
+  for (const Plugin& plugin : machine.plugins) checksums.insert(plugin.checksum);
+  return checksums;
+}
+
+class Supervisor {
+ public:
+  Supervisor(const Sweep& sweep, const Registry& registry, const Topology& topology, const RunOptions& options)
+      : sweep_(sweep), registry_(registry), kernel_(registry.kernel(sweep.kernel)), options_(options),
+        points_(points_of(sweep, registry)), resolution_(identify()),
+        machine_(describe_machine(topology, options.plugins)), folder_(options.out) {}
+
+  std::vector<Record> run() {
+    const bool started = resume();
+    std::vector<Record> records = folder_.records();
+    std::set<std::string> done;
+    for (const Record& record : records) done.insert(record.point);
+    std::vector<Point> left = points_;
+    std::erase_if(left, [&](const Point& point) { return done.contains(id_of(point)); });
+    if (started) {
+      fmt::print(stderr, "{} holds {} of the {} points already\n", folder_.path().string(),
+                 points_.size() - left.size(), points_.size());
+    } else if (!options_.ceilings.empty()) {
+      borrow_ceilings();
+    }
+    make_inputs(left);
+    if (!started) start();
+    Progress progress(left.size());
+    for (const Point& point : left) {
+      progress.begin(point.variant);
+      records.push_back(measure(point));
+      folder_.append(records.back());
+    }
+    return records;
+  }
+
+ private:
+  // The parameters that decide a point's inputs.
+  Settings input_settings(const Point& point) const {
+    Settings settings;
+    for (const Parameter& parameter : kernel_.info().parameters) {
+      if (point.params.has(parameter.name)) settings.set(parameter.name, point.params.values().at(parameter.name));
+    }
+    return settings;
+  }
+
+  std::string id_of(const Point& point) const {
+    return checksum_of_text(json_text({sweep_.kernel, point.variant, point.params})).substr(0, 16);
+  }
+
+  Resolution identify() const {
+    Resolution resolution;
+    std::set<std::string> ids;
+    for (const Point& point : points_) {
+      ids.insert(id_of(point));
+      if (sweep_.data.empty()) continue;
+      for (const fs::path& file : kernel_.data_files(point.params, sweep_.data)) {
+        std::string& checksum = resolution.data_checksums[file.filename().string()];
+        if (!checksum.empty()) continue;
+        require_file(file);
+        checksum = checksum_of_file(file);
+      }
+    }
+    resolution.identity = checksum_of_text(json_text({ids, sweep_.repetitions, resolution.data_checksums}));
+    return resolution;
+  }
+
+  // Takes over what the folder holds of this sweep. False if the sweep has not started.
+  bool resume() {
+    const std::optional<Resolution> resolution = folder_.resolution(resolution_.identity);
+    const std::optional<Machine> stored = folder_.machine();
+    if (!resolution || !stored) return false;
+    const char* other = !stored->hardware.is_like(machine_.hardware) ? "on another kind of machine or cpuset"
+                        : code_of(*stored) != code_of(machine_) ? "with another build or other plug-ins"
+                                                                : nullptr;
+    if (other != nullptr) {
+      throw InputError(fmt::format("{}: its records were measured {}; name another folder", folder_.path().string(), other));
+    }
+    resolution_ = *resolution;
+    machine_ = *stored;
+    return true;
+  }
+
+  std::vector<int> thread_counts() const {
+    std::vector<int> counts;
+    for (const Point& point : points_) {
+      counts.push_back(std::min(static_cast<int>(point.params.integer("threads")), machine_.hardware.hardware_threads));
+    }
+    return counts;
+  }
+
+  void borrow_ceilings() {
+    const Machine other = read_machine(options_.ceilings);
+    if (!other.hardware.is_like(machine_.hardware)) {
+      throw InputError(options_.ceilings.string() + ": describes another kind of machine or cpuset; leave --ceilings out");
+    }
+    for (const int threads : thread_counts()) {
+      if (other.ceilings.covers(threads)) continue;
+      throw InputError(fmt::format("{}: has no ceilings for {} threads; leave --ceilings out", options_.ceilings.string(), threads));
+    }
+    machine_.ceilings = other.ceilings;
+  }
+
+  void start() {
+    if (options_.ceilings.empty()) {
+      Progress progress(1);
+      progress.begin("measuring the ceilings");
+      add_ceilings(machine_, thread_counts(), folder_.make_scratch("disk"));
+    }
+    for (const CeilingCheck& check : machine_.ceilings.checks) {
+      if (check.passed == false) warn(fmt::format("the ceiling failed its check '{}': {}", check.name, check.detail));
+    }
+    folder_.start(sweep_text(sweep_, resolution_, registry_), machine_);
+  }
+
+  void make_inputs(const std::vector<Point>& points) {
+    std::map<std::string, Settings> wanted;
+    for (const Point& point : points) wanted[to_text(input_settings(point))] = input_settings(point);
+    Progress progress(wanted.size());
+    for (const auto& [key, settings] : wanted) {
+      progress.begin("making inputs and their right answer");
+      const fs::path folder = folder_.make_scratch(std::to_string(inputs_.size()));
+      const Reply reply = ask_worker({{"task", "inputs"}, {"plugins", options_.plugins}, {"kernel", sweep_.kernel},
+                                      {"params", settings}, {"data", sweep_.data}, {"folder", folder}}, {});
+      if (!reply.failure.empty()) {
+        throw InputError(fmt::format("{}{} (with {})", reply.bad_input ? "" : "the worker that made the inputs ", reply.failure, key));
+      }
+      const Inputs& inputs = inputs_[key] = {folder, reply.result.at("checksum"), reply.result.at("summary")};
+      if (resolution_.input_checksums.try_emplace(key, inputs.checksum).first->second != inputs.checksum) {
+        throw InputError(fmt::format("{}: its records were measured on other inputs for {}; name another folder", folder_.path().string(), key));
+      }
+      for (const std::string& warning : inputs.summary.warnings) warn(warning);
+    }
+  }
+
+  // What is known before the point runs.
+  Record blank_record(const Point& point, const Inputs& inputs, const VariantInfo& variant) const {
+    const std::string& precision = point.params.text("precision");
+    const auto threads = static_cast<int>(point.params.integer("threads"));
+    Record record{.point = id_of(point),
+                  .kernel = sweep_.kernel,
+                  .variant = point.variant,
+                  .params = point.params,
+                  .input_checksum = inputs.checksum,
+                  .warnings = inputs.summary.warnings,
+                  .tolerance = tolerance_of(variant, precision),
+                  .ceiling_flops_per_second = machine_.ceilings.highest(precision, threads),
+                  .threads_used = variant.threaded ? threads : 1,
+                  .isa_used = variant.dispatches_isa ? point.params.text("isa") : "as compiled"};
+    for (const auto& [name, value] : inputs.summary.found.values()) record.params.set(name, value);
+    return record;
+  }
+
+  Record measure(const Point& point) const {
+    const Inputs& inputs = inputs_.at(to_text(input_settings(point)));
+    const VariantInfo& variant = registry_.variant(sweep_.kernel, point.variant);
+    Record record = blank_record(point, inputs, variant);
+    record.reason = why_unavailable(variant, point.params);
+    if (record.reason) {
+      record.status = "skipped";
+      return record;
+    }
+    const Reply reply = ask_worker({{"task", "point"}, {"plugins", options_.plugins}, {"record", record},
+                                    {"folder", inputs.folder}, {"repetitions", sweep_.repetitions}}, options_.limits);
+    if (reply.failure.empty()) {
+      reply.result.get_to(record);
+      warn_if_above_roof(record);
+    } else {
+      record.status = "failed";
+      record.reason = reply.failure;
+    }
+    if (reply.peak_bytes > 0) record.peak_bytes = reply.peak_bytes;
+    return record;
+  }
+
+  static void warn_if_above_roof(Record& record) {
+    if (record.seconds.empty() || !record.ceiling_flops_per_second) return;
+    if (record.executed_flops.value_or(0) / std::ranges::min(record.seconds) > *record.ceiling_flops_per_second) {
+      record.warnings.emplace_back("the rate is above the ceiling, so the ceiling or the count of executed flops is wrong");
+    }
+  }
+
+  const Sweep& sweep_;
+  const Registry& registry_;
+  const Kernel& kernel_;
+  const RunOptions& options_;
+  std::vector<Point> points_;
+  Resolution resolution_;
+  Machine machine_;
+  ResultFolder folder_;
+  std::map<std::string, Inputs> inputs_;  // By the text of their settings.
+};
+
+}  // namespace
+
+std::vector<Record> run_sweep(const Sweep& sweep, const Registry& registry, const Topology& topology,
+                              const RunOptions& options) {
+  return Supervisor(sweep, registry, topology, options).run();
+}
+
+}  // namespace fringe

@@ -1,0 +1,67 @@
+#include "harness/worker.hpp"
+
+#include <omp.h>
+
+#include <algorithm>
+
+#include "harness/builtins.hpp"
+#include "harness/measure.hpp"
+#include "harness/worker_process.hpp"
+#include "support/files.hpp"
+
+namespace fringe {
+namespace {
+
+Json write_inputs(const Registry& registry, const Json& request, const Topology& topology) {
+  omp_set_num_threads(topology.hardware_threads());
+  const auto folder = request.at("folder").get<fs::path>();
+  const InputSummary summary =
+      registry.kernel(request.at("kernel").get<std::string>())
+          .write_inputs(request.at("params").get<Settings>(), request.at("data").get<fs::path>(), folder);
+  std::vector<fs::path> files(fs::directory_iterator(folder), {});
+  std::ranges::sort(files);
+  std::string checksums;
+  for (const fs::path& file : files) checksums += checksum_of_file(file);
+  return {{"summary", summary}, {"checksum", checksum_of_text(checksums)}};
+}
+
+Record measure_point(const Registry& registry, const Json& request, const Topology& topology) {
+  auto record = request.at("record").get<Record>();
+  const Settings& settings = record.params;
+  // A serial variant is prepared and checked on one thread too, so `threads` cannot change its times.
+  record.cpus = topology.place(record.threads_used, settings.text("placement"));
+  for (std::string& warning : topology.start_team(record.cpus, settings.text("memory"))) {
+    record.warnings.push_back(std::move(warning));
+  }
+  const std::unique_ptr<Trial> trial =
+      registry.kernel(record.kernel)
+          .open(settings, request.at("folder").get<fs::path>(),
+                registry.variant(record.kernel, record.variant).create(settings));
+  measure(*trial, request.at("repetitions"), record);
+  return record;
+}
+
+Ceilings measure_ceilings(const Json& request, const Topology& topology) {
+  const auto thread_counts = request.at("threads").get<std::vector<int>>();
+  Ceilings ceilings{.dgemm = request.at("dgemm").get<Counter>()};
+  measure_fma(topology, thread_counts, ceilings);
+  measure_bandwidth(topology, thread_counts, ceilings);
+  measure_disk(request.at("folder").get<fs::path>(), ceilings);
+  return ceilings;
+}
+
+}  // namespace
+
+int run_worker(Registry& registry) {
+  return answer_request([&](const Json& request) -> Json {
+    const Topology topology = Topology::of_host();
+    for (const fs::path& plugin : request.value("plugins", std::vector<fs::path>())) load_plugin(registry, plugin);
+    const Json& task = request.at("task");
+    if (task == "inputs") return write_inputs(registry, request, topology);
+    if (task == "point") return measure_point(registry, request, topology);
+    if (task == "ceilings") return measure_ceilings(request, topology);
+    return measure_dgemm(topology);
+  });
+}
+
+}  // namespace fringe

@@ -1,0 +1,11 @@
+// The tasks that run in a process of their own.
+#pragma once
+
+#include "fringe/registry.hpp"
+
+namespace fringe {
+
+// Serves the request that ask_worker() sent, and returns the exit status.
+int run_worker(Registry& registry);
+
+}  // namespace fringe

@@ -1,0 +1,177 @@
+#include "harness/worker_process.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <poll.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <cstring>
+#include <system_error>
+#include <thread>
+
+#include "fringe/error.hpp"
+#include "support/files.hpp"
+#include "support/memory.hpp"
+#include "support/stopwatch.hpp"
+#include "support/text.hpp"
+
+namespace fringe {
+namespace {
+
+// A file in memory holds the request, and then the reply. CBOR carries any bytes and any number.
+constexpr int mailbox_fd = 3;
+constexpr int poll_ms = 20;
+constexpr std::size_t kept_output_bytes = 600;
+
+int checked(int result) {
+  if (result < 0) throw std::system_error(errno, std::system_category(), "cannot run a worker");
+  return result;
+}
+
+void put(int mailbox, const Json& message) {
+  const std::vector<std::uint8_t> bytes = Json::to_cbor(message);
+  checked(static_cast<int>(pwrite(mailbox, bytes.data(), bytes.size(), 0)));
+}
+
+// Empties the mailbox. Gives a discarded value if it held no whole message.
+Json take(int mailbox) {
+  std::vector<std::uint8_t> bytes(checked(static_cast<int>(lseek(mailbox, 0, SEEK_END))));
+  checked(static_cast<int>(pread(mailbox, bytes.data(), bytes.size(), 0)));
+  checked(ftruncate(mailbox, 0));
+  return Json::from_cbor(bytes, true, false);
+}
+
+// Without the variables that would overrule the team and the repetitions that a record states.
+std::vector<const char*> worker_environment() {
+  std::vector<const char*> kept;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    const bool overrules = text.starts_with("OMP_") || text.starts_with("GOMP_") ||
+                           text.starts_with("KMP_") || text.starts_with("BENCHMARK_");
+    if (!overrules || text.starts_with("OMP_STACKSIZE=")) kept.push_back(*entry);
+  }
+  kept.push_back(nullptr);
+  return kept;
+}
+
+pid_t start_worker(int mailbox, int output) {
+  const std::vector<const char*> environment = worker_environment();
+  const pid_t parent = getpid();
+  const pid_t worker = checked(fork());
+  if (worker > 0) return worker;
+  // A group of its own, so that whatever it starts can be ended with it.
+  setpgid(0, 0);
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (getppid() != parent) _exit(1);
+  const rlimit no_core{};
+  setrlimit(RLIMIT_CORE, &no_core);
+  // Out of the way first, in case it has one of the numbers that are about to be replaced.
+  mailbox = fcntl(mailbox, F_DUPFD_CLOEXEC, mailbox_fd + 1);
+  dup2(output, STDOUT_FILENO);
+  dup2(output, STDERR_FILENO);
+  dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+  dup2(mailbox, mailbox_fd);
+  execle("/proc/self/exe", "fringebench", "worker", nullptr, environment.data());
+  _exit(127);
+}
+
+// Waits a moment for output, and keeps the end of it. False if there was none.
+bool collect_output(int pipe, int wait_ms, std::string& output) {
+  pollfd readable{pipe, POLLIN, 0};
+  if (poll(&readable, 1, wait_ms) <= 0) return false;
+  std::array<char, 65'536> bytes{};
+  const ssize_t count = read(pipe, bytes.data(), bytes.size());
+  if (count <= 0) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));  // The worker is ending.
+    return false;
+  }
+  output.append(bytes.data(), count);
+  if (output.size() > kept_output_bytes) output.erase(0, output.size() - kept_output_bytes);
+  return true;
+}
+
+// Leaves the process unreaped, so that its number cannot pass to another.
+bool has_ended(pid_t process) {
+  siginfo_t info{};
+  return waitid(P_PID, process, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
+}
+
+std::string passed_memory(const Limits& limits) {
+  return fmt::format("exceeded the memory limit of {} (--max-memory)", with_prefix(limits.resident_bytes, "B"));
+}
+
+std::string describe_end(int status) {
+  if (!WIFSIGNALED(status)) return fmt::format("exited with status {} before it had finished", WEXITSTATUS(status));
+  if (WTERMSIG(status) == SIGKILL) return "was killed from outside, perhaps because memory ran out";
+  return fmt::format("crashed with signal {} ({})", WTERMSIG(status), strsignal(WTERMSIG(status)));
+}
+
+}  // namespace
+
+Reply ask_worker(const Json& request, const Limits& limits) {
+  const Descriptor mailbox(checked(memfd_create("fringebench", MFD_CLOEXEC)));
+  put(mailbox.get(), {{"request", request}});
+  std::array<int, 2> ends{};
+  checked(pipe2(ends.data(), O_CLOEXEC));
+  const Descriptor pipe(ends[0]);
+  const pid_t worker = start_worker(mailbox.get(), Descriptor(ends[1]).get());
+
+  Reply reply;
+  std::string output;
+  const Stopwatch watch;
+  while (reply.failure.empty() && !has_ended(worker)) {
+    collect_output(pipe.get(), poll_ms, output);
+    reply.peak_bytes = std::max(reply.peak_bytes, resident_bytes(worker));
+    if (reply.peak_bytes > limits.resident_bytes) {
+      reply.failure = passed_memory(limits);
+    } else if (watch.seconds() > limits.timeout_s) {
+      reply.failure = fmt::format("timed out after {} s (--timeout)", limits.timeout_s);
+    }
+  }
+  kill(-worker, SIGKILL);
+  kill(worker, SIGKILL);
+  int status = 0;
+  waitpid(worker, &status, 0);
+  collect_output(pipe.get(), 0, output);
+
+  const Json answer = take(mailbox.get());
+  if (reply.failure.empty() && (status != 0 || !answer.contains("peak_bytes"))) reply.failure = describe_end(status);
+  if (!reply.failure.empty()) {
+    if (!trim(output).empty()) reply.failure += fmt::format("; its last output: {}", trim(output));
+    return reply;
+  }
+  reply.peak_bytes = answer.at("peak_bytes");
+  reply.result = answer.value("result", Json());
+  reply.bad_input = answer.value("bad_input", false);
+  // A peak can be too brief for the polling to see.
+  reply.failure = reply.peak_bytes > limits.resident_bytes ? passed_memory(limits) : answer.value("failure", "");
+  return reply;
+}
+
+int answer_request(const std::function<Json(const Json&)>& serve) {
+  // Only a file in memory has seals, so this cannot mistake a user's descriptor for the mailbox.
+  if (fcntl(mailbox_fd, F_GET_SEALS) < 0) throw InputError("`worker` is started by the other commands, not by hand");
+  prctl(PR_SET_NAME, "fringebench");
+  const Json request = take(mailbox_fd).at("request");
+  Json answer;
+  try {
+    answer["result"] = serve(request);
+  } catch (const InputError& error) {
+    answer = {{"failure", error.what()}, {"bad_input", true}};
+  } catch (const std::bad_alloc&) {
+    answer = {{"failure", "ran out of memory"}};
+  } catch (const std::exception& error) {
+    answer = {{"failure", fmt::format("threw an exception: {}", error.what())}};
+  }
+  answer["peak_bytes"] = peak_resident_bytes();
+  put(mailbox_fd, answer);
+  return 0;
+}
+
+}  // namespace fringe

@@ -1,0 +1,25 @@
+// Runs one task in a fresh copy of this program, so that nothing it does can harm the caller.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "harness/json.hpp"
+#include "harness/limits.hpp"
+
+namespace fringe {
+
+struct Reply {
+  Json result;
+  std::string failure;     // Why there is no result. Empty on success.
+  bool bad_input = false;  // The failure was an InputError.
+  double peak_bytes = 0;   // The most resident memory that was seen.
+};
+
+// Starts `fringebench worker` and waits for it, ending it if it passes a limit.
+Reply ask_worker(const Json& request, const Limits& limits);
+
+// The worker's side: answers the one request with `serve`, and returns the exit status.
+int answer_request(const std::function<Json(const Json&)>& serve);
+
+}  // namespace fringe
