@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "kernels/gridding/tuned/buckets.hpp"
+#include "kernels/gridding/tuned/inner_loops.hpp"
 #include "kernels/gridding/tuned/padded_table.hpp"
 
 namespace fringe::gridding {
