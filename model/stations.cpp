@@ -16,7 +16,7 @@ constexpr int cluster_size = 6;
 constexpr double station_diameter_m = 35;
 constexpr double core_radius_m = 500;
 constexpr double innermost_cluster_m = 700;
-constexpr double outermost_cluster_m = 47'000;
+constexpr double outermost_cluster_m = 45'000;
 constexpr double cluster_radius_m = 70;
 constexpr double arm_winding_rad = 2.2;
 

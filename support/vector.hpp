@@ -36,14 +36,23 @@ struct Simd {
   static void store(Real* to, Vector vector) { __builtin_memcpy(to, &vector, sizeof vector); }
 };
 
-// Keeps a vector in a register. Otherwise GCC loads it again for each multiply that uses it.
-template <class Vector>
-void hold(Vector& vector) {
+// Keeps vectors in registers. Otherwise GCC loads one again for each multiply that uses it.
+template <class... Vectors>
+void hold(Vectors&... vectors) {
+  [[maybe_unused]] const auto one = [](auto& vector) {
 #if defined(__x86_64__)
-  asm("" : "+v"(vector));
+    asm("" : "+v"(vector));
 #else
-  static_cast<void>(vector);
+    static_cast<void>(vector);
 #endif
+  };
+  (one(vectors), ...);
+}
+
+// Makes later accesses use this pointer and a constant. Otherwise GCC computes each address anew.
+template <class T>
+void hold_address(T*& pointer) {
+  asm("" : "+r"(pointer));
 }
 
 }  // namespace

@@ -37,6 +37,16 @@ std::vector<Task> make_tasks(const Plan& plan, std::size_t threads) {
   return tasks;
 }
 
+// Sharing a run halves the additions to the tile. A shift to the right is free where the rows have
+// padding, but unaligns the loads, which costs most when a vector is a whole cache line. A shift
+// down costs one more row.
+TapLayout choose_layout(const KernelTable& kernels, int lanes, std::size_t real_bytes, const std::string& block) {
+  const bool has_padding = TapLayout::max_block_width(kernels.support, lanes) > 1;
+  if (block != "auto") return {kernels, lanes, block.front() == '2' && has_padding ? 2 : 1, block.back() == '2' ? 2 : 1};
+  const bool down = kernels.support >= 12 && (!has_padding || lanes * real_bytes == 64);
+  return {kernels, lanes, has_padding && !down ? 2 : 1, down ? 2 : 1};
+}
+
 template <class Real>
 class SortedBuckets final : public Gridder {
  public:
@@ -47,7 +57,8 @@ class SortedBuckets final : public Gridder {
     const auto tile_side = static_cast<int>(settings.integer("tile"));
     const int support = geometry.kernels->support;
     const Buckets buckets(geometry, tile_side);
-    const TapLayout layout(support, loops.lanes, sizeof(Real), settings.integer("bw"), settings.integer("bh"));
+    const TapLayout layout = choose_layout(*geometry.kernels, loops.lanes, sizeof(Real), settings.text("block"));
+    const auto vectors = static_cast<int>(settings.integer("vectors"));
     table_.emplace(*geometry.kernels, buckets.planes(), layout);
     plan_.emplace(geometry, buckets,
                   Plan::Options{static_cast<int>(settings.integer("chunk")),
@@ -56,7 +67,7 @@ class SortedBuckets final : public Gridder {
     accumulators_.clear();
     accumulators_.resize(team_size());
 #pragma omp parallel
-    accumulators_[thread_index()].emplace(loops, *table_, tile_side, static_cast<int>(settings.integer("vectors")));
+    accumulators_[thread_index()].emplace(loops, *table_, tile_side, vectors > 0 ? vectors : loops.usual_vectors);
     const auto entries = static_cast<double>(plan_->entries());
     flops_ = 8.0 * support * support * entries +
              2 * (static_cast<double>(geometry.footprints.size()) - entries);
@@ -110,8 +121,8 @@ FRINGE_REGISTER(registry) {
       .parameters = {Parameter::power_of_two("tile", 256, 16, 1024, "Side of a bucket's tile, in cells"),
                      Parameter::integer("chunk", 4096, 16, Plan::max_chunk_size,
                                         "Visibilities taken through the kernel rows together"),
-                     Parameter::integer("bw",1,1,8,""),Parameter::integer("bh",2,1,8,""),Parameter::integer("vectors", 8, 1, 12,
-                                        "Vectors of cells summed in registers at once")},
+                     Parameter::choice("block", {"auto", "1x1", "2x1", "1x2", "2x2"}, "Columns and rows of cells that are summed as one"),
+                     Parameter::integer("vectors", 0, 0, 12, "Most vectors of cells summed in registers at once; 0 chooses")},
       .threaded = true,
       .dispatches_isa = true,
   }));

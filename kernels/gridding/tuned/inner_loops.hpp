@@ -26,14 +26,14 @@ struct RunGroup {
   std::uint32_t count;
 };
 
-// Memory that passes ask for ahead of its use, a little with each run.
+// Memory that a pass asks for ahead of its use, a little with each run. Steps are in bytes.
 struct Prefetches {
-  static constexpr std::size_t max_step = 128;
-  const char* block;  // Contiguous: the next plane of the kernel table.
-  std::size_t step;   // In bytes for each run.
-  const double* values;  // Scattered: the next chunk's values, one line for each run.
-  const GatherLine* line;
-  const GatherLine* last_line;
+  static constexpr std::size_t max_block_step = 128;
+  const char* block;  // Contiguous: the next slice of the kernel table.
+  std::size_t block_step;
+  const double* values;  // Scattered: the next chunk's values.
+  const GatherLine* lines;
+  std::size_t line_step;
 };
 
 template <class Real>
@@ -43,21 +43,24 @@ struct Pass {
   const std::uint32_t* run_cells;   // For each run, its offset from `cells`.
   const std::uint32_t* entry_taps;  // For each entry, its offset from `taps`.
   const Real* entry_values;         // Real and imaginary parts in turn.
-  // Both are lines of real parts and of imaginary parts in turn.
+  // In both, a line of real parts is followed by a line of imaginary parts.
   const Real* taps;
   std::size_t tap_line;
+  std::size_t tap_row;
   Real* cells;
   std::size_t cell_line;
+  Prefetches ahead;
 };
 
 template <class Real>
 struct InnerLoops {
-  using PassFunction = void (*)(const Pass<Real>&, Prefetches&);
+  using PassFunction = void (*)(const Pass<Real>&);
 
   int lanes;
+  int usual_vectors;  // For rows × columns: enough independent sums to keep the FMA units busy.
   int max_vectors;  // The most that rows × columns may be before the sums leave the registers.
-  // The pass over `rows` rows of `columns` vectors. REQUIRES: whole rows, unless there is only one.
-  PassFunction (*pass)(int rows, int columns);
+  // The pass over `rows` rows of `columns` vectors. REQUIRES: one row, unless they are whole rows.
+  PassFunction (*pass)(int rows, int columns, bool whole_rows);
   // entries[line.entry[k]] += values[line.first + k], as complex numbers.
   void (*gather)(const double* values, const GatherLine* lines, std::size_t count, Real* entries);
   // Adds `count` cells to interleaved complex `out`, and sets them to zero.

@@ -7,27 +7,69 @@
 namespace fringe::FRINGE_ISA {
 namespace {
 
-constexpr int max_vectors = vector_registers == 32 ? 12 : 5;
+constexpr int max_vectors = vector_registers == 32 ? 12 : 6;
 constexpr std::size_t line_bytes = 64;
 
-void prefetch_some(Prefetches& ahead) {
-  for (std::size_t at = 0; at < Prefetches::max_step; at += line_bytes) {
-    __builtin_prefetch(ahead.block + at, 0, 2);
-  }
-  ahead.block += ahead.step;
-  __builtin_prefetch(ahead.values + 2 * std::size_t{ahead.line->first}, 0, 2);
-  ahead.line += ahead.line != ahead.last_line ? 1 : 0;
-}
-
+// The cells of one run, while they are in registers.
 template <class Real, int Rows, int Columns>
-void run_pass(const Pass<Real>& given, Prefetches& given_ahead) {
+class Sums {
+ public:
+  // The first entry multiplies where the others add, which saves clearing the registers.
+  template <bool First>
+  [[gnu::always_inline]] void add(const Real* taps, std::size_t line, std::size_t row_step, const Real* value) {
+#pragma GCC unroll 16
+    for (std::size_t row = 0; row < Rows; ++row, taps += row_step) {
+      hold_address(taps);
+#pragma GCC unroll 16
+      for (std::size_t column = 0; column < Columns; ++column) {
+        Vector& re = re_[row][column];
+        Vector& im = im_[row][column];
+        Vector tap = S::load(taps + column * S::lanes);
+        hold(tap);
+        if constexpr (First) {
+          re = tap * value[0];
+          im = tap * value[1];
+        } else {
+          re += tap * value[0];
+          im += tap * value[1];
+        }
+        hold(re, im);
+        tap = S::load(taps + line + column * S::lanes);
+        hold(tap);
+        re += tap * value[1];
+        im -= tap * value[0];
+        hold(re, im);
+      }
+    }
+  }
+
+  [[gnu::always_inline]] void add_to(Real* cells, std::size_t line) const {
+#pragma GCC unroll 32
+    for (std::size_t half = 0; half < std::size_t{2} * Rows; ++half, cells += line) {
+      hold_address(cells);
+#pragma GCC unroll 16
+      for (std::size_t column = 0; column < Columns; ++column) {
+        Real* at = cells + column * S::lanes;
+        S::store(at, S::load(at) + (half % 2 == 0 ? re_ : im_)[half / 2][column]);
+      }
+    }
+  }
+
+ private:
   using S = Simd<Real>;
   using Vector = typename S::Vector;
-  constexpr int vectors = Rows * Columns;
-  // Copies, because the stores below could alias the originals.
+
+  Vector re_[Rows][Columns];
+  Vector im_[Rows][Columns];
+};
+
+template <class Real, int Rows, int Columns, bool WholeRows>
+void run_pass(const Pass<Real>& given) {
+  // A copy, because the stores below could alias the original.
   const Pass<Real> pass = given;
-  Prefetches ahead = given_ahead;
-  const std::size_t tap_line = Rows == 1 ? pass.tap_line : Columns * S::lanes;
+  const std::size_t tap_line = WholeRows ? Columns * Simd<Real>::lanes : pass.tap_line;
+  const char* block = pass.ahead.block;
+  const char* line = reinterpret_cast<const char*>(pass.ahead.lines);
   const std::uint32_t* run_cell = pass.run_cells;
   const std::uint32_t* entry_tap = pass.entry_taps;
   const Real* value = pass.entry_values;
@@ -35,53 +77,35 @@ void run_pass(const Pass<Real>& given, Prefetches& given_ahead) {
   for (const RunGroup* group = pass.groups; group != pass.groups + pass.group_count; ++group) {
     const std::size_t length = group->length;
     for (const std::uint32_t* end = run_cell + group->count; run_cell != end; ++run_cell) {
-      prefetch_some(ahead);
-      Vector re[vectors] = {};
-      Vector im[vectors] = {};
-      const std::uint32_t* const last = entry_tap + length;
-      do {
-        const Real* taps = pass.taps + *entry_tap;
-#pragma GCC unroll 16
-        for (std::size_t v = 0; v < vectors; ++v) {
-          const Real* at = taps + v / Columns * 2 * tap_line + v % Columns * S::lanes;
-          Vector tap_re = S::load(at);
-          Vector tap_im = S::load(at + tap_line);
-          hold(tap_re);
-          hold(tap_im);
-          re[v] += tap_re * value[0];
-          im[v] += tap_re * value[1];
-          re[v] += tap_im * value[1];
-          im[v] -= tap_im * value[0];
-        }
-        value += 2;
-      } while (++entry_tap != last);
-
-      Real* cells = pass.cells + *run_cell;
-      const auto add_line = [&](const Vector* sums) {
-#pragma GCC unroll 16
-        for (std::size_t c = 0; c < Columns; ++c) {
-          S::store(cells + c * S::lanes, S::load(cells + c * S::lanes) + sums[c]);
-        }
-        cells += pass.cell_line;
-      };
-#pragma GCC unroll 16
-      for (std::size_t row = 0; row < Rows; ++row) {
-        add_line(re + row * Columns);
-        add_line(im + row * Columns);
+      for (std::size_t at = 0; at < Prefetches::max_block_step; at += line_bytes) {
+        __builtin_prefetch(block + at, 0, 2);
       }
+      block += pass.ahead.block_step;
+      __builtin_prefetch(pass.ahead.values + 2 * std::size_t{reinterpret_cast<const GatherLine*>(line)->first}, 0, 2);
+      line += pass.ahead.line_step;
+
+      Sums<Real, Rows, Columns> sums;
+      const std::uint32_t* const last = entry_tap + length;
+      sums.template add<true>(pass.taps + *entry_tap, tap_line, pass.tap_row, value);
+      for (value += 2; ++entry_tap != last; value += 2) {
+        hold_address(value);
+        sums.template add<false>(pass.taps + *entry_tap, tap_line, pass.tap_row, value);
+      }
+      sums.add_to(pass.cells + *run_cell, pass.cell_line);
     }
   }
-  given_ahead = ahead;
 }
 
 // Walks the shapes that fit the registers until it meets the one asked for.
 template <class Real, int Rows = 1, int Columns = 1>
-typename InnerLoops<Real>::PassFunction find_pass(int rows, int columns) {
-  if (rows == Rows && columns == Columns) return run_pass<Real, Rows, Columns>;
+typename InnerLoops<Real>::PassFunction find_pass(int rows, int columns, bool whole_rows) {
+  if (rows == Rows && columns == Columns) {
+    return whole_rows ? run_pass<Real, Rows, Columns, true> : run_pass<Real, 1, Columns, false>;
+  }
   if constexpr (Rows * (Columns + 1) <= max_vectors) {
-    return find_pass<Real, Rows, Columns + 1>(rows, columns);
+    return find_pass<Real, Rows, Columns + 1>(rows, columns, whole_rows);
   } else if constexpr (Rows < max_vectors) {
-    return find_pass<Real, Rows + 1, 1>(rows, columns);
+    return find_pass<Real, Rows + 1, 1>(rows, columns, whole_rows);
   } else {
     return nullptr;
   }
@@ -121,7 +145,7 @@ void drain(Real* __restrict real, Real* __restrict imaginary, std::size_t count,
 
 template <class Real>
 InnerLoops<Real> gridding_loops() {
-  return {Simd<Real>::lanes, max_vectors, find_pass<Real>, gather<Real>, drain<Real>};
+  return {Simd<Real>::lanes, vector_registers / 4, max_vectors, find_pass<Real>, gather<Real>, drain<Real>};
 }
 template InnerLoops<float> gridding_loops();
 template InnerLoops<double> gridding_loops();

@@ -301,6 +301,7 @@ Plan::Plan(const Geometry& geometry, const Buckets& buckets, const Options& opti
     drafts[bucket] = planner->plan(buckets.all()[bucket]);
     for (Draft& draft : drafts[bucket]) draft.storage = thread;
   });
+  for (Storage& storage : storage_) extend(storage.lines, max_chunk_size);
   for (std::size_t index = 0; index < drafts.size(); ++index) {
     const Bucket& bucket = buckets.all()[index];
     for (const Draft& draft : drafts[index]) {

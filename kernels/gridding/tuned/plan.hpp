@@ -16,7 +16,7 @@ struct Chunk {
   int y;
   std::uint32_t plane;
   Grid::Box box;  // Round its footprints, in the grid.
-  std::span<const GatherLine> lines;
+  std::span<const GatherLine> lines;  // A prefetch may read max_chunk_size lines past their end.
   std::span<const RunGroup> groups;
   std::span<const std::uint32_t> run_cells;
   std::span<const std::uint32_t> entry_taps;

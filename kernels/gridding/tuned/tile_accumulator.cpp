@@ -34,8 +34,10 @@ TileAccumulator<Real>::TileAccumulator(const InnerLoops<Real>& loops, const Padd
     for (int i = 0; i < across; ++i) {
       const int row = rows * j / down;
       const int vector = vectors * i / across;
-      slices_.push_back({static_cast<std::size_t>(row), static_cast<std::size_t>(vector * loops.lanes),
-                         loops.pass(rows * (j + 1) / down - row, vectors * (i + 1) / across - vector)});
+      const int height = rows * (j + 1) / down - row;
+      slices_.push_back({static_cast<std::size_t>(row), static_cast<std::size_t>(height),
+                         static_cast<std::size_t>(vector) * loops.lanes,
+                         loops.pass(height, vectors * (i + 1) / across - vector, across == 1)});
     }
   }
 }
@@ -51,25 +53,40 @@ template <class Real>
 void TileAccumulator<Real>::add(const Chunk& chunk, const Chunk& next,
                                 std::span<const Complex> values) {
   gather(chunk, values);
-  const std::size_t runs = slices_.size() * chunk.run_cells.size();
-  const std::size_t plane_bytes = next.plane == chunk.plane ? 0 : table_.plane_size() * sizeof(Real);
-  Prefetches ahead{reinterpret_cast<const char*>(table_.plane(next.plane)),
-                   std::min(plane_bytes / runs, Prefetches::max_step),
-                   reinterpret_cast<const double*>(values.data()), &next.lines.front(),
-                   &next.lines.back()};
-  const std::size_t tap_line = table_.layout().line;
-  for (const Slice& slice : slices_) {
+  const TapLayout& layout = table_.layout();
+  for (std::size_t index = 0; index < slices_.size(); ++index) {
+    const Slice& slice = slices_[index];
     slice.pass({.groups = chunk.groups.data(),
                 .group_count = chunk.groups.size(),
                 .run_cells = chunk.run_cells.data(),
                 .entry_taps = chunk.entry_taps.data(),
                 .entry_values = entries_.data(),
-                .taps = table_.plane(chunk.plane) + 2 * tap_line * slice.row + slice.column,
-                .tap_line = tap_line,
+                .taps = table_.plane(chunk.plane) + layout.row_stride * slice.row + slice.column,
+                .tap_line = layout.line,
+                .tap_row = layout.row_stride,
                 .cells = &cells_[2 * pitch_ * slice.row + slice.column],
-                .cell_line = pitch_},
-               ahead);
+                .cell_line = pitch_,
+                .ahead = prefetches(chunk, next, index, values)});
   }
+}
+
+template <class Real>
+Prefetches TileAccumulator<Real>::prefetches(const Chunk& chunk, const Chunk& next, std::size_t slice,
+                                             std::span<const Complex> values) const {
+  const TapLayout& layout = table_.layout();
+  const std::size_t runs = chunk.run_cells.size();
+  const std::size_t passes_left = slices_.size() - slice;
+  const Slice& coming = slices_[(slice + 1) % slices_.size()];
+  const Real* rows = table_.plane((passes_left == 1 ? next : chunk).plane) + layout.lead + layout.row_stride * coming.row;
+  const std::size_t bytes = coming.height * layout.row_stride * sizeof(Real);
+  // The values are fetched by the last passes, so that they are still in the cache when needed.
+  const std::size_t lines = next.lines.size();
+  const bool fetches_values = (passes_left - 1) * runs < lines;
+  return {.block = reinterpret_cast<const char*>(rows),
+          .block_step = std::min((bytes + runs - 1) / runs, Prefetches::max_block_step),
+          .values = reinterpret_cast<const double*>(values.data()),
+          .lines = next.lines.data() + (lines - std::min(lines, passes_left * runs)),
+          .line_step = fetches_values ? sizeof(GatherLine) : 0};
 }
 
 template <class Real>

@@ -43,9 +43,13 @@ class alignas(64) TileAccumulator {
   // The part of the footprint that one pass covers.
   struct Slice {
     std::size_t row;
+    std::size_t height;
     std::size_t column;
     typename InnerLoops<Real>::PassFunction pass;
   };
+
+  Prefetches prefetches(const Chunk& chunk, const Chunk& next, std::size_t slice,
+                        std::span<const Complex> values) const;
 
   InnerLoops<Real> loops_;
   const PaddedTable<Real>& table_;
