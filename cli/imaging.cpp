@@ -61,8 +61,9 @@ class Imaging {
     }
     if (image_file_) {
       begin("transform and write image");
+      ImageWriter writer(side_, image_file_->file());
       (job_.dense_fft ? fft::dense_transform : fft::pruned_transform)(grid, [&](int row, std::span<const double> pixels) {
-        image_file_->file().write_at(sizeof(double) * row * side_, std::as_bytes(pixels));
+        writer.write(row, pixels);
       });
       image_file_->commit();
     }
@@ -102,8 +103,9 @@ class Imaging {
     begin("prepare");
     const Geometry geometry = problem.geometry();
     const std::unique_ptr<Gridder> gridder = gridding::as_gridder(job_.variant->create(job_.settings));
-    Grid grid = gridding::grid_for(*gridder, geometry, job_.settings);
-    require_room_for_outputs(gridding::covered_tiles(geometry, grid), problem);
+    const std::vector<std::uint32_t> tiles = gridding::covered_tiles(geometry);
+    require_room_for_outputs(tiles, problem);
+    Grid grid = gridding::grid_for(*gridder, side_, tiles, job_.settings);
     gridder->prepare(geometry, job_.settings);
 
     begin("grid");

@@ -1,5 +1,7 @@
 #include "formats/raw_grid.hpp"
 
+#include <fcntl.h>
+
 #include <algorithm>
 #include <vector>
 
@@ -31,6 +33,17 @@ void write_sparse_grid(const Grid& grid, std::span<const std::uint32_t> tiles, c
       }
       file.write_at((y * side + start.x) * sizeof(Complex), std::as_bytes(std::span(row)));
     }
+  }
+}
+
+void ImageWriter::write(int first_row, std::span<const double> pixels) {
+  file_.write_at(sizeof(double) * first_row * side_, std::as_bytes(pixels));
+  // Now and then, start the disk and give back the pages that it has finished with. Reusing them is
+  // much faster than taking gigabytes of new ones, and this never waits for the data to be written.
+  constexpr std::uint64_t step_bytes = std::uint64_t{32} << 20;
+  const std::uint64_t before = written_bytes_.fetch_add(pixels.size_bytes());
+  if (before / step_bytes != (before + pixels.size_bytes()) / step_bytes) {
+    posix_fadvise(file_.descriptor(), 0, 0, POSIX_FADV_DONTNEED);
   }
 }
 

@@ -1,6 +1,7 @@
 // The SOW's outputs: N x N complex doubles or doubles, row-major, with no header.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <span>
 
@@ -12,6 +13,18 @@ namespace fringe {
 // Writes only `tiles`, leaving holes that read as zeros and take no disk.
 // REQUIRES: `grid` is in double, and `tiles` ascend.
 void write_sparse_grid(const Grid& grid, std::span<const std::uint32_t> tiles, const File& file);
+
+// Writes an image row by row, from any number of threads.
+class ImageWriter {
+ public:
+  ImageWriter(int side, const File& file) : side_(side), file_(file) {}
+  void write(int first_row, std::span<const double> pixels);
+
+ private:
+  int side_;
+  const File& file_;
+  std::atomic<std::uint64_t> written_bytes_ = 0;
+};
 
 // At most the disk that this many tiles take in such a file.
 double sparse_grid_bytes(int side, std::size_t tiles);

@@ -12,7 +12,7 @@
 namespace fringe::fft {
 namespace {
 
-constexpr int batch_rows = 8;
+constexpr std::size_t batch_rows = 8;
 
 // Whole cache lines, which keeps FFTW's alignment, and an odd number of them, which spreads a
 // stride over the cache's sets.
@@ -21,7 +21,9 @@ std::size_t padded(std::size_t complex_count) { return ((complex_count + 3) / 4 
 class PrunedTransform {
  public:
   explicit PrunedTransform(const Grid& grid)
-      : grid_(grid), side_(grid.side()), centre_(side_ / 2), column_pitch_(padded(side_)),
+      : grid_(grid), side_(grid.side()), centre_(side_ / 2),
+        // Enough blocks to share out, and few enough that a column's piece of one is long.
+        block_rows_(batch_rows * std::clamp<std::size_t>(side_ / (team_size() * 4 * batch_rows), 1, 32)),
         bands_(grid.tiles_per_side()) {
     for (const std::uint32_t tile : grid.occupied_tiles()) {
       bands_[tile % grid.tiles_per_side()].push_back(grid.box_of(tile));
@@ -32,65 +34,80 @@ class PrunedTransform {
     for (std::int64_t k = 0; k < side_; ++k) {
       ramp_.push_back(std::polar(1.0, -2 * std::numbers::pi * static_cast<double>(k * centre_ % side_) / side_));
     }
-    const std::size_t size = frequencies_.size() * column_pitch_;
-    require_memory(static_cast<double>(size) * sizeof(Complex),
+    require_memory(static_cast<double>(frequencies_.size() * side_ * sizeof(Complex)),
                    fmt::format("the transform of {} occupied columns", frequencies_.size()));
-    columns_.resize(size);
+    blocks_.resize((side_ + block_rows_ - 1) / block_rows_);
+    for (Buffer<Complex>& block : blocks_) block.resize(frequencies_.size() * block_rows_);
   }
 
   void transform_columns() {
-    std::vector<Buffer<Complex>> inputs(team_size());
-    for (Buffer<Complex>& input : inputs) input.resize(side_);
-    Buffer<Complex> output(side_);
-    const FftwPlan plan = own(fftw_plan_dft_1d(side_, as_fftw(inputs[0].data()), as_fftw(output.data()),
+    Buffer<Complex> model(2 * padded(side_));
+    const FftwPlan plan = own(fftw_plan_dft_1d(side_, as_fftw(model.data()), as_fftw(&model[padded(side_)]),
                                                FFTW_BACKWARD, FFTW_ESTIMATE));
-    // In long ranges, so that two threads do not wait for the same new page.
-    parallel_ranges(frequencies_.size(), 8 * team_size(), [&](std::size_t, std::size_t begin, std::size_t end) {
-      Buffer<Complex>& input = inputs[thread_index()];
+    // In long ranges, so that two threads seldom wait for the same new page.
+    parallel_ranges(frequencies_.size(), 2 * team_size(), [&](std::size_t, std::size_t begin, std::size_t end) {
+      Buffer<Complex> input(side_);
+      Buffer<Complex> output(blocks_.size() * block_rows_);
       for (std::size_t column = begin; column < end; ++column) {
         std::fill(input.begin(), input.end(), Complex{});
         add_column(frequencies_[column], 1, input);
         add_column(frequencies_[column], -1, input);
-        fftw_execute_dft(plan.get(), as_fftw(input.data()), as_fftw(&columns_[column * column_pitch_]));
+        fftw_execute_dft(plan.get(), as_fftw(input.data()), as_fftw(output.data()));
+        for (std::size_t block = 0; block < blocks_.size(); ++block) {
+          std::copy_n(&output[block * block_rows_], block_rows_, &blocks_[block][column * block_rows_]);
+        }
       }
     });
   }
 
-  void transform_rows(const RowSink& sink) const {
-    struct Scratch {
-      Buffer<Complex> halves;
-      Buffer<double> row;
-      Buffer<double> pixels;
-    };
+  // Frees each block when it is done, so that the sink can have its memory.
+  void transform_rows(const RowSink& sink) {
     const std::size_t pitch = padded(centre_ + 1);
-    std::vector<Scratch> scratch(team_size());
-    for (Scratch& own_scratch : scratch) {
-      own_scratch = {Buffer<Complex>(batch_rows * pitch), Buffer<double>(side_),
-                     Buffer<double>(static_cast<std::size_t>(batch_rows) * side_)};
-    }
+    std::vector<RowScratch> scratch(team_size());
+    const auto scratch_of = [&](std::size_t thread) -> RowScratch& {
+      scratch[thread].halves.resize(batch_rows * pitch);
+      scratch[thread].row.resize(side_);
+      scratch[thread].pixels.resize(batch_rows * side_);
+      return scratch[thread];
+    };
     // The input is preserved, so the empty columns stay zero.
-    const FftwPlan plan = own(fftw_plan_dft_c2r_1d(side_, as_fftw(scratch[0].halves.data()),
-                                                   scratch[0].row.data(), FFTW_ESTIMATE | FFTW_PRESERVE_INPUT));
-    parallel_for((side_ + batch_rows - 1) / batch_rows, [&](std::size_t batch) {
-      auto& [halves, row, pixels] = scratch[thread_index()];
-      const int first = static_cast<int>(batch) * batch_rows;
-      const std::size_t rows = std::min(batch_rows, side_ - first);
-      for (std::size_t column = 0; column < frequencies_.size(); ++column) {
-        const Complex* ahead = &columns_[std::min(column + 16, frequencies_.size() - 1) * column_pitch_ + first];
-        __builtin_prefetch(ahead);
-        __builtin_prefetch(ahead + rows - 1);
-        const Complex* from = &columns_[column * column_pitch_ + first];
-        for (std::size_t r = 0; r < rows; ++r) halves[r * pitch + frequencies_[column]] = from[r];
+    const FftwPlan plan = own(fftw_plan_dft_c2r_1d(side_, as_fftw(scratch_of(0).halves.data()),
+                                                   scratch_of(0).row.data(), FFTW_ESTIMATE | FFTW_PRESERVE_INPUT));
+    parallel_for(blocks_.size(), [&](std::size_t index) {
+      auto& [halves, row, pixels] = scratch_of(thread_index());
+      const Buffer<Complex> block = std::move(blocks_[index]);
+      const std::size_t top = index * block_rows_;
+      const std::size_t height = std::min(block_rows_, side_ - top);
+      for (std::size_t first = 0; first < height; first += batch_rows) {
+        const std::size_t rows = std::min(batch_rows, height - first);
+        spread_rows(block, first, pitch, halves);
+        for (std::size_t r = 0; r < rows; ++r) {
+          fftw_execute_dft_c2r(plan.get(), as_fftw(&halves[r * pitch]), row.data());
+          std::copy(row.begin(), row.end(), &pixels[r * side_]);
+        }
+        sink(static_cast<int>(top + first), pixels.span().first(rows * side_));
       }
-      for (std::size_t r = 0; r < rows; ++r) {
-        fftw_execute_dft_c2r(plan.get(), as_fftw(&halves[r * pitch]), row.data());
-        std::copy(row.begin(), row.end(), &pixels[r * side_]);
-      }
-      sink(first, pixels.span().first(rows * side_));
     });
   }
 
  private:
+  struct RowScratch {
+    Buffer<Complex> halves;
+    Buffer<double> row;
+    Buffer<double> pixels;
+  };
+
+  // Copies a batch of a block's rows into `halves`, each column at its frequency.
+  void spread_rows(const Buffer<Complex>& block, std::size_t first, std::size_t pitch, Buffer<Complex>& halves) const {
+    for (std::size_t column = 0; column < frequencies_.size(); ++column) {
+      const Complex* ahead = &block[std::min(column + 12, frequencies_.size() - 1) * block_rows_ + first];
+      __builtin_prefetch(ahead);
+      __builtin_prefetch(ahead + batch_rows - 1);
+      const Complex* from = &block[column * block_rows_ + first];
+      for (std::size_t r = 0; r < batch_rows; ++r) halves[r * pitch + frequencies_[column]] = from[r];
+    }
+  }
+
   int wrapped(int index) const { return (index + side_) % side_; }
   int cell_of(int frequency) const { return wrapped(centre_ + frequency); }
   const std::vector<Grid::Box>& boxes_at(int x) const { return bands_[x / Grid::tile_side]; }
@@ -111,11 +128,11 @@ class PrunedTransform {
   const Grid& grid_;
   int side_;
   int centre_;
-  std::size_t column_pitch_;
+  std::size_t block_rows_;
   std::vector<std::vector<Grid::Box>> bands_;  // The occupied tiles in each column of tiles.
   std::vector<int> frequencies_;               // Of the occupied columns, from 0 to side / 2.
   std::vector<Complex> ramp_;
-  Buffer<Complex> columns_;
+  std::vector<Buffer<Complex>> blocks_;  // The transformed columns, as [block][column][row in block].
 };
 
 }  // namespace

@@ -51,7 +51,7 @@ double magnitude(Complex value) {
 
 Grid expected_grid(const Geometry& geometry, std::span<const Complex> values) {
   Grid grid(geometry.grid_side, Precision::f64, GridStorage::tiled);
-  grid.reserve(covered_tiles(geometry, grid));
+  grid.reserve(covered_tiles(geometry));
   const int support = geometry.kernels->support;
   const auto parts = static_cast<int>(std::min(team_size(), max_threads));
   parallel_for(parts, [&](std::size_t part) {

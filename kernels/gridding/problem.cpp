@@ -264,17 +264,19 @@ Problem make_problem(const VisibilitySource& source, KernelTable kernels,
   return builder.finish();
 }
 
-std::vector<std::uint32_t> covered_tiles(const Geometry& geometry, const Grid& grid) {
-  const auto per_side = static_cast<std::uint32_t>(grid.tiles_per_side());
+std::vector<std::uint32_t> covered_tiles(const Geometry& geometry) {
+  const std::uint32_t per_side = (geometry.grid_side + Grid::tile_side - 1) / Grid::tile_side;
   const int reach = geometry.kernels->support - 1;
   std::vector<std::atomic<bool>> covered(std::size_t{per_side} * per_side);
   parallel_ranges(geometry.footprints.size(), team_size(),
                   [&](std::size_t, std::size_t begin, std::size_t end) {
-    std::pair<std::uint32_t, std::uint32_t> previous{1, 0};
+    Footprint previous{-1, -1, 0};
     for (const Footprint& f : geometry.footprints.subspan(begin, end - begin)) {
-      const std::pair corners{grid.tile_of(f.x, f.y), grid.tile_of(f.x + reach, f.y + reach)};
-      if (corners == previous) continue;
-      previous = corners;
+      // Most lie on the same tiles as the one before.
+      const int changed = (f.x ^ previous.x) | (f.y ^ previous.y) | ((f.x + reach) ^ (previous.x + reach)) |
+                          ((f.y + reach) ^ (previous.y + reach));
+      if (static_cast<unsigned>(changed) < Grid::tile_side) continue;
+      previous = f;
       for (int row = f.y / Grid::tile_side; row <= (f.y + reach) / Grid::tile_side; ++row) {
         for (int column = f.x / Grid::tile_side; column <= (f.x + reach) / Grid::tile_side; ++column) {
           std::atomic<bool>& flag = covered[row * per_side + column];

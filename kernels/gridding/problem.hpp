@@ -52,7 +52,7 @@ inline double textbook_flops(const Geometry& geometry) {
   return 8 * static_cast<double>(geometry.kernels->taps_per_kernel() * geometry.footprints.size());
 }
 
-// In ascending order, the tiles of `grid` that lie under any footprint.
-std::vector<std::uint32_t> covered_tiles(const Geometry& geometry, const Grid& grid);
+// In ascending order, the tiles of a Grid that lie under any footprint.
+std::vector<std::uint32_t> covered_tiles(const Geometry& geometry);
 
 }  // namespace fringe::gridding

@@ -35,12 +35,12 @@ class GriddingTrial final : public Trial {
         geometry_(problem_.geometry()),
         gridder_(std::move(gridder)),
         settings_(std::move(settings)) {
-    if (gridder_->storage() == GridStorage::dense) grid_ = grid_for(*gridder_, geometry_, settings_);
+    if (gridder_->storage() == GridStorage::dense) make_grid();
   }
 
   void prepare() override {
     // Finding the tiles is part of the price of a sparse grid.
-    if (!grid_) grid_ = grid_for(*gridder_, geometry_, settings_);
+    if (!grid_) make_grid();
     gridder_->prepare(geometry_, settings_);
   }
 
@@ -79,6 +79,8 @@ class GriddingTrial final : public Trial {
   }
 
  private:
+  void make_grid() { grid_ = grid_for(*gridder_, geometry_.grid_side, covered_tiles(geometry_), settings_); }
+
   Problem problem_;
   Grid expected_;
   Geometry geometry_;
@@ -97,10 +99,10 @@ std::unique_ptr<Gridder> as_gridder(std::unique_ptr<Variant> variant) {
   return std::unique_ptr<Gridder>(static_cast<Gridder*>(variant.release()));
 }
 
-Grid grid_for(const Gridder& gridder, const Geometry& geometry, const Settings& settings) {
+Grid grid_for(const Gridder& gridder, int side, std::span<const std::uint32_t> tiles, const Settings& settings) {
   const Precision precision = settings.text("precision") == "f32" ? Precision::f32 : Precision::f64;
-  Grid grid(geometry.grid_side, precision, gridder.storage());
-  grid.reserve(covered_tiles(geometry, grid));
+  Grid grid(side, precision, gridder.storage());
+  grid.reserve(tiles);
   return grid;
 }
 
