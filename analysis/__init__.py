@@ -1,0 +1,1 @@
+"""Turns result folders into plots and a report. It measures nothing."""

@@ -82,6 +82,37 @@ hid_t without_times(hid_t list_class) {
   return list;
 }
 
+Id reading_access() {
+  Id access(H5Pcreate(H5P_FILE_ACCESS));
+  // Each group is visited once, so a growing metadata cache only costs time.
+  H5AC_cache_config_t cache{};
+  cache.version = H5AC__CURR_CACHE_CONFIG_VERSION;
+  H5Pget_mdc_config(access.get(), &cache);
+  cache.set_initial_size = true;
+  cache.initial_size = cache.min_size = cache.max_size = std::size_t{128} << 10;
+  cache.incr_mode = H5C_incr__off;
+  cache.flash_incr_mode = H5C_flash_incr__off;
+  cache.decr_mode = H5C_decr__off;
+  H5Pset_mdc_config(access.get(), &cache);
+  return access;
+}
+
+// Has the library's in-memory driver use `bytes` where they lie, neither copying nor freeing them.
+void read_in_place(hid_t access, std::span<std::byte> bytes) {
+  using Operation = H5FD_file_image_op_t;
+  H5FD_file_image_callbacks_t callbacks{
+      .image_malloc = [](std::size_t, Operation, void* image) { return image; },
+      .image_memcpy = [](void* to, const void*, std::size_t, Operation, void*) { return to; },
+      .image_realloc = [](void*, std::size_t, Operation, void*) -> void* { return nullptr; },
+      .image_free = [](void*, Operation, void*) { return 0; },
+      .udata_copy = [](void* image) { return image; },
+      .udata_free = [](void*) { return 0; },
+      .udata = bytes.data()};
+  H5Pset_fapl_core(access, bytes.size(), false);
+  H5Pset_file_image_callbacks(access, &callbacks);
+  H5Pset_file_image(access, bytes.data(), bytes.size());
+}
+
 }  // namespace
 
 std::string to_text(const Shape& shape) {
@@ -133,21 +164,14 @@ template void Dataset::read(double*, const Shape&, std::uint64_t) const;
 template void Dataset::read(std::int64_t*, const Shape&, std::uint64_t) const;
 template void Dataset::read(Complex*, const Shape&, std::uint64_t) const;
 
-Group Group::open_file(const fs::path& path) {
+Group Group::open_file(const fs::path& path, std::span<std::byte> mapped) {
   require_file(path);
   start_library();
-  const Id access(H5Pcreate(H5P_FILE_ACCESS));
-  // Each group is visited once, so a growing metadata cache only costs time.
-  H5AC_cache_config_t cache{};
-  cache.version = H5AC__CURR_CACHE_CONFIG_VERSION;
-  H5Pget_mdc_config(access.get(), &cache);
-  cache.set_initial_size = true;
-  cache.initial_size = cache.min_size = cache.max_size = std::size_t{128} << 10;
-  cache.incr_mode = H5C_incr__off;
-  cache.flash_incr_mode = H5C_flash_incr__off;
-  cache.decr_mode = H5C_decr__off;
-  H5Pset_mdc_config(access.get(), &cache);
-  const Id file(H5Fopen(path.c_str(), H5F_ACC_RDONLY, access.get()));
+  const Id access = reading_access();
+  if (!mapped.empty()) read_in_place(access.get(), mapped);
+  // That driver insists on the name of no file. Links to other files start from its folder.
+  const std::string name = path.string() + (mapped.empty() ? "" : ".in-memory");
+  const Id file(H5Fopen(name.c_str(), H5F_ACC_RDONLY, access.get()));
   Id root(file.valid() ? H5Gopen2(file.get(), "/", H5P_DEFAULT) : -1);
   if (!root.valid()) {
     throw InputError(

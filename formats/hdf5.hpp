@@ -73,7 +73,9 @@ struct Numbered {
 class Group : public Object {
  public:
   using Object::Object;
-  static Group open_file(const std::filesystem::path& path);
+  // Given the file's bytes, it reads those, which saves a dozen system calls for each small group.
+  // They must outlive everything that is opened from it.
+  static Group open_file(const std::filesystem::path& path, std::span<std::byte> mapped = {});
 
   bool has(const std::string& name) const;
   // Nothing if the member is absent or of another kind.

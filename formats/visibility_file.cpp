@@ -155,12 +155,19 @@ void read_antenna(const Group& top, const Numbered& first, const ReadOptions& op
   }
 }
 
-Group open_top(const fs::path& path) {
-  const Group root = Group::open_file(path);
+Group open_top(const fs::path& path, std::span<std::byte> mapped = {}) {
+  const Group root = Group::open_file(path, mapped);
   std::optional<Group> top = root.find_group("vis");
   if (!top) root.fail("there is no group 'vis'; name a visibility file");
   return std::move(*top);
 }
+
+// What one reading process holds open.
+struct OpenFile {
+  explicit OpenFile(const fs::path& path) : mapped(path), top(open_top(path, mapped.bytes())) {}
+  MappedFile mapped;
+  Group top;
+};
 
 void write_block(const Group& group, const VisibilityBlock& block,
                  const std::array<double, 2>& phase_centre_deg) {
@@ -182,11 +189,11 @@ VisibilitySource open_visibilities(const fs::path& path, ReadOptions options) {
   const bool is_quick = top.has("vis") || top.has("uvw");
   const std::vector<Numbered> antennas = top.numbered_members();
   const auto open = [=]() -> PartReader {
-    return [=, top = std::make_shared<Group>(open_top(path))](std::size_t part,
-                                                              const BlockVisitor& visit) {
-      if (!is_quick) return read_antenna(*top, antennas[part], options, visit);
+    return [=, file = std::make_shared<OpenFile>(path)](std::size_t part, const BlockVisitor& visit) {
       VisibilityBlock block;
-      read_group(*top, std::nullopt, options, block, visit);
+      if (is_quick) return read_group(file->top, std::nullopt, options, block, visit);
+      read_antenna(file->top, antennas[part], options, visit);
+      file->mapped.release_pages();
     };
   };
   return {path.string(), [=](const BlockVisitor& visit) {

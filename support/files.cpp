@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <iconv.h>
+#include <sys/mman.h>
 #include <unistd.h>
 #include <xxhash.h>
 
@@ -124,6 +125,21 @@ void File::write_at(std::uint64_t offset, std::span<const std::byte> bytes) cons
 
 void File::sync() const {
   if (fdatasync(fd_.get()) != 0 && errno != EINVAL) fail(path_, "write");
+}
+
+MappedFile::MappedFile(const fs::path& path) {
+  const File file(path, O_RDONLY);
+  const std::size_t size = file.size();
+  void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.descriptor(), 0);
+  if (start != MAP_FAILED) bytes_ = {static_cast<std::byte*>(start), size};
+}
+
+MappedFile::~MappedFile() {
+  if (!bytes_.empty()) munmap(bytes_.data(), bytes_.size());
+}
+
+void MappedFile::release_pages() const {
+  if (!bytes_.empty()) madvise(bytes_.data(), bytes_.size(), MADV_DONTNEED);
 }
 
 OutputFile::OutputFile(const fs::path& target)

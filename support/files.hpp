@@ -46,6 +46,23 @@ class File {
   Descriptor fd_;
 };
 
+// A file mapped for reading. If the file shrinks meanwhile, reading it raises SIGBUS.
+class MappedFile {
+ public:
+  explicit MappedFile(const fs::path& path);
+  MappedFile(const MappedFile&) = delete;
+  MappedFile& operator=(const MappedFile&) = delete;
+  ~MappedFile();
+
+  // Empty if the system would not map it.
+  std::span<std::byte> bytes() const { return bytes_; }
+  // Stops what has been read from counting as this process's memory.
+  void release_pages() const;
+
+ private:
+  std::span<std::byte> bytes_;
+};
+
 // Written under a temporary name beside `target`. commit() gives it its name; otherwise it is
 // removed, also when SIGINT, SIGTERM or SIGHUP ends the program.
 class OutputFile {

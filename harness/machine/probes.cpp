@@ -18,6 +18,8 @@
 namespace fringe {
 namespace {
 
+constexpr int max_attempts = 8;
+
 CeilingLoops loops_for(Isa isa) { return FRINGE_FOR_ISA(isa, ceiling_loops)(); }
 
 // All that the team's calls of work() return, over the time from the first start to the last end.
@@ -93,6 +95,20 @@ void improve(std::vector<FmaCeiling>& ceilings, int threads, double& clock) {
   }
 }
 
+// A rate short of the theoretical peak, or of one thread's times the cores, is often the work of a
+// busy neighbour, and earns more trials.
+bool is_settled(const Ceilings& ceilings, const std::vector<int>& thread_counts, int cores) {
+  constexpr double enough = 0.94;
+  for (const FmaCeiling& fma : ceilings.fma) {
+    const double alone = ceilings.highest(fma.precision, 1).value_or(0);
+    if (fma.threads == 1 && alone < enough * fma.theoretical.value.value_or(0)) return false;
+    for (const int threads : thread_counts) {
+      if (ceilings.highest(fma.precision, threads) < enough * alone * std::min(threads, cores)) return false;
+    }
+  }
+  return true;
+}
+
 void measure_level(const std::string& level, int threads, double total_bytes, Ceilings& ceilings) {
   constexpr std::size_t block = CeilingLoops::block_doubles;
   const std::size_t count = std::max<std::size_t>(1, static_cast<std::size_t>(total_bytes / threads / 8 / block)) * block;
@@ -128,18 +144,16 @@ void measure_fma(const Topology& topology, const std::vector<int>& thread_counts
     }
   }
   double clock = 0;
-  const auto failed = [](const CeilingCheck& check) { return check.passed == false; };
-  // A failed check is often a busy neighbour, so it earns more trials.
-  for (int attempt = 0; attempt < 4; ++attempt) {
+  for (int attempt = 0; attempt < max_attempts; ++attempt) {
     for (const int threads : thread_counts) {
       topology.start_team(topology.place(threads, "spread"), "first-touch");
       improve(ceilings.fma, threads, clock);
     }
     ceilings.clock = {"clock", clock, "Hz"};
     for (FmaCeiling& fma : ceilings.fma) fma.theoretical = theoretical_peak(topology, fma, clock);
-    ceilings.checks = check_ceilings(ceilings, topology.cores());
-    if (std::ranges::none_of(ceilings.checks, failed)) break;
+    if (is_settled(ceilings, thread_counts, topology.cores())) break;
   }
+  ceilings.checks = check_ceilings(ceilings, topology.cores());
 }
 
 void measure_bandwidth(const Topology& topology, const std::vector<int>& thread_counts, Ceilings& ceilings) {

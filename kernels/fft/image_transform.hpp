@@ -12,7 +12,7 @@ namespace fringe::fft {
 // Takes whole rows of the image, from several threads at once and in no fixed order.
 using RowSink = std::function<void(int first_row, std::span<const double> pixels)>;
 
-// Transforms only the occupied columns of half the grid, then each row from complex to real. The
+// Transforms only the occupied columns of half the grid, then the rows two at a time. The
 // image is never in memory as a whole.
 void pruned_transform(const Grid& grid, const RowSink& sink);
 // About its working memory, for a grid that occupies `tiles` and their mirror images.

@@ -41,9 +41,7 @@ class PrunedTransform {
   }
 
   void transform_columns() {
-    Buffer<Complex> model(2 * padded(side_));
-    const FftwPlan plan = own(fftw_plan_dft_1d(side_, as_fftw(model.data()), as_fftw(&model[padded(side_)]),
-                                               FFTW_BACKWARD, FFTW_ESTIMATE));
+    const FftwPlan plan = plan_line();
     // In long ranges, so that two threads seldom wait for the same new page.
     parallel_ranges(frequencies_.size(), 2 * team_size(), [&](std::size_t, std::size_t begin, std::size_t end) {
       Buffer<Complex> input(side_);
@@ -60,30 +58,34 @@ class PrunedTransform {
     });
   }
 
-  // Frees each block when it is done, so that the sink can have its memory.
+  // Two real rows are the real and the imaginary part of one complex transform, which FFTW does
+  // faster than two real ones. Each block is freed when it is done, so that the sink can have its memory.
   void transform_rows(const RowSink& sink) {
-    const std::size_t pitch = padded(centre_ + 1);
+    const std::size_t pitch = padded(side_);
     std::vector<RowScratch> scratch(team_size());
     const auto scratch_of = [&](std::size_t thread) -> RowScratch& {
-      scratch[thread].halves.resize(batch_rows * pitch);
-      scratch[thread].row.resize(side_);
+      scratch[thread].inputs.resize(batch_rows / 2 * pitch);
+      scratch[thread].output.resize(side_);
       scratch[thread].pixels.resize(batch_rows * side_);
       return scratch[thread];
     };
-    // The input is preserved, so the empty columns stay zero.
-    const FftwPlan plan = own(fftw_plan_dft_c2r_1d(side_, as_fftw(scratch_of(0).halves.data()),
-                                                   scratch_of(0).row.data(), FFTW_ESTIMATE | FFTW_PRESERVE_INPUT));
+    // It leaves its input alone, so the empty columns stay zero.
+    const FftwPlan plan = plan_line();
     parallel_for(blocks_.size(), [&](std::size_t index) {
-      auto& [halves, row, pixels] = scratch_of(thread_index());
+      auto& [inputs, output, pixels] = scratch_of(thread_index());
       const Buffer<Complex> block = std::move(blocks_[index]);
       const std::size_t top = index * block_rows_;
       const std::size_t height = std::min(block_rows_, side_ - top);
       for (std::size_t first = 0; first < height; first += batch_rows) {
         const std::size_t rows = std::min(batch_rows, height - first);
-        spread_rows(block, first, pitch, halves);
-        for (std::size_t r = 0; r < rows; ++r) {
-          fftw_execute_dft_c2r(plan.get(), as_fftw(&halves[r * pitch]), row.data());
-          std::copy(row.begin(), row.end(), &pixels[r * side_]);
+        pair_rows(block, first, pitch, inputs);
+        for (std::size_t row = 0; row < rows; row += 2) {
+          fftw_execute_dft(plan.get(), as_fftw(&inputs[row / 2 * pitch]), as_fftw(output.data()));
+          double* upper = &pixels[row * side_];
+          for (int x = 0; x < side_; ++x) {
+            upper[x] = output[x].real();
+            upper[x + side_] = output[x].imag();
+          }
         }
         sink(static_cast<int>(top + first), pixels.span().first(rows * side_));
       }
@@ -92,19 +94,32 @@ class PrunedTransform {
 
  private:
   struct RowScratch {
-    Buffer<Complex> halves;
-    Buffer<double> row;
+    Buffer<Complex> inputs;
+    Buffer<Complex> output;
     Buffer<double> pixels;
   };
 
-  // Copies a batch of a block's rows into `halves`, each column at its frequency.
-  void spread_rows(const Buffer<Complex>& block, std::size_t first, std::size_t pitch, Buffer<Complex>& halves) const {
+  FftwPlan plan_line() const {
+    Buffer<Complex> input(side_);
+    Buffer<Complex> output(side_);
+    return own(fftw_plan_dft_1d(side_, as_fftw(input.data()), as_fftw(output.data()), FFTW_BACKWARD, FFTW_ESTIMATE));
+  }
+
+  // For each two rows a and b of a batch, fills both halves of the spectrum of a + ib.
+  void pair_rows(const Buffer<Complex>& block, std::size_t first, std::size_t pitch, Buffer<Complex>& inputs) const {
     for (std::size_t column = 0; column < frequencies_.size(); ++column) {
-      const Complex* ahead = &block[std::min(column + 12, frequencies_.size() - 1) * block_rows_ + first];
+      const Complex* ahead = &block[std::min(column + 16, frequencies_.size() - 1) * block_rows_ + first];
       __builtin_prefetch(ahead);
       __builtin_prefetch(ahead + batch_rows - 1);
       const Complex* from = &block[column * block_rows_ + first];
-      for (std::size_t r = 0; r < batch_rows; ++r) halves[r * pitch + frequencies_[column]] = from[r];
+      const int k = frequencies_[column];
+      const int opposite = k == 0 ? 0 : side_ - k;
+      for (std::size_t pair = 0; pair < batch_rows / 2; ++pair) {
+        const Complex a = from[2 * pair];
+        const Complex b = from[2 * pair + 1];
+        inputs[pair * pitch + k] = {a.real() - b.imag(), b.real() + a.imag()};
+        inputs[pair * pitch + opposite] = {a.real() + b.imag(), b.real() - a.imag()};
+      }
     }
   }
 

@@ -1,0 +1,95 @@
+"""Ranks the records that did the same job with the same resources."""
+
+import math
+from dataclasses import dataclass
+
+from analysis.folder import Folder, varied_names
+from analysis.records import Record, Timing
+from analysis.units import MISSING, percent, with_prefix
+
+COLUMNS = (
+    *("Variant", "Kernel time", "Spread", "Gathering", "Preparation", "Total time", "Rate"),
+    *("Of ceiling", "Speed-up", "Passes to repay", "Memory", "Error"),
+)
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """Rows of COLUMNS, fastest first."""
+
+    title: str
+    rows: list[list[str]]
+
+
+def passes_to_repay(timing: Timing, baseline: Timing) -> int | None:
+    """Count the passes after which `timing` has taken no longer in all than `baseline`."""
+    gain_s = baseline.median_s - timing.median_s
+    if gain_s <= 0:
+        return None
+    return max(1, math.ceil((timing.prepare_s - baseline.prepare_s) / gain_s))
+
+
+def _problem(record: Record) -> tuple[str, str, str]:
+    return record.kernel, record.input_checksum, record.precision
+
+
+def _baselines(records: list[Record]) -> dict[tuple[str, str, str], Timing]:
+    """Find the fastest reference of each problem, at any thread count, since it is serial."""
+    timed = [(_problem(r), r.timing) for r in records if r.timing and r.variant == "reference"]
+    return dict(sorted(timed, key=lambda pair: -pair[1].median_s))
+
+
+def _row(record: Record, timing: Timing, label: str, baseline: Timing | None) -> list[str]:
+    speed_up = repaid = MISSING
+    if baseline is not None and record.variant != "reference":
+        speed_up = f"{baseline.median_s / timing.median_s:.2f}x"
+        repaid = str(passes_to_repay(timing, baseline) or "never")
+    return [
+        label,
+        with_prefix(timing.median_s, "s"),
+        percent(timing.spread),
+        *(with_prefix(s, "s") for s in (timing.gather_s, timing.prepare_s, timing.total_s)),
+        with_prefix(timing.flops_per_second, "flop/s"),
+        percent(timing.share_of_ceiling),
+        speed_up,
+        repaid,
+        with_prefix(record.peak_bytes, "B"),
+        MISSING if record.error is None else f"{record.error:.1g}",
+    ]
+
+
+def rankings(folder: Folder) -> list[Ranking]:
+    """Make a ranking for each set of inputs, precision and thread count."""
+    groups: dict[tuple[object, ...], list[tuple[Record, Timing]]] = {}
+    for record in folder.records:
+        if record.timing is not None:
+            key = (*_problem(record), record.threads)
+            groups.setdefault(key, []).append((record, record.timing))
+    baselines = _baselines(folder.records)
+    varied = folder.varied()
+    result = []
+    for group in groups.values():
+        records = [record for record, _ in group]
+        differing = varied_names(records)
+        shared = [n for n in varied if n not in differing and all(n in r.params for r in records)]
+        own = [name for name in varied if name not in shared]
+        rows = [
+            _row(r, timing, f"{r.variant} {r.settings(own)}".strip(), baselines.get(_problem(r)))
+            for r, timing in sorted(group, key=lambda pair: pair[1].median_s)
+        ]
+        result.append(Ranking(records[0].settings(shared), rows))
+    return result
+
+
+def problems(folder: Folder) -> list[str]:
+    """List what makes a number of this folder doubtful, or missing."""
+    found = [*folder.notes, *folder.machine.failed_checks]
+    varied = folder.varied()
+    for record in folder.records:
+        name = f"{record.variant} {record.settings(varied)}".strip()
+        if record.timing is None:
+            found.append(f"{record.status}: {name}: {record.reason}")
+        elif record.timing.is_above_ceiling:
+            found.append(f"above its ceiling, which is an error: {name}")
+    warnings = dict.fromkeys(warning for r in folder.records for warning in r.warnings)
+    return found + [f"note: {warning}" for warning in warnings]
