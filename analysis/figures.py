@@ -50,9 +50,18 @@ def new_axes(x_label: str, y_label: str) -> Axes:
 def finish(axes: Axes, name: str, caption: str) -> Plot:
     """Add the legend below the plot, and draw it."""
     lines = [line for line in axes.get_lines() if not str(line.get_label()).startswith("_child")]
-    axes.legend(handles=lines, loc="upper left", bbox_to_anchor=(0, -0.16), frameon=False, ncol=2, fontsize=8)
+    axes.legend(
+        handles=lines,
+        loc="upper left",
+        bbox_to_anchor=(0, -0.16),
+        frameon=False,
+        ncol=2,
+        fontsize=8,
+    )
     output = io.BytesIO()
     figure = axes.get_figure()
     assert isinstance(figure, Figure)
-    figure.savefig(output, format="svg", bbox_inches="tight", metadata={"Date": None, "Creator": None})
+    figure.savefig(
+        output, format="svg", bbox_inches="tight", metadata={"Date": None, "Creator": None}
+    )
     return Plot(name, caption, output.getvalue())

@@ -70,7 +70,10 @@ def _facts(fields: Fields) -> tuple[tuple[str, str], ...]:
         ("Compiler", f"{build.text('compiler')} {build.text('flags')}"),
         ("Libraries", ", ".join(f"{name} {version}" for name, version in libraries.items())),
         ("Commit", _known(build.table("commit")) + edits),
-        *(("Plug-in", f"{p.text('path')} ({p.text('checksum')})") for p in fields.tables("plugins")),
+        *(
+            ("Plug-in", f"{p.text('path')} ({p.text('checksum')})")
+            for p in fields.tables("plugins")
+        ),
     )
 
 

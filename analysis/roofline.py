@@ -26,7 +26,12 @@ def _points(folder: Folder) -> dict[tuple[str, int], list[_Point]]:
     for record in folder.records:
         t = record.timing
         if t and t.compulsory_bytes and t.ceiling and t.executed_flops:
-            point = _Point(record, t.executed_flops / t.compulsory_bytes, t.flops_per_second / 1e9, t.ceiling / 1e9)
+            point = _Point(
+                record,
+                t.executed_flops / t.compulsory_bytes,
+                t.flops_per_second / 1e9,
+                t.ceiling / 1e9,
+            )
             panels.setdefault((record.precision, record.threads), []).append(point)
     return panels
 
@@ -87,7 +92,9 @@ def rooflines(folder: Folder) -> list[Plot]:
     variants = sorted({record.variant for record in folder.records})
     plots = []
     for (precision, threads), points in _points(folder).items():
-        axes = new_axes("Executed flops per compulsory byte (modelled)", "Executed Gflop/s (median)")
+        axes = new_axes(
+            "Executed flops per compulsory byte (modelled)", "Executed Gflop/s (median)"
+        )
         _draw_roofs(axes, folder, points)
         _draw_points(axes, points, variants)
         caption = f"Roofline in {precision} on {threads} thread{'s' if threads > 1 else ''}"

@@ -38,13 +38,15 @@ std::string explain(const CLI::App& program, const CLI::ParseError& error) {
     for (const std::string& name : option->get_lnames()) known.push_back("--" + name);
   }
   for (const std::string& word : app.remaining()) {
-    if (word.starts_with("--")) return unknown_name("option", word.substr(0, word.find('=')), known);
+    if (word.starts_with("--"))
+      return unknown_name("option", word.substr(0, word.find('=')), known);
     if (!chosen.empty()) continue;
     known.clear();
     for (const Command& command : commands) known.emplace_back(command.name);
     return unknown_name("command", word, known);
   }
-  return std::string(error.what()) + "; see fringebench " + (chosen.empty() ? "" : app.get_name() + ' ') + "--help";
+  return std::string(error.what()) + "; see fringebench " +
+         (chosen.empty() ? "" : app.get_name() + ' ') + "--help";
 }
 
 }  // namespace
@@ -52,16 +54,23 @@ std::string explain(const CLI::App& program, const CLI::ParseError& error) {
 template <class T>
 void Options::add(const std::string& names, const std::string& value_name, T& target,
                   const std::string& help, Need need) {
-  CLI::Option* option = app_.add_option(names, target, help)->type_name(value_name)->required(need == Need::required);
+  CLI::Option* option =
+      app_.add_option(names, target, help)->type_name(value_name)->required(need == Need::required);
   if (names.starts_with('-')) option->allow_extra_args(false);
   // An unset shell variable must not silently switch an option off.
-  option->check([](const std::string& value) { return std::string(value.empty() ? "its value is empty" : ""); });
+  option->check([](const std::string& value) {
+    return std::string(value.empty() ? "its value is empty" : "");
+  });
 }
 template void Options::add(const std::string&, const std::string&, int&, const std::string&, Need);
-template void Options::add(const std::string&, const std::string&, double&, const std::string&, Need);
-template void Options::add(const std::string&, const std::string&, std::optional<int>&, const std::string&, Need);
-template void Options::add(const std::string&, const std::string&, std::string&, const std::string&, Need);
-template void Options::add(const std::string&, const std::string&, std::vector<std::string>&, const std::string&, Need);
+template void Options::add(const std::string&, const std::string&, double&, const std::string&,
+                           Need);
+template void Options::add(const std::string&, const std::string&, std::optional<int>&,
+                           const std::string&, Need);
+template void Options::add(const std::string&, const std::string&, std::string&, const std::string&,
+                           Need);
+template void Options::add(const std::string&, const std::string&, std::vector<std::string>&,
+                           const std::string&, Need);
 
 void Options::flag(const std::string& names, bool& target, const std::string& help) {
   app_.add_flag(names, target, help);
@@ -89,7 +98,8 @@ int dispatch(int argc, const char* const* argv, Registry& registry) {
     throw InputError(explain(program, error));
   }
   Context context{registry, {}};
-  for (const auto& paths : plugins) context.plugins.insert(context.plugins.end(), paths.begin(), paths.end());
+  for (const auto& paths : plugins)
+    context.plugins.insert(context.plugins.end(), paths.begin(), paths.end());
   for (const std::filesystem::path& plugin : context.plugins) load_plugin(registry, plugin);
   return actions.at(program.get_subcommands().at(0)->get_name())(context);
 }

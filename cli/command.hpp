@@ -25,8 +25,8 @@ class Options {
   // T is a number, text, an optional number or a list of texts. A list option takes one value each
   // time it is given.
   template <class T>
-  void add(const std::string& names, const std::string& value_name, T& target, const std::string& help,
-           Need need = Need::optional);
+  void add(const std::string& names, const std::string& value_name, T& target,
+           const std::string& help, Need need = Need::optional);
   void flag(const std::string& names, bool& target, const std::string& help);
 
  private:

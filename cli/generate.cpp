@@ -31,17 +31,20 @@ Layout choose_layout(const Arguments& arguments) {
     throw InputError(fmt::format("--stations {}: give a number from 2 to {}{}", count, most,
                                  given.empty() ? "" : ", the stations in " + arguments.layout));
   }
-  return given.empty() ? on_curved_earth(synthetic_layout(count, Snapshot::seed)) : thinned(given, count);
+  return given.empty() ? on_curved_earth(synthetic_layout(count, Snapshot::seed))
+                       : thinned(given, count);
 }
 
 // A little more than the four files take, with HDF5's headers for each group.
 double disk_bytes(const Snapshot& snapshot) {
-  return 17.0 * static_cast<double>(snapshot.visibilities()) + 4200.0 * static_cast<double>(snapshot.baselines()) +
+  return 17.0 * static_cast<double>(snapshot.visibilities()) +
+         4200.0 * static_cast<double>(snapshot.baselines()) +
          260e3 * static_cast<double>(snapshot.stations()) + 64e6;
 }
 
 int generate(const Arguments& arguments) {
-  if (arguments.what != "snapshot") throw InputError(unknown_name("kind of data", arguments.what, {"snapshot"}));
+  if (arguments.what != "snapshot")
+    throw InputError(unknown_name("kind of data", arguments.what, {"snapshot"}));
   const Snapshot snapshot(choose_layout(arguments));
   const fs::path out = arguments.out;
   make_folder(out);
@@ -53,7 +56,8 @@ int generate(const Arguments& arguments) {
     Progress progress(snapshot.baselines() / baselines_per_step + 4);
     const VisibilitySource source = snapshot.source();
     std::size_t baseline = 0;
-    write_visibilities({source.name, [&](const BlockVisitor& visit) {
+    write_visibilities({source.name,
+                        [&](const BlockVisitor& visit) {
                           source.read([&](const VisibilityBlock& block) {
                             if (baseline++ % baselines_per_step == 0) progress.begin("vis.h5");
                             visit(block);
@@ -63,18 +67,23 @@ int generate(const Arguments& arguments) {
     progress.begin("quick.h5");
     write_quick_visibilities(snapshot.quick(), out / "quick.h5", phase_centre_deg);
     progress.begin("wkern.h5");
-    write_w_kernels(make_w_kernels(Snapshot::theta, Snapshot::plane_w(), Snapshot::support, Snapshot::oversampling),
+    write_w_kernels(make_w_kernels(Snapshot::theta, Snapshot::plane_w(), Snapshot::support,
+                                   Snapshot::oversampling),
                     out / "wkern.h5", Snapshot::theta);
     progress.begin("akern.h5");
-    write_a_kernels(make_noisy_beams(snapshot.stations(), Snapshot::beam_times_mjd(), Snapshot::beam_frequencies_hz(),
-                                     Snapshot::support, Snapshot::seed),
-                    out / "akern.h5", Snapshot::theta);
+    write_a_kernels(
+        make_noisy_beams(snapshot.stations(), Snapshot::beam_times_mjd(),
+                         Snapshot::beam_frequencies_hz(), Snapshot::support, Snapshot::seed),
+        out / "akern.h5", Snapshot::theta);
   }
-  const double lambda = std::max(Snapshot::lambda, gridding::lambda_to_hold(snapshot.largest_uv(), Snapshot::theta, Snapshot::support));
-  fmt::print("{} stations, {} baselines up to {:.1f} km, {} visibilities\n"
-             "Wrote vis.h5, quick.h5, wkern.h5 and akern.h5 in {}; use them with theta {} and lambda {}\n",
-             snapshot.stations(), snapshot.baselines(), snapshot.longest_baseline_m() / 1000,
-             snapshot.visibilities(), out.string(), Snapshot::theta, lambda);
+  const double lambda =
+      std::max(Snapshot::lambda,
+               gridding::lambda_to_hold(snapshot.largest_uv(), Snapshot::theta, Snapshot::support));
+  fmt::print(
+      "{} stations, {} baselines up to {:.1f} km, {} visibilities\n"
+      "Wrote vis.h5, quick.h5, wkern.h5 and akern.h5 in {}; use them with theta {} and lambda {}\n",
+      snapshot.stations(), snapshot.baselines(), snapshot.longest_baseline_m() / 1000,
+      snapshot.visibilities(), out.string(), Snapshot::theta, lambda);
   return 0;
 }
 
@@ -83,9 +92,12 @@ int generate(const Arguments& arguments) {
 Action generate_command(Options& options) {
   const auto arguments = std::make_shared<Arguments>();
   options.add("what", "snapshot", arguments->what, "What to generate", Need::required);
-  options.add("--out", "DIR", arguments->out, "The folder for vis.h5, quick.h5, wkern.h5 and akern.h5", Need::required);
-  options.add("--stations", "N", arguments->stations, "Keep so many stations, from the core to the arms' ends (default: all)");
-  options.add("--layout", "FILE", arguments->layout, "Station positions (default: 512 in an array like SKA1-Low)");
+  options.add("--out", "DIR", arguments->out,
+              "The folder for vis.h5, quick.h5, wkern.h5 and akern.h5", Need::required);
+  options.add("--stations", "N", arguments->stations,
+              "Keep so many stations, from the core to the arms' ends (default: all)");
+  options.add("--layout", "FILE", arguments->layout,
+              "Station positions (default: 512 in an array like SKA1-Low)");
   return [arguments](const Context&) { return generate(*arguments); };
 }
 

@@ -26,20 +26,25 @@ ImagingJob job_of(const Arguments& arguments, const Registry& registry, const To
     throw InputError("this version has no Aw-projection; leave out --akern and --kern-cache");
   }
   ImagingJob job = arguments.job;
-  if (!(job.problem.min_baseline_km >= 0 && job.problem.min_baseline_km < job.problem.max_baseline_km)) {
+  if (!(job.problem.min_baseline_km >= 0 &&
+        job.problem.min_baseline_km < job.problem.max_baseline_km)) {
     throw InputError("--min-bl must be at least 0, and below --max-bl");
   }
   job.visibilities = arguments.visibilities;
   job.w_kernels = arguments.w_kernels;
   job.grid = arguments.grid;
   job.image = arguments.image;
-  job.dense_fft = to_text(Parameter::choice("--fft", {"pruned", "dense"}, "").accept(arguments.fft)) == "dense";
+  job.dense_fft =
+      to_text(Parameter::choice("--fft", {"pruned", "dense"}, "").accept(arguments.fft)) == "dense";
   job.variant = &registry.variant("gridding", arguments.variant);
   Axes assignments{{"threads", {arguments.threads.empty() ? "all" : arguments.threads}, "-N"}};
-  for (const std::string& text : arguments.assignments) assignments.push_back(parse_assignment(text));
+  for (const std::string& text : arguments.assignments)
+    assignments.push_back(parse_assignment(text));
   job.settings = variant_settings(*job.variant, assignments, topology);
   // Unasked, two jobs on one node would pin themselves to the same cores.
-  job.pin_threads = std::ranges::any_of(assignments, [](const Axis& axis) { return axis.name == "placement" || axis.name == "memory"; });
+  job.pin_threads = std::ranges::any_of(assignments, [](const Axis& axis) {
+    return axis.name == "placement" || axis.name == "memory";
+  });
   return job;
 }
 
@@ -50,12 +55,13 @@ int image(const Arguments& arguments, const Context& context) {
   const ImagingJob job = job_of(arguments, context.registry, topology);
   const ImagingResult result = run_imaging(job, topology);
 
-  fmt::print("{0} visibilities on a {1} x {1} grid, {2} tiles occupied\n{3} by {4}: {5}\n\n", result.visibilities,
-             gridding::grid_side(job.problem.theta, job.problem.lambda), result.occupied_tiles,
-             job.w_kernels.empty() ? "Simple imaging" : "W-projection", job.variant->name,
-             with_prefix(result.executed_flops / result.gridding_s, "flop/s"));
+  fmt::print("{0} visibilities on a {1} x {1} grid, {2} tiles occupied\n{3} by {4}: {5}\n\n",
+             result.visibilities, gridding::grid_side(job.problem.theta, job.problem.lambda),
+             result.occupied_tiles, job.w_kernels.empty() ? "Simple imaging" : "W-projection",
+             job.variant->name, with_prefix(result.executed_flops / result.gridding_s, "flop/s"));
   std::vector<std::vector<std::string>> rows;
-  for (const auto& [phase, seconds] : result.phase_seconds) rows.push_back({phase, fmt::format("{:.3f} s", seconds)});
+  for (const auto& [phase, seconds] : result.phase_seconds)
+    rows.push_back({phase, fmt::format("{:.3f} s", seconds)});
   rows.push_back({"total", fmt::format("{:.3f} s", watch.seconds())});
   rows.push_back({"peak memory", with_prefix(peak_resident_bytes(), "B")});
   fmt::print("{}", format_table(rows, "lr"));
@@ -77,9 +83,11 @@ Action image_command(Options& options) {
   options.add("--image", "OUT", a->image, "Write the image: N x N doubles");
   options.flag("--psf", problem.psf, "Make the point spread function");
   options.flag("--quick", a->job.quick, "Use only the first time and channel of each baseline");
-  options.flag("--clip", problem.clip, "Drop footprints that leave the grid, instead of refusing them");
+  options.flag("--clip", problem.clip,
+               "Drop footprints that leave the grid, instead of refusing them");
   options.add("--min-bl", "KM", problem.min_baseline_km, "Leave out shorter baselines");
-  options.add("--max-bl", "KM", problem.max_baseline_km, "Leave out baselines of this length or more");
+  options.add("--max-bl", "KM", problem.max_baseline_km,
+              "Leave out baselines of this length or more");
   options.add("-N", "THREADS", a->threads, "Threads, and processes that read (default: all)");
   options.add("--variant", "NAME", a->variant, "The gridder (default: the fastest)");
   options.add("--set", "NAME=VALUE", a->assignments, "A common parameter, or one of the variant");

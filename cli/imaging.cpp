@@ -22,8 +22,12 @@ void refuse_shared_names(const ImagingJob& job) {
   for (std::size_t output = 0; output < 2; ++output) {
     for (std::size_t other = output + 1; other < paths.size(); ++other) {
       if (paths[output].empty() || paths[other].empty()) continue;
-      if (fs::weakly_canonical(fs::absolute(paths[output])) != fs::weakly_canonical(fs::absolute(paths[other]))) continue;
-      throw InputError(paths[output].string() + ": is named twice and would be overwritten; give each output a name of its own");
+      if (fs::weakly_canonical(fs::absolute(paths[output])) !=
+          fs::weakly_canonical(fs::absolute(paths[other])))
+        continue;
+      throw InputError(
+          paths[output].string() +
+          ": is named twice and would be overwritten; give each output a name of its own");
     }
   }
 }
@@ -31,7 +35,9 @@ void refuse_shared_names(const ImagingJob& job) {
 class Imaging {
  public:
   Imaging(const ImagingJob& job, const Topology& topology)
-      : job_(job), topology_(topology), side_(gridding::grid_side(job.problem.theta, job.problem.lambda)),
+      : job_(job),
+        topology_(topology),
+        side_(gridding::grid_side(job.problem.theta, job.problem.lambda)),
         threads_(static_cast<int>(job.settings.integer("threads"))),
         progress_(4 + (job.grid.empty() ? 0 : 1) + (job.image.empty() ? 0 : 1)) {
     refuse_shared_names(job);
@@ -62,9 +68,8 @@ class Imaging {
     if (image_file_) {
       begin("transform and write image");
       ImageWriter writer(side_, image_file_->file());
-      (job_.dense_fft ? fft::dense_transform : fft::pruned_transform)(grid, [&](int row, std::span<const double> pixels) {
-        writer.write(row, pixels);
-      });
+      (job_.dense_fft ? fft::dense_transform : fft::pruned_transform)(
+          grid, [&](int row, std::span<const double> pixels) { writer.write(row, pixels); });
       image_file_->commit();
     }
     if (grid_file_) grid_file_->commit();
@@ -74,7 +79,9 @@ class Imaging {
 
  private:
   std::uint64_t pixels() const { return static_cast<std::uint64_t>(side_) * side_; }
-  double image_bytes() const { return image_file_ ? static_cast<double>(pixels() * sizeof(double)) : 0; }
+  double image_bytes() const {
+    return image_file_ ? static_cast<double>(pixels() * sizeof(double)) : 0;
+  }
   static fs::path folder_of(const OutputFile& output) { return output.file().path().parent_path(); }
 
   void end_phase() {
@@ -89,20 +96,24 @@ class Imaging {
   // The visibilities are freed on return, before the transform needs the memory.
   Grid read_and_grid() {
     begin("read and weight");
-    const VisibilitySource source =
-        open_visibilities(job_.visibilities, {.processes = threads_, .labels = false, .quick = job_.quick});
+    const VisibilitySource source = open_visibilities(
+        job_.visibilities, {.processes = threads_, .labels = false, .quick = job_.quick});
     const gridding::Problem problem = gridding::make_problem(
-        source, job_.w_kernels.empty() ? single_tap() : read_w_kernels(job_.w_kernels, job_.problem.theta), job_.problem);
+        source,
+        job_.w_kernels.empty() ? single_tap() : read_w_kernels(job_.w_kernels, job_.problem.theta),
+        job_.problem);
     for (const std::string& warning : problem.warnings) warn(warning);
     // Only now, because the reading processes would have inherited one processor.
     if (job_.pin_threads) {
       const std::vector<int> cpus = topology_.place(threads_, job_.settings.text("placement"));
-      for (const std::string& warning : topology_.start_team(cpus, job_.settings.text("memory"))) warn(warning);
+      for (const std::string& warning : topology_.start_team(cpus, job_.settings.text("memory")))
+        warn(warning);
     }
 
     begin("prepare");
     const Geometry geometry = problem.geometry();
-    const std::unique_ptr<Gridder> gridder = gridding::as_gridder(job_.variant->create(job_.settings));
+    const std::unique_ptr<Gridder> gridder =
+        gridding::as_gridder(job_.variant->create(job_.settings));
     const std::vector<std::uint32_t> tiles = gridding::covered_tiles(geometry);
     require_room_for_outputs(tiles, problem);
     Grid grid = gridding::grid_for(*gridder, side_, tiles, job_.settings);
@@ -116,14 +127,19 @@ class Imaging {
   }
 
   // What the outputs need depends on the tiles, so this is the earliest that it can be checked.
-  void require_room_for_outputs(const std::vector<std::uint32_t>& tiles, const gridding::Problem& problem) const {
+  void require_room_for_outputs(const std::vector<std::uint32_t>& tiles,
+                                const gridding::Problem& problem) const {
     if (grid_file_) {
       const bool share_disk = image_file_ && folder_of(*image_file_) == folder_of(*grid_file_);
-      require_disk(folder_of(*grid_file_), sparse_grid_bytes(side_, 2 * tiles.size()) + (share_disk ? image_bytes() : 0), "the output");
+      require_disk(folder_of(*grid_file_),
+                   sparse_grid_bytes(side_, 2 * tiles.size()) + (share_disk ? image_bytes() : 0),
+                   "the output");
     }
     if (image_file_ && !job_.dense_fft) {
-      const auto freed = static_cast<double>(problem.values.size() * (sizeof(Complex) + sizeof(Footprint)));
-      require_memory(fft::pruned_transform_bytes(side_, tiles) - freed, "the transform to an image");
+      const auto freed =
+          static_cast<double>(problem.values.size() * (sizeof(Complex) + sizeof(Footprint)));
+      require_memory(fft::pruned_transform_bytes(side_, tiles) - freed,
+                     "the transform to an image");
     }
   }
 
@@ -140,6 +156,8 @@ class Imaging {
 
 }  // namespace
 
-ImagingResult run_imaging(const ImagingJob& job, const Topology& topology) { return Imaging(job, topology).run(); }
+ImagingResult run_imaging(const ImagingJob& job, const Topology& topology) {
+  return Imaging(job, topology).run();
+}
 
 }  // namespace fringe::cli

@@ -19,7 +19,8 @@ std::map<std::string, std::string> unavailable() {
     if (std::ranges::count(host_isas(), isa) > 0) continue;
     missing[fmt::format("isa={}", name_of(isa))] = "this processor does not run it";
   }
-  if (*build_info.openblas == '\0') missing["OpenBLAS"] = "the build did not find it; it checks the FMA ceiling";
+  if (*build_info.openblas == '\0')
+    missing["OpenBLAS"] = "the build did not find it; it checks the FMA ceiling";
   return missing;
 }
 
@@ -27,29 +28,41 @@ Json describe(const std::vector<Parameter>& parameters) {
   Json list = Json::array();
   for (const Parameter& p : parameters) {
     constexpr std::array types{"flag", "integer", "real", "choice"};
-    list.push_back({{"name", p.name}, {"type", types.at(p.default_value.index())},
-                    {"default", json_of(p.default_value)}, {"allowed", p.domain()}, {"help", p.help}});
+    list.push_back({{"name", p.name},
+                    {"type", types.at(p.default_value.index())},
+                    {"default", json_of(p.default_value)},
+                    {"allowed", p.domain()},
+                    {"help", p.help}});
   }
   return list;
 }
 
 Json describe(const Registry& registry) {
-  Json all{{"schema", 1}, {"common_parameters", describe(common_parameters())}, {"unavailable", Json::array()}};
+  Json all{{"schema", 1},
+           {"common_parameters", describe(common_parameters())},
+           {"unavailable", Json::array()}};
   for (const Kernel* kernel : registry.kernels()) {
     const KernelInfo& info = kernel->info();
     Json variants = Json::array();
     for (const VariantInfo* v : registry.variants(info.name)) {
-      variants.push_back({{"name", v->name}, {"idea", v->idea}, {"precisions", v->precisions},
-                          {"threaded", v->threaded}, {"dispatches_isa", v->dispatches_isa},
+      variants.push_back({{"name", v->name},
+                          {"idea", v->idea},
+                          {"precisions", v->precisions},
+                          {"threaded", v->threaded},
+                          {"dispatches_isa", v->dispatches_isa},
                           {"tolerance", v->tolerance ? Json(*v->tolerance) : Json()},
                           {"parameters", describe(v->parameters)}});
     }
-    all["kernels"].push_back({{"name", info.name}, {"summary", info.summary}, {"items", info.items},
-                              {"default", info.default_variant}, {"parameters", describe(info.parameters)},
+    all["kernels"].push_back({{"name", info.name},
+                              {"summary", info.summary},
+                              {"items", info.items},
+                              {"default", info.default_variant},
+                              {"parameters", describe(info.parameters)},
                               {"variants", variants}});
   }
   for (const Isa isa : host_isas()) all["isas"].push_back(name_of(isa));
-  for (const auto& [name, reason] : unavailable()) all["unavailable"].push_back({{"name", name}, {"reason", reason}});
+  for (const auto& [name, reason] : unavailable())
+    all["unavailable"].push_back({{"name", name}, {"reason", reason}});
   return all;
 }
 
@@ -68,7 +81,8 @@ void print(const Registry& registry) {
     fmt::print("\nKernel {}: {}\n", info.name, info.summary);
     print(info.parameters, 2);
     for (const VariantInfo* variant : registry.variants(info.name)) {
-      fmt::print("\n  Variant {}{}: {}\n", variant->name, variant->name == info.default_variant ? " (default)" : "", variant->idea);
+      fmt::print("\n  Variant {}{}: {}\n", variant->name,
+                 variant->name == info.default_variant ? " (default)" : "", variant->idea);
       print(variant->parameters, 4);
     }
   }

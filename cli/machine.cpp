@@ -23,20 +23,25 @@ void print_hardware(const Machine& machine) {
   const Hardware& hardware = machine.hardware;
   std::vector<std::string> caches;
   for (const CacheLevel& cache : hardware.caches) {
-    caches.push_back(fmt::format("L{} {} x {} KiB", cache.level, cache.instances, cache.bytes / 1024));
+    caches.push_back(
+        fmt::format("L{} {} x {} KiB", cache.level, cache.instances, cache.bytes / 1024));
   }
-  fmt::print("{}\n", format_table(
-      {{"Processor", hardware.cpu},
-       {"This job has", fmt::format("packages {}, NUMA nodes {}, cores {}, hardware threads {} (cpuset {})",
-                                    hardware.packages, hardware.numa_nodes, hardware.cores,
-                                    hardware.hardware_threads, hardware.cpuset)},
-       {"Caches", join(caches)},
-       {"Memory", with_prefix(static_cast<double>(hardware.memory_bytes), "B")},
-       {"Instruction sets", join(hardware.isas)},
-       {"Governor", text_of(hardware.governor)},
-       {"Clock, measured", text_of(machine.ceilings.clock)},
-       {"Counters", machine.hardware_counters.value.value_or("none: " + machine.hardware_counters.reason)}},
-      "ll"));
+  fmt::print(
+      "{}\n",
+      format_table(
+          {{"Processor", hardware.cpu},
+           {"This job has",
+            fmt::format("packages {}, NUMA nodes {}, cores {}, hardware threads {} (cpuset {})",
+                        hardware.packages, hardware.numa_nodes, hardware.cores,
+                        hardware.hardware_threads, hardware.cpuset)},
+           {"Caches", join(caches)},
+           {"Memory", with_prefix(static_cast<double>(hardware.memory_bytes), "B")},
+           {"Instruction sets", join(hardware.isas)},
+           {"Governor", text_of(hardware.governor)},
+           {"Clock, measured", text_of(machine.ceilings.clock)},
+           {"Counters",
+            machine.hardware_counters.value.value_or("none: " + machine.hardware_counters.reason)}},
+          "ll"));
 }
 
 void print_ceilings(const Ceilings& ceilings) {
@@ -49,7 +54,8 @@ void print_ceilings(const Ceilings& ceilings) {
   rows = {{"Bandwidth", "access", "threads", "working set", "measured"}};
   for (const BandwidthCeiling& level : ceilings.bandwidth) {
     rows.push_back({level.level, level.access, std::to_string(level.threads),
-                    with_prefix(static_cast<double>(level.working_set_bytes), "B"), text_of(level.rate)});
+                    with_prefix(static_cast<double>(level.working_set_bytes), "B"),
+                    text_of(level.rate)});
   }
   rows.push_back({"disk", "read", "1", "", text_of(ceilings.disk_read)});
   rows.push_back({"disk", "write", "1", "", text_of(ceilings.disk_write)});
@@ -57,7 +63,8 @@ void print_ceilings(const Ceilings& ceilings) {
              text_of(ceilings.theoretical_memory_bandwidth));
   rows.clear();
   for (const CeilingCheck& check : ceilings.checks) {
-    rows.push_back({check.name, !check.passed ? "not made" : (*check.passed ? "passed" : "FAILED"), check.detail});
+    rows.push_back({check.name, !check.passed ? "not made" : (*check.passed ? "passed" : "FAILED"),
+                    check.detail});
   }
   fmt::print("Checks of the FMA ceiling\n{}", format_table(rows, "lll"));
 }
@@ -66,7 +73,8 @@ int show(const Arguments& arguments, const Context& context) {
   const Topology topology = Topology::of_host();
   Machine machine = describe_machine(topology, context.plugins);
   std::vector<int> thread_counts{topology.cores(), topology.hardware_threads()};
-  for (int threads = 2; threads < topology.hardware_threads(); threads *= 2) thread_counts.push_back(threads);
+  for (int threads = 2; threads < topology.hardware_threads(); threads *= 2)
+    thread_counts.push_back(threads);
   {
     Progress progress(1);
     progress.begin("measuring the ceilings");
@@ -86,7 +94,8 @@ int show(const Arguments& arguments, const Context& context) {
 Action machine_command(Options& options) {
   const auto arguments = std::make_shared<Arguments>();
   options.flag("--json", arguments->as_json, "Print what machine.json holds");
-  options.add("--disk", "DIR", arguments->disk, "Measure the disk that holds this folder (default: the current one)");
+  options.add("--disk", "DIR", arguments->disk,
+              "Measure the disk that holds this folder (default: the current one)");
   return [arguments](const Context& context) { return show(*arguments, context); };
 }
 

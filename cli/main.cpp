@@ -20,11 +20,14 @@ namespace {
 // would be lost. This runs before any library starts.
 std::array<cpu_set_t, 8> job_cpus;
 bool knows_job_cpus = false;
-void save_job_cpus() { knows_job_cpus = sched_getaffinity(0, sizeof job_cpus, job_cpus.data()) == 0; }
+void save_job_cpus() {
+  knows_job_cpus = sched_getaffinity(0, sizeof job_cpus, job_cpus.data()) == 0;
+}
 [[gnu::section(".preinit_array"), gnu::used]] void (*const at_start)() = save_job_cpus;
 
 fringe::VisibilitySource read_for_gridding(const std::filesystem::path& path) {
-  return fringe::open_visibilities(path, {.processes = static_cast<int>(fringe::team_size()), .labels = false});
+  return fringe::open_visibilities(
+      path, {.processes = static_cast<int>(fringe::team_size()), .labels = false});
 }
 
 int run(int argc, char** argv) {

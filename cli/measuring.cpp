@@ -13,13 +13,16 @@
 namespace fringe::cli {
 
 void Measuring::declare(Options& options) {
-  options.add("--out", "DIR", out, "The result folder; one that holds part of this sweep is completed");
-  options.add("--data", "DIR", data, "Measure on the files in this folder, not on generated inputs");
+  options.add("--out", "DIR", out,
+              "The result folder; one that holds part of this sweep is completed");
+  options.add("--data", "DIR", data,
+              "Measure on the files in this folder, not on generated inputs");
   options.add("--repetitions", "N", repetitions, "Timed repetitions of each point (default: 5)");
   options.add("--timeout", "SECONDS", timeout_s, "Fail a point that takes longer (default: 600)");
   options.add("--max-memory", "SIZE", max_memory,
               "Fail a point with more resident memory, such as 4G (default: 90 % of what is free)");
-  options.add("--ceilings", "FILE", ceilings, "Take the ceilings from this machine.json instead of measuring them");
+  options.add("--ceilings", "FILE", ceilings,
+              "Take the ceilings from this machine.json instead of measuring them");
   options.flag("--dry-run", dry_run, "List the points, and measure nothing");
 }
 
@@ -30,7 +33,8 @@ int Measuring::perform(Sweep sweep, const Context& context) const {
     throw InputError(fmt::format("--repetitions must be from 1 to {}", Sweep::max_repetitions));
   }
   if (!(timeout_s > 0)) throw InputError("--timeout must be a positive number of seconds");
-  const Limits limits{timeout_s, max_memory.empty() ? 0.9 * system_available_bytes() : parse_bytes(max_memory)};
+  const Limits limits{
+      timeout_s, max_memory.empty() ? 0.9 * system_available_bytes() : parse_bytes(max_memory)};
   const Topology topology = Topology::of_host();
   sweep = resolved(std::move(sweep), context.registry, topology);
   if (dry_run) {
@@ -40,7 +44,8 @@ int Measuring::perform(Sweep sweep, const Context& context) const {
     return 0;
   }
   if (out.empty()) throw InputError("--out is required; name a folder for the results");
-  const std::vector<Record> records = run_sweep(sweep, context.registry, topology, {out, context.plugins, limits, ceilings});
+  const std::vector<Record> records =
+      run_sweep(sweep, context.registry, topology, {out, context.plugins, limits, ceilings});
   if (!sweep.question.empty()) fmt::print("{}\n", sweep.question);
   fmt::print("{}: {}Records are in {}\n", sweep.kernel, ranking_table(records), out);
   return std::ranges::any_of(records, &Record::fails_the_run) ? 1 : 0;

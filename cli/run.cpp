@@ -12,13 +12,16 @@ Action run_command(Options& options) {
   };
   const auto arguments = std::make_shared<Arguments>();
   options.add("kernel", "NAME", arguments->kernel, "A kernel that `list` shows", Need::required);
-  options.add("--variant", "A,B|all", arguments->variants, "The variants to measure (default: the kernel's default)");
-  options.add("--set", "NAME=V1,V2", arguments->assignments, "The values of a parameter; every combination is measured");
+  options.add("--variant", "A,B|all", arguments->variants,
+              "The variants to measure (default: the kernel's default)");
+  options.add("--set", "NAME=V1,V2", arguments->assignments,
+              "The values of a parameter; every combination is measured");
   arguments->measuring.declare(options);
   return [arguments](const Context& context) {
     Sweep sweep{.kernel = arguments->kernel};
     if (!arguments->variants.empty()) sweep.variants = split(join(arguments->variants, ","), ',');
-    for (const std::string& text : arguments->assignments) sweep.dimensions.push_back({parse_assignment(text)});
+    for (const std::string& text : arguments->assignments)
+      sweep.dimensions.push_back({parse_assignment(text)});
     return arguments->measuring.perform(sweep, context);
   };
 }

@@ -145,7 +145,8 @@ void Dataset::read(T* out, const Shape& count, std::uint64_t first_row) const {
   hid_t type = memory_type<T>();
   if constexpr (std::is_same_v<T, Complex>) {
     type = complex_type_for(Id(H5Dget_type(id_.get())).get());
-    if (type < 0) fail("is not complex; expected a compound of r and i, re and im, or real and imag");
+    if (type < 0)
+      fail("is not complex; expected a compound of r and i, re and im, or real and imag");
   }
   const char* const action = "read it as numbers";
   if (count == shape_) {
@@ -158,7 +159,8 @@ void Dataset::read(T* out, const Shape& count, std::uint64_t first_row) const {
   checked(H5Sselect_hyperslab(space_.get(), H5S_SELECT_SET, start.data(), nullptr, extents.data(),
                               nullptr),
           action);
-  checked(H5Dread(id_.get(), type, make_space(count).get(), space_.get(), H5P_DEFAULT, out), action);
+  checked(H5Dread(id_.get(), type, make_space(count).get(), space_.get(), H5P_DEFAULT, out),
+          action);
 }
 template void Dataset::read(double*, const Shape&, std::uint64_t) const;
 template void Dataset::read(std::int64_t*, const Shape&, std::uint64_t) const;
@@ -174,9 +176,9 @@ Group Group::open_file(const fs::path& path, std::span<std::byte> mapped) {
   const Id file(H5Fopen(name.c_str(), H5F_ACC_RDONLY, access.get()));
   Id root(file.valid() ? H5Gopen2(file.get(), "/", H5P_DEFAULT) : -1);
   if (!root.valid()) {
-    throw InputError(
-        fmt::format("{}: cannot be read as HDF5 ({}); check that it is the right file, copied whole",
-                    path.string(), library_reason()));
+    throw InputError(fmt::format(
+        "{}: cannot be read as HDF5 ({}); check that it is the right file, copied whole",
+        path.string(), library_reason()));
   }
   return {std::move(root), path.string() + ": /"};
 }

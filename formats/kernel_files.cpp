@@ -40,7 +40,8 @@ Group open_theta(const fs::path& path, const std::string& top_name, double theta
   std::vector<Numbered> members = top->numbered_members();
   std::vector<std::string> names;
   for (const Numbered& member : members) names.push_back(member.name);
-  std::ranges::stable_sort(members, {}, [&](const Numbered& m) { return std::abs(m.value - theta); });
+  std::ranges::stable_sort(members, {},
+                           [&](const Numbered& m) { return std::abs(m.value - theta); });
   for (const Numbered& member : members) {
     // Wide enough for a theta that has been through single precision.
     if (std::abs(member.value - theta) > 1e-7 * theta) break;
@@ -158,9 +159,10 @@ BeamTable read_a_kernels(const fs::path& path, double theta) {
     for (const double time : axes[1]) {
       for (const double frequency : axes[2]) {
         if (std::ranges::binary_search(found, std::array{antenna, time, frequency})) continue;
-        top.fail(fmt::format("no kernel for antenna {} at time {} and frequency {}; every antenna "
-                             "needs the same times and frequencies",
-                             antenna, time, frequency));
+        top.fail(
+            fmt::format("no kernel for antenna {} at time {} and frequency {}; every antenna "
+                        "needs the same times and frequencies",
+                        antenna, time, frequency));
       }
     }
     table.antennas.push_back(std::llround(antenna));
@@ -188,7 +190,8 @@ void write_a_kernels(const BeamTable& table, const fs::path& path, double theta)
       for (const double time : table.time_mjd) {
         const Group of_time = of_antenna.create_group(group_name(time));
         for (const double frequency : table.frequency_hz) {
-          of_time.create_group(fmt::format("{}", frequency)).write("kern", {support, support}, taps);
+          of_time.create_group(fmt::format("{}", frequency))
+              .write("kern", {support, support}, taps);
           taps += support * support;
         }
       }

@@ -41,9 +41,10 @@ class LayoutReader {
   explicit LayoutReader(const fs::path& path)
       : name_(path.string()), table_(parse_table(read_text(path, max_file_bytes))) {
     if (table_.rows.size() < 2 || table_.rows.size() > max_stations) {
-      fail(fmt::format("has {} rows of coordinates; expected 2 to {} stations, each with east, "
-                       "north and up in metres",
-                       table_.rows.size(), max_stations));
+      fail(
+          fmt::format("has {} rows of coordinates; expected 2 to {} stations, each with east, "
+                      "north and up in metres",
+                      table_.rows.size(), max_stations));
     }
     find_numeric_columns();
     for (const TableRow& row : table_.preamble) read_heading(row);
@@ -121,8 +122,9 @@ class LayoutReader {
       columns_ = {named[0][0], named[1][0]};
       columns_.insert(columns_.end(), named[2].begin(), named[2].end());
     } else if (in_degrees) {
-      fail(row, "latitude and longitude are not read; give east, north and up, or Earth-centred "
-                "x, y and z, in metres");
+      fail(row,
+           "latitude and longitude are not read; give east, north and up, or Earth-centred "
+           "x, y and z, in metres");
     }
   }
 
@@ -147,10 +149,13 @@ class LayoutReader {
     if (numbered) columns.erase(columns.begin());
     // CASA's configuration files end with the diameter, which has few values.
     std::set<double> last;
-    if (columns.size() == 4 && all_values(columns[3], [&](double value) {
-          last.insert(value);
-          return value > 0 && value < 500 && 2 * last.size() <= table_.rows.size();
-        }) && !all_values(columns[0], [](double value) { return value == std::round(value); })) {
+    if (columns.size() == 4 &&
+        all_values(columns[3],
+                   [&](double value) {
+                     last.insert(value);
+                     return value > 0 && value < 500 && 2 * last.size() <= table_.rows.size();
+                   }) &&
+        !all_values(columns[0], [](double value) { return value == std::round(value); })) {
       columns.pop_back();
     }
     if (columns.size() != 3) {
@@ -206,9 +211,10 @@ Layout read_layout(const fs::path& path) {
   double extent_m = 0;
   for (const Position& p : positions) {
     if (std::hypot(p[0], p[1], p[2]) > max_local_m) {
-      reader.fail(fmt::format("station {} is at ({}, {}, {}); stations must all lie within {} km of "
-                              "the origin, or all on the Earth's surface if Earth-centred",
-                              layout.size() + 1, p[0], p[1], p[2], max_local_m / 1000));
+      reader.fail(
+          fmt::format("station {} is at ({}, {}, {}); stations must all lie within {} km of "
+                      "the origin, or all on the Earth's surface if Earth-centred",
+                      layout.size() + 1, p[0], p[1], p[2], max_local_m / 1000));
     }
     layout.push_back({p[0], p[1], p[2]});
     extent_m = std::max(extent_m, std::hypot(p[0] - positions[0][0], p[1] - positions[0][1]));

@@ -22,7 +22,8 @@ std::vector<std::string> cells_of(std::string_view line, char separator) {
     const bool blank = c == ' ' || c == '\t';
     if (c == '"') {
       quoted = !quoted;
-    } else if (!quoted && c == '#' && !cells[0].empty() && (line[i - 1] == ' ' || line[i - 1] == '\t')) {
+    } else if (!quoted && c == '#' && !cells[0].empty() &&
+               (line[i - 1] == ' ' || line[i - 1] == '\t')) {
       break;
     } else if (!quoted && (by_blanks ? blank : c == separator)) {
       if (!by_blanks || !cells.back().empty()) cells.emplace_back();

@@ -108,7 +108,8 @@ class GroupReader {
     }
     const Dataset list = group_.dataset(name);
     if (list_length(list) != rows_) {
-      list.fail(fmt::format("has shape {}, but uvw has {} rows", hdf5::to_text(list.shape()), rows_));
+      list.fail(
+          fmt::format("has shape {}, but uvw has {} rows", hdf5::to_text(list.shape()), rows_));
     }
     out.resize(count);
     Shape box = list.shape();
@@ -189,12 +190,13 @@ VisibilitySource open_visibilities(const fs::path& path, ReadOptions options) {
   const bool is_quick = top.has("vis") || top.has("uvw");
   const std::vector<Numbered> antennas = top.numbered_members();
   const auto open = [=]() -> PartReader {
-    return [=, file = std::make_shared<OpenFile>(path)](std::size_t part, const BlockVisitor& visit) {
-      VisibilityBlock block;
-      if (is_quick) return read_group(file->top, std::nullopt, options, block, visit);
-      read_antenna(file->top, antennas[part], options, visit);
-      file->mapped.release_pages();
-    };
+    return
+        [=, file = std::make_shared<OpenFile>(path)](std::size_t part, const BlockVisitor& visit) {
+          VisibilityBlock block;
+          if (is_quick) return read_group(file->top, std::nullopt, options, block, visit);
+          read_antenna(file->top, antennas[part], options, visit);
+          file->mapped.release_pages();
+        };
   };
   return {path.string(), [=](const BlockVisitor& visit) {
             read_in_processes(path.string(), is_quick ? 1 : antennas.size(),

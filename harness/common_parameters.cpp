@@ -10,8 +10,9 @@ namespace fringe {
 namespace {
 
 Parameter threads_parameter() {
-  Parameter threads = Parameter::integer(
-      "threads", 1, 1, 1024, "Threads; 'all' is every hardware thread of the job, 'cores' one a core");
+  Parameter threads =
+      Parameter::integer("threads", 1, 1, 1024,
+                         "Threads; 'all' is every hardware thread of the job, 'cores' one a core");
   threads.words = {"all", "cores"};
   return threads;
 }
@@ -24,8 +25,9 @@ const std::vector<Parameter>& common_parameters() {
       Parameter::choice("precision", {"f64", "f32", "i8"}, "The type that the kernel computes in"),
       Parameter::choice("isa", {"auto", "baseline", "avx2", "avx512", "neon"},
                         "Instruction set of the inner loops; 'auto' is the host's widest"),
-      Parameter::choice("placement", {"compact", "spread", "smt"},
-                        "Threads on neighbouring cores, on distant cores, or filling each core in turn"),
+      Parameter::choice(
+          "placement", {"compact", "spread", "smt"},
+          "Threads on neighbouring cores, on distant cores, or filling each core in turn"),
       Parameter::choice("memory", {"first-touch", "interleaved"},
                         "Pages beside the thread that first writes them, or across all NUMA nodes"),
   };
@@ -35,7 +37,8 @@ const std::vector<Parameter>& common_parameters() {
 Value accept_here(const Parameter& parameter, const Value& given, const Topology& topology) {
   Value value = parameter.accept(given);
   const std::string word = to_text(value);
-  if (parameter.name == "threads" && word == "all") return std::int64_t{topology.hardware_threads()};
+  if (parameter.name == "threads" && word == "all")
+    return std::int64_t{topology.hardware_threads()};
   if (parameter.name == "threads" && word == "cores") return std::int64_t{topology.cores()};
   if (parameter.name == "isa" && word == "auto") return std::string(name_of(host_isas().back()));
   return value;

@@ -12,7 +12,8 @@ namespace fringe {
 
 const std::vector<Parameter>& common_parameters();
 
-// Parameter::accept(), and then words such as threads = "all" become what they mean on this machine.
+// Parameter::accept(), and then words such as threads = "all" become what they mean on this
+// machine.
 Value accept_here(const Parameter& parameter, const Value& given, const Topology& topology);
 
 // Why `variant` cannot run with these settings on this machine, if it cannot.

@@ -15,13 +15,13 @@ struct nlohmann::adl_serializer<std::optional<T>> {
 };
 
 // The library's own macro makes inline functions, which other files could not link to.
-#define FRINGE_FIELDS(Type, ...)                                                         \
-  void to_json(Json& nlohmann_json_j, const Type& nlohmann_json_t) {                     \
-    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(NLOHMANN_JSON_TO, __VA_ARGS__))             \
-  }                                                                                      \
-  /* NOLINTNEXTLINE(bugprone-macro-parentheses) */                                       \
-  void from_json(const Json& nlohmann_json_j, Type& nlohmann_json_t) {                   \
-    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(NLOHMANN_JSON_FROM, __VA_ARGS__))           \
+#define FRINGE_FIELDS(Type, ...)                                               \
+  void to_json(Json& nlohmann_json_j, const Type& nlohmann_json_t) {           \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(NLOHMANN_JSON_TO, __VA_ARGS__))   \
+  }                                                                            \
+  /* NOLINTNEXTLINE(bugprone-macro-parentheses) */                             \
+  void from_json(const Json& nlohmann_json_j, Type& nlohmann_json_t) {         \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(NLOHMANN_JSON_FROM, __VA_ARGS__)) \
   }
 
 namespace fringe {
@@ -32,8 +32,9 @@ std::string json_text(const Json& json, int indent) {
 
 void require_schema(const Json& json, const std::string& place) {
   if (json.at("schema") != 1) {
-    throw InputError(fmt::format("{}: has schema {}, but this version reads 1; use a later fringebench",
-                                 place, json_text(json.at("schema"))));
+    throw InputError(
+        fmt::format("{}: has schema {}, but this version reads 1; use a later fringebench", place,
+                    json_text(json.at("schema"))));
   }
 }
 
@@ -81,19 +82,19 @@ void from_json(const Json& json, Counter& value) {
 }
 
 FRINGE_FIELDS(InputSummary, found, warnings)
-FRINGE_FIELDS(Record, schema, point, kernel, variant, params, input_checksum, status, reason, warnings,
-              error, tolerance, checked_fraction, items, seconds, passes_per_repetition, prepare_seconds,
-              peak_bytes, flops, executed_flops, ceiling_flops_per_second, threads_used, isa_used, cpus,
-              counters)
+FRINGE_FIELDS(Record, schema, point, kernel, variant, params, input_checksum, status, reason,
+              warnings, error, tolerance, checked_fraction, items, seconds, passes_per_repetition,
+              prepare_seconds, peak_bytes, flops, executed_flops, ceiling_flops_per_second,
+              threads_used, isa_used, cpus, counters)
 FRINGE_FIELDS(FmaCeiling, precision, isa, threads, flops_per_second, theoretical)
 FRINGE_FIELDS(BandwidthCeiling, level, access, threads, working_set_bytes, rate)
 FRINGE_FIELDS(CeilingCheck, name, passed, detail)
-FRINGE_FIELDS(Ceilings, clock, fma, bandwidth, theoretical_memory_bandwidth, disk_read, disk_write, dgemm,
-              checks)
+FRINGE_FIELDS(Ceilings, clock, fma, bandwidth, theoretical_memory_bandwidth, disk_read, disk_write,
+              dgemm, checks)
 FRINGE_FIELDS(CacheLevel, level, bytes, instances)
 FRINGE_FIELDS(Fact, value, reason)
-FRINGE_FIELDS(Hardware, cpu, architecture, system, packages, numa_nodes, cores, hardware_threads, cpuset,
-              memory_bytes, caches, isas, governor, huge_pages)
+FRINGE_FIELDS(Hardware, cpu, architecture, system, packages, numa_nodes, cores, hardware_threads,
+              cpuset, memory_bytes, caches, isas, governor, huge_pages)
 FRINGE_FIELDS(Build, version, compiler, flags, libraries, commit, diff, checksum)
 FRINGE_FIELDS(Plugin, path, checksum)
 FRINGE_FIELDS(Machine, schema, hardware, build, plugins, ceilings, hardware_counters)

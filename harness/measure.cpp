@@ -34,13 +34,18 @@ class Collector final : public benchmark::BenchmarkReporter {
 // For each repetition, the mean of what `pass` returns. The count of passes is fixed, because the
 // library's own calibration would not allow for the untimed clearing and checking.
 std::vector<double> repeat(const std::function<double()>& pass, int passes, int repetitions) {
-  benchmark::RegisterBenchmark("pass", [&](benchmark::State& state) {
-    while (state.KeepRunning()) state.SetIterationTime(pass());
-  })->UseManualTime()->Iterations(passes)->Repetitions(repetitions);
+  benchmark::RegisterBenchmark("pass",
+                               [&](benchmark::State& state) {
+                                 while (state.KeepRunning()) state.SetIterationTime(pass());
+                               })
+      ->UseManualTime()
+      ->Iterations(passes)
+      ->Repetitions(repetitions);
   Collector collector;
   benchmark::RunSpecifiedBenchmarks(&collector);
   benchmark::ClearRegisteredBenchmarks();
-  if (std::ssize(collector.seconds) != repetitions) throw std::runtime_error("Google Benchmark lost a repetition");
+  if (std::ssize(collector.seconds) != repetitions)
+    throw std::runtime_error("Google Benchmark lost a repetition");
   return collector.seconds;
 }
 
@@ -87,23 +92,27 @@ void measure(Trial& trial, int repetitions, Record& record) {
   record.executed_flops = work.executed_flops;
   if (checked.is_wrong()) {
     record.status = "wrong";
-    const std::string fault = record.error ? fmt::format("error {:.2g} is above {:.2g}", worst.error, record.tolerance)
-                                           : "the output is not finite";
+    const std::string fault =
+        record.error ? fmt::format("error {:.2g} is above {:.2g}", worst.error, record.tolerance)
+                     : "the output is not finite";
     record.reason = fmt::format("{} in pass {}: {}", fault, checked.count(), worst.worst);
     return;
   }
   if (!(work.executed_flops >= 0 && std::isfinite(work.executed_flops))) {
-    throw std::runtime_error(fmt::format("the variant claims {} executed flops", work.executed_flops));
+    throw std::runtime_error(
+        fmt::format("the variant claims {} executed flops", work.executed_flops));
   }
   record.status = "ok";
   record.seconds = seconds;
   record.passes_per_repetition = passes;
   record.prepare_seconds = prepare_s;
-  record.counters["compulsory_bytes"] = {"compulsory_bytes", work.compulsory_bytes, "B", Origin::modelled};
+  record.counters["compulsory_bytes"] = {"compulsory_bytes", work.compulsory_bytes, "B",
+                                         Origin::modelled};
   for (const Counter& counter : work.counters) record.counters[counter.name] = counter;
   for (const Stage& stage : trial.stages()) {
     const std::string name = stage.name + "_seconds";
-    record.counters[name] = {name, median(repeat([&] { return seconds_of(stage.run); }, passes, repetitions)), "s"};
+    record.counters[name] = {
+        name, median(repeat([&] { return seconds_of(stage.run); }, passes, repetitions)), "s"};
   }
 }
 

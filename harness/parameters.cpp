@@ -89,7 +89,8 @@ Value Parameter::accept(const Value& given) const {
       return std::int64_t{whole};
     }
   }
-  throw InputError(fmt::format("{} = '{}' is not allowed; give {}", name, to_text(given), domain()));
+  throw InputError(
+      fmt::format("{} = '{}' is not allowed; give {}", name, to_text(given), domain()));
 }
 
 bool Settings::flag(std::string_view name) const { return typed<bool>(values_, name); }

@@ -22,13 +22,15 @@ void Progress::begin(std::string_view step) {
   if (isatty(STDERR_FILENO) == 0) return;
   std::string line = fmt::format("[{}/{}] ", done + 1, steps_);
   if (done > 0) {
-    const auto left_s = static_cast<long>(watch_.seconds() / static_cast<double>(done) * static_cast<double>(steps_ - done));
+    const auto left_s = static_cast<long>(watch_.seconds() / static_cast<double>(done) *
+                                          static_cast<double>(steps_ - done));
     line += fmt::format("about {}:{:02} left, ", left_s / 60, left_s % 60);
   }
   line += step;
   // A line that wraps could not be erased.
   winsize size{};
-  const std::size_t columns = ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+  const std::size_t columns =
+      ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
   erase_line();
   std::fputs(line.substr(0, columns - 1).c_str(), stderr);
 }

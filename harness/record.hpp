@@ -25,7 +25,8 @@ struct Record {
   double tolerance = 0;
   double checked_fraction = 0;
   std::optional<std::uint64_t> items;
-  std::vector<double> seconds;  // Empty unless the status is "ok": no number without a right answer.
+  std::vector<double>
+      seconds;  // Empty unless the status is "ok": no number without a right answer.
   std::optional<int> passes_per_repetition;
   std::optional<double> prepare_seconds;
   std::optional<double> peak_bytes;

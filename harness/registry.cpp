@@ -94,8 +94,8 @@ std::vector<const VariantInfo*> Registry::variants(std::string_view kernel_name)
   for (const VariantInfo& variant : variants_) {
     if (variant.kernel == kernel_name) found.push_back(&variant);
   }
-  std::ranges::sort(found, {},
-                    [](const VariantInfo* v) { return std::pair(v->name != "reference", v->name); });
+  std::ranges::sort(
+      found, {}, [](const VariantInfo* v) { return std::pair(v->name != "reference", v->name); });
   return found;
 }
 
@@ -113,12 +113,14 @@ void load_plugin(Registry& registry, const fs::path& path) {
   // Never closed: the registry keeps its functions.
   void* library = dlopen(fs::absolute(path).c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) {
-    throw InputError(fmt::format("{}: cannot be loaded as a plug-in: {}", path.string(), dlerror()));
+    throw InputError(
+        fmt::format("{}: cannot be loaded as a plug-in: {}", path.string(), dlerror()));
   }
   const auto entry = reinterpret_cast<RegisterFunction>(dlsym(library, "fringe_plugin_v1"));
   if (entry == nullptr) {
-    throw InputError(path.string() + ": has no entry point fringe_plugin_v1; use FRINGE_REGISTER and "
-                                     "build it against this version's headers");
+    throw InputError(path.string() +
+                     ": has no entry point fringe_plugin_v1; use FRINGE_REGISTER and "
+                     "build it against this version's headers");
   }
   try {
     entry(registry);

@@ -28,7 +28,8 @@ ResultFolder::ResultFolder(fs::path path) : path_(std::move(path)) {
   lock_.emplace(path_, O_RDONLY | O_DIRECTORY);
   // Some network file systems have no locks; the sweep then goes on without one.
   if (flock(lock_->descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-    throw InputError(path_.string() + ": another sweep is writing here; wait for it, or name another folder");
+    throw InputError(path_.string() +
+                     ": another sweep is writing here; wait for it, or name another folder");
   }
 }
 
@@ -50,14 +51,16 @@ std::optional<Resolution> ResultFolder::resolution(const std::string& identity) 
   if (!fs::exists(path_ / sweep_name)) {
     for (const char* name : {records_name, machine_name}) {
       if (!fs::exists(path_ / name)) continue;
-      throw InputError(fmt::format("{}: holds a {} but no {}; name another folder", path_.string(), name, sweep_name));
+      throw InputError(fmt::format("{}: holds a {} but no {}; name another folder", path_.string(),
+                                   name, sweep_name));
     }
     return std::nullopt;
   }
   Resolution stored = read_resolution(path_ / sweep_name);
   if (stored.identity != identity) {
-    throw InputError(path_.string() + ": holds a different sweep (its sweep.toml has other points, "
-                                      "repetitions or data); name another folder");
+    throw InputError(path_.string() +
+                     ": holds a different sweep (its sweep.toml has other points, "
+                     "repetitions or data); name another folder");
   }
   return stored;
 }
@@ -74,7 +77,8 @@ std::vector<Record> ResultFolder::records() {
   whole_bytes_ = 0;
   for (int number = 1; whole_bytes_ < text.size(); ++number) {
     const std::size_t end = text.find('\n', whole_bytes_);
-    const std::string_view line = trim(std::string_view(text).substr(whole_bytes_, end - whole_bytes_));
+    const std::string_view line =
+        trim(std::string_view(text).substr(whole_bytes_, end - whole_bytes_));
     if (end == std::string::npos && !Json::accept(line)) break;
     const std::string place = fmt::format("{}:{}", path.string(), number);
     try {
@@ -84,7 +88,9 @@ std::vector<Record> ResultFolder::records() {
         records.push_back(json.get<Record>());
       }
     } catch (const Json::exception& error) {
-      throw InputError(fmt::format("{}: is no record ({}); remove the line to measure its point again", place, error.what()));
+      throw InputError(
+          fmt::format("{}: is no record ({}); remove the line to measure its point again", place,
+                      error.what()));
     }
     lacks_line_end_ = end == std::string::npos;
     whole_bytes_ = lacks_line_end_ ? text.size() : end + 1;

@@ -35,10 +35,16 @@ std::multiset<std::string> code_of(const Machine& machine) {
 
 class Supervisor {
  public:
-  Supervisor(const Sweep& sweep, const Registry& registry, const Topology& topology, const RunOptions& options)
-      : sweep_(sweep), registry_(registry), kernel_(registry.kernel(sweep.kernel)), options_(options),
-        points_(points_of(sweep, registry)), resolution_(identify()),
-        machine_(describe_machine(topology, options.plugins)), folder_(options.out) {}
+  Supervisor(const Sweep& sweep, const Registry& registry, const Topology& topology,
+             const RunOptions& options)
+      : sweep_(sweep),
+        registry_(registry),
+        kernel_(registry.kernel(sweep.kernel)),
+        options_(options),
+        points_(points_of(sweep, registry)),
+        resolution_(identify()),
+        machine_(describe_machine(topology, options.plugins)),
+        folder_(options.out) {}
 
   std::vector<Record> run() {
     const bool started = resume();
@@ -69,7 +75,8 @@ class Supervisor {
   Settings input_settings(const Point& point) const {
     Settings settings;
     for (const Parameter& parameter : kernel_.info().parameters) {
-      if (point.params.has(parameter.name)) settings.set(parameter.name, point.params.values().at(parameter.name));
+      if (point.params.has(parameter.name))
+        settings.set(parameter.name, point.params.values().at(parameter.name));
     }
     return settings;
   }
@@ -91,7 +98,8 @@ class Supervisor {
         checksum = checksum_of_file(file);
       }
     }
-    resolution.identity = checksum_of_text(json_text({ids, sweep_.repetitions, resolution.data_checksums}));
+    resolution.identity =
+        checksum_of_text(json_text({ids, sweep_.repetitions, resolution.data_checksums}));
     return resolution;
   }
 
@@ -100,11 +108,13 @@ class Supervisor {
     const std::optional<Resolution> resolution = folder_.resolution(resolution_.identity);
     const std::optional<Machine> stored = folder_.machine();
     if (!resolution || !stored) return false;
-    const char* other = !stored->hardware.is_like(machine_.hardware) ? "on another kind of machine or cpuset"
-                        : code_of(*stored) != code_of(machine_) ? "with another build or other plug-ins"
-                                                                : nullptr;
+    const char* other =
+        !stored->hardware.is_like(machine_.hardware) ? "on another kind of machine or cpuset"
+        : code_of(*stored) != code_of(machine_)      ? "with another build or other plug-ins"
+                                                     : nullptr;
     if (other != nullptr) {
-      throw InputError(fmt::format("{}: its records were measured {}; name another folder", folder_.path().string(), other));
+      throw InputError(fmt::format("{}: its records were measured {}; name another folder",
+                                   folder_.path().string(), other));
     }
     resolution_ = *resolution;
     machine_ = *stored;
@@ -114,7 +124,8 @@ class Supervisor {
   std::vector<int> thread_counts() const {
     std::vector<int> counts;
     for (const Point& point : points_) {
-      counts.push_back(std::min(static_cast<int>(point.params.integer("threads")), machine_.hardware.hardware_threads));
+      counts.push_back(std::min(static_cast<int>(point.params.integer("threads")),
+                                machine_.hardware.hardware_threads));
     }
     return counts;
   }
@@ -122,11 +133,13 @@ class Supervisor {
   void borrow_ceilings() {
     const Machine other = read_machine(options_.ceilings);
     if (!other.hardware.is_like(machine_.hardware)) {
-      throw InputError(options_.ceilings.string() + ": describes another kind of machine or cpuset; leave --ceilings out");
+      throw InputError(options_.ceilings.string() +
+                       ": describes another kind of machine or cpuset; leave --ceilings out");
     }
     for (const int threads : thread_counts()) {
       if (other.ceilings.covers(threads)) continue;
-      throw InputError(fmt::format("{}: has no ceilings for {} threads; leave --ceilings out", options_.ceilings.string(), threads));
+      throw InputError(fmt::format("{}: has no ceilings for {} threads; leave --ceilings out",
+                                   options_.ceilings.string(), threads));
     }
     machine_.ceilings = other.ceilings;
   }
@@ -138,26 +151,39 @@ class Supervisor {
       add_ceilings(machine_, thread_counts(), folder_.make_scratch("disk"));
     }
     for (const CeilingCheck& check : machine_.ceilings.checks) {
-      if (check.passed == false) warn(fmt::format("the ceiling failed its check '{}': {}", check.name, check.detail));
+      if (check.passed == false)
+        warn(fmt::format("the ceiling failed its check '{}': {}", check.name, check.detail));
     }
     folder_.start(sweep_text(sweep_, resolution_, registry_), machine_);
   }
 
   void make_inputs(const std::vector<Point>& points) {
     std::map<std::string, Settings> wanted;
-    for (const Point& point : points) wanted[to_text(input_settings(point))] = input_settings(point);
+    for (const Point& point : points)
+      wanted[to_text(input_settings(point))] = input_settings(point);
     Progress progress(wanted.size());
     for (const auto& [key, settings] : wanted) {
       progress.begin("making inputs and their right answer");
       const fs::path folder = folder_.make_scratch(std::to_string(inputs_.size()));
-      const Reply reply = ask_worker({{"task", "inputs"}, {"plugins", options_.plugins}, {"kernel", sweep_.kernel},
-                                      {"params", settings}, {"data", sweep_.data}, {"folder", folder}}, {});
+      const Reply reply = ask_worker({{"task", "inputs"},
+                                      {"plugins", options_.plugins},
+                                      {"kernel", sweep_.kernel},
+                                      {"params", settings},
+                                      {"data", sweep_.data},
+                                      {"folder", folder}},
+                                     {});
       if (!reply.failure.empty()) {
-        throw InputError(fmt::format("{}{} (with {})", reply.bad_input ? "" : "the worker that made the inputs ", reply.failure, key));
+        throw InputError(fmt::format("{}{} (with {})",
+                                     reply.bad_input ? "" : "the worker that made the inputs ",
+                                     reply.failure, key));
       }
-      const Inputs& inputs = inputs_[key] = {folder, reply.result.at("checksum"), reply.result.at("summary")};
-      if (resolution_.input_checksums.try_emplace(key, inputs.checksum).first->second != inputs.checksum) {
-        throw InputError(fmt::format("{}: its records were measured on other inputs for {}; name another folder", folder_.path().string(), key));
+      const Inputs& inputs =
+          inputs_[key] = {folder, reply.result.at("checksum"), reply.result.at("summary")};
+      if (resolution_.input_checksums.try_emplace(key, inputs.checksum).first->second !=
+          inputs.checksum) {
+        throw InputError(
+            fmt::format("{}: its records were measured on other inputs for {}; name another folder",
+                        folder_.path().string(), key));
       }
       for (const std::string& warning : inputs.summary.warnings) warn(warning);
     }
@@ -190,8 +216,12 @@ class Supervisor {
       record.status = "skipped";
       return record;
     }
-    const Reply reply = ask_worker({{"task", "point"}, {"plugins", options_.plugins}, {"record", record},
-                                    {"folder", inputs.folder}, {"repetitions", sweep_.repetitions}}, options_.limits);
+    const Reply reply = ask_worker({{"task", "point"},
+                                    {"plugins", options_.plugins},
+                                    {"record", record},
+                                    {"folder", inputs.folder},
+                                    {"repetitions", sweep_.repetitions}},
+                                   options_.limits);
     if (reply.failure.empty()) {
       reply.result.get_to(record);
       warn_if_above_roof(record);
@@ -205,8 +235,10 @@ class Supervisor {
 
   static void warn_if_above_roof(Record& record) {
     if (record.seconds.empty() || !record.ceiling_flops_per_second) return;
-    if (record.executed_flops.value_or(0) / std::ranges::min(record.seconds) > *record.ceiling_flops_per_second) {
-      record.warnings.emplace_back("the rate is above the ceiling, so the ceiling or the count of executed flops is wrong");
+    if (record.executed_flops.value_or(0) / std::ranges::min(record.seconds) >
+        *record.ceiling_flops_per_second) {
+      record.warnings.emplace_back(
+          "the rate is above the ceiling, so the ceiling or the count of executed flops is wrong");
     }
   }
 
@@ -223,8 +255,8 @@ class Supervisor {
 
 }  // namespace
 
-std::vector<Record> run_sweep(const Sweep& sweep, const Registry& registry, const Topology& topology,
-                              const RunOptions& options) {
+std::vector<Record> run_sweep(const Sweep& sweep, const Registry& registry,
+                              const Topology& topology, const RunOptions& options) {
   return Supervisor(sweep, registry, topology, options).run();
 }
 

@@ -14,10 +14,10 @@ struct RunOptions {
   std::filesystem::path ceilings;  // A machine.json to take them from, instead of measuring.
 };
 
-// Measures the points that the folder does not hold yet, and returns the records of all. Every input
-// is made before the first point, so bad input throws InputError before anything is stored.
+// Measures the points that the folder does not hold yet, and returns the records of all. Every
+// input is made before the first point, so bad input throws InputError before anything is stored.
 // REQUIRES: `sweep` is resolved.
-std::vector<Record> run_sweep(const Sweep& sweep, const Registry& registry, const Topology& topology,
-                              const RunOptions& options);
+std::vector<Record> run_sweep(const Sweep& sweep, const Registry& registry,
+                              const Topology& topology, const RunOptions& options);
 
 }  // namespace fringe

@@ -46,13 +46,17 @@ void accept_values(Axis& axis, const Parameters& known, const Topology& topology
 class Resolver {
  public:
   Resolver(const Sweep& sweep, const Registry& registry, const Topology& topology)
-      : registry_(registry), topology_(topology), kernel_(registry.kernel(sweep.kernel).info()),
-        has_data_(!sweep.data.empty()), shared_(joined(common_parameters(), kernel_.parameters)) {
+      : registry_(registry),
+        topology_(topology),
+        kernel_(registry.kernel(sweep.kernel).info()),
+        has_data_(!sweep.data.empty()),
+        shared_(joined(common_parameters(), kernel_.parameters)) {
     std::erase_if(shared_, [&](const Parameter& parameter) { return is_replaced(parameter.name); });
     known_ = shared_;
     for (const std::string& name : sweep.variants) {
-      for (const VariantInfo* variant : name == "all" ? registry.variants(kernel_.name)
-                                                      : std::vector{&registry.variant(kernel_.name, name)}) {
+      for (const VariantInfo* variant : name == "all"
+                                            ? registry.variants(kernel_.name)
+                                            : std::vector{&registry.variant(kernel_.name, name)}) {
         if (std::ranges::count(variants_, variant->name) > 0) continue;
         variants_.push_back(variant->name);
         known_ = joined(known_, variant->parameters);
@@ -67,10 +71,12 @@ class Resolver {
     for (Axis& axis : axes) {
       at(axis.place, [&] {
         accept(axis);
-        if (!given_.insert(axis.name).second) throw InputError(axis.name + " is given twice; list its values once");
+        if (!given_.insert(axis.name).second)
+          throw InputError(axis.name + " is given twice; list its values once");
         if (axis.values.size() != axes[0].values.size()) {
-          throw InputError(fmt::format("{} has {} values, but is linked to {} with {}; give each as many",
-                                       axis.name, axis.values.size(), axes[0].name, axes[0].values.size()));
+          throw InputError(
+              fmt::format("{} has {} values, but is linked to {} with {}; give each as many",
+                          axis.name, axis.values.size(), axes[0].name, axes[0].values.size()));
         }
         if (axis.name == "precision") require_precisions(axis);
       });
@@ -89,7 +95,8 @@ class Resolver {
   void add_defaults(std::vector<Axes>& dimensions) const {
     for (const Parameter& parameter : shared_) {
       if (given_.contains(parameter.name)) continue;
-      dimensions.push_back({{parameter.name, {accept_here(parameter, parameter.default_value, topology_)}}});
+      dimensions.push_back(
+          {{parameter.name, {accept_here(parameter, parameter.default_value, topology_)}}});
     }
   }
 
@@ -100,12 +107,15 @@ class Resolver {
 
   void accept(Axis& axis) const {
     if (is_replaced(axis.name)) {
-      throw InputError(axis.name + " describes generated inputs, and the data folder replaces those; leave one out");
+      throw InputError(
+          axis.name +
+          " describes generated inputs, and the data folder replaces those; leave one out");
     }
     if (std::ranges::count(known_, axis.name, &Parameter::name) == 0) {
       for (const VariantInfo* other : registry_.variants(kernel_.name)) {
         if (std::ranges::count(other->parameters, axis.name, &Parameter::name) == 0) continue;
-        throw InputError(fmt::format("{} is a parameter of the variant {}, which is not selected", axis.name, other->name));
+        throw InputError(fmt::format("{} is a parameter of the variant {}, which is not selected",
+                                     axis.name, other->name));
       }
     }
     accept_values(axis, known_, topology_);
@@ -118,7 +128,8 @@ class Resolver {
     }
     for (const Value& value : axis.values) {
       if (offered.contains(to_text(value))) continue;
-      throw InputError(fmt::format("{} has no precision {}; give {}", kernel_.name, to_text(value), fmt::join(offered, " or ")));
+      throw InputError(fmt::format("{} has no precision {}; give {}", kernel_.name, to_text(value),
+                                   fmt::join(offered, " or ")));
     }
   }
 
@@ -135,7 +146,8 @@ class Resolver {
 bool matches(const Point& point, const Axes& exclusion) {
   return std::ranges::all_of(exclusion, [&](const Axis& axis) {
     if (axis.name == "variant") return std::ranges::count(axis.values, Value(point.variant)) > 0;
-    return point.params.has(axis.name) && std::ranges::count(axis.values, point.params.values().at(axis.name)) > 0;
+    return point.params.has(axis.name) &&
+           std::ranges::count(axis.values, point.params.values().at(axis.name)) > 0;
   });
 }
 
@@ -152,8 +164,10 @@ Settings combination(const std::vector<Axes>& dimensions, std::size_t index) {
 
 Point point_for(const VariantInfo& variant, const KernelInfo& kernel, const Settings& chosen) {
   Point point{variant.name, {}};
-  for (const Parameter& parameter : variant.parameters) point.params.set(parameter.name, parameter.default_value);
-  for (const Parameters* parameters : {&common_parameters(), &kernel.parameters, &variant.parameters}) {
+  for (const Parameter& parameter : variant.parameters)
+    point.params.set(parameter.name, parameter.default_value);
+  for (const Parameters* parameters :
+       {&common_parameters(), &kernel.parameters, &variant.parameters}) {
     for (const Parameter& parameter : *parameters) {
       if (!chosen.has(parameter.name)) continue;
       point.params.set(parameter.name, parameter.accept(chosen.values().at(parameter.name)));
@@ -166,9 +180,11 @@ Point point_for(const VariantInfo& variant, const KernelInfo& kernel, const Sett
 
 Axis parse_assignment(const std::string& text) {
   const std::size_t equals = text.find('=');
-  if (equals == std::string::npos) throw InputError(fmt::format("--set {}: write it as NAME=VALUE", text));
+  if (equals == std::string::npos)
+    throw InputError(fmt::format("--set {}: write it as NAME=VALUE", text));
   const std::vector<std::string> values = split(text.substr(equals + 1), ',');
-  return {std::string(trim(text.substr(0, equals))), {values.begin(), values.end()}, "--set " + text};
+  return {
+      std::string(trim(text.substr(0, equals))), {values.begin(), values.end()}, "--set " + text};
 }
 
 Sweep resolved(Sweep sweep, const Registry& registry, const Topology& topology) {
@@ -184,17 +200,22 @@ Sweep resolved(Sweep sweep, const Registry& registry, const Topology& topology) 
 std::vector<Point> points_of(const Sweep& sweep, const Registry& registry) {
   const std::string name = sweep.source.empty() ? "the sweep" : sweep.source;
   double combinations = 1;
-  for (const Axes& axes : sweep.dimensions) combinations *= static_cast<double>(axes.front().values.size());
-  if (const double count = combinations * static_cast<double>(sweep.variants.size()); count > Sweep::max_points) {
-    throw InputError(fmt::format("{} has {:.0f} points, beyond the limit of {}; give fewer values", name, count, Sweep::max_points));
+  for (const Axes& axes : sweep.dimensions)
+    combinations *= static_cast<double>(axes.front().values.size());
+  if (const double count = combinations * static_cast<double>(sweep.variants.size());
+      count > Sweep::max_points) {
+    throw InputError(fmt::format("{} has {:.0f} points, beyond the limit of {}; give fewer values",
+                                 name, count, Sweep::max_points));
   }
   std::vector<Point> points;
   std::set<std::string> seen;
   for (std::size_t index = 0; index < static_cast<std::size_t>(combinations); ++index) {
     const Settings chosen = combination(sweep.dimensions, index);
     for (const std::string& variant : sweep.variants) {
-      Point point = point_for(registry.variant(sweep.kernel, variant), registry.kernel(sweep.kernel).info(), chosen);
-      if (std::ranges::none_of(sweep.exclusions, [&](const Axes& axes) { return matches(point, axes); }) &&
+      Point point = point_for(registry.variant(sweep.kernel, variant),
+                              registry.kernel(sweep.kernel).info(), chosen);
+      if (std::ranges::none_of(sweep.exclusions,
+                               [&](const Axes& axes) { return matches(point, axes); }) &&
           seen.insert(variant + ' ' + to_text(point.params)).second) {
         points.push_back(std::move(point));
       }
@@ -204,7 +225,8 @@ std::vector<Point> points_of(const Sweep& sweep, const Registry& registry) {
   return points;
 }
 
-Settings variant_settings(const VariantInfo& variant, const Axes& assignments, const Topology& topology) {
+Settings variant_settings(const VariantInfo& variant, const Axes& assignments,
+                          const Topology& topology) {
   const Parameters known = joined(common_parameters(), variant.parameters);
   Settings settings;
   for (const Parameter& parameter : known) {
@@ -213,7 +235,8 @@ Settings variant_settings(const VariantInfo& variant, const Axes& assignments, c
   for (Axis axis : assignments) {
     at(axis.place, [&] {
       accept_values(axis, known, topology);
-      if (axis.values.size() > 1) throw InputError("give one value; only `run` and `sweep` take several");
+      if (axis.values.size() > 1)
+        throw InputError("give one value; only `run` and `sweep` take several");
     });
     settings.set(axis.name, axis.values[0]);
   }

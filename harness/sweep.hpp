@@ -51,7 +51,8 @@ Sweep resolved(Sweep sweep, const Registry& registry, const Topology& topology);
 std::vector<Point> points_of(const Sweep& sweep, const Registry& registry);
 
 // The common parameters and the variant's own, with `assignments` in place of their defaults.
-Settings variant_settings(const VariantInfo& variant, const Axes& assignments, const Topology& topology);
+Settings variant_settings(const VariantInfo& variant, const Axes& assignments,
+                          const Topology& topology);
 
 // "support=7 threads=2"
 std::string to_text(const Settings& settings);

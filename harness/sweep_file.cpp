@@ -28,13 +28,15 @@ toml::table parse(const fs::path& path) {
   try {
     return toml::parse(read_text(path, max_file_bytes), path.string());
   } catch (const toml::parse_error& error) {
-    throw InputError(fmt::format("{}:{}: not valid TOML: {}", path.string(), error.source().begin.line, error.description()));
+    throw InputError(fmt::format("{}:{}: not valid TOML: {}", path.string(),
+                                 error.source().begin.line, error.description()));
   }
 }
 
 void require_known_keys(const toml::table& table, const std::vector<std::string>& known) {
   for (const auto& [key, node] : table) {
-    if (std::ranges::count(known, key.str()) == 0) fail(node, unknown_name("key", key.str(), known));
+    if (std::ranges::count(known, key.str()) == 0)
+      fail(node, unknown_name("key", key.str(), known));
   }
 }
 
@@ -55,8 +57,10 @@ Value value_of(const toml::node& node) {
 void add_range(const toml::table& range, std::vector<Value>& values) {
   require_known_keys(range, {"from", "to", "step", "factor"});
   const auto number = [&](const char* key) {
-    const std::optional<double> value = range[key].is_number() ? range[key].value<double>() : std::nullopt;
-    if (!value || !std::isfinite(*value)) fail(range, fmt::format("a range needs a number for '{}'", key));
+    const std::optional<double> value =
+        range[key].is_number() ? range[key].value<double>() : std::nullopt;
+    if (!value || !std::isfinite(*value))
+      fail(range, fmt::format("a range needs a number for '{}'", key));
     return *value;
   };
   const double from = number("from");
@@ -66,7 +70,8 @@ void add_range(const toml::table& range, std::vector<Value>& values) {
   const double by = multiplies ? number("factor") : (range.contains("step") ? number("step") : 1);
   const double steps = multiplies ? std::log(to / from) / std::log(by) : (to - from) / by;
   if (!(steps >= 0 && std::isfinite(steps)) || (multiplies && by <= 0)) {
-    fail(range, fmt::format("the range never gets from {} to {}; change its step or factor", from, to));
+    fail(range,
+         fmt::format("the range never gets from {} to {}; change its step or factor", from, to));
   }
   if (steps + static_cast<double>(values.size()) >= Sweep::max_points) {
     fail(range, fmt::format("the range is beyond the limit of {} values", Sweep::max_points));
@@ -119,7 +124,8 @@ std::vector<Axes> groups_of(const toml::table& file, const char* key) {
 
 void insert(toml::table& table, const Axis& axis, bool as_list) {
   toml::array values;
-  for (const Value& value : axis.values) std::visit([&](const auto& held) { values.push_back(held); }, value);
+  for (const Value& value : axis.values)
+    std::visit([&](const auto& held) { values.push_back(held); }, value);
   if (values.size() == 1 && !as_list) {
     table.insert(axis.name, values[0]);
   } else {
@@ -150,16 +156,20 @@ std::map<std::string, std::string> texts_of(const toml::table* table) {
 
 Sweep read_sweep(const fs::path& path) {
   const toml::table file = parse(path);
-  require_known_keys(file, {"question", "kernel", "variants", "data", "repetitions", "params", "linked", "exclude", "resolved"});
+  require_known_keys(file, {"question", "kernel", "variants", "data", "repetitions", "params",
+                            "linked", "exclude", "resolved"});
   Sweep sweep{.source = path.string()};
-  if (!file.contains("kernel")) throw InputError(sweep.source + ": names no kernel; add a line kernel = \"NAME\" at the top");
+  if (!file.contains("kernel"))
+    throw InputError(sweep.source + ": names no kernel; add a line kernel = \"NAME\" at the top");
   sweep.kernel = text_of(*file.get("kernel"), "kernel");
   if (const toml::node* node = file.get("question")) sweep.question = text_of(*node, "question");
-  if (const toml::node* node = file.get("data")) sweep.data = fs::absolute(path).parent_path() / text_of(*node, "data");
+  if (const toml::node* node = file.get("data"))
+    sweep.data = fs::absolute(path).parent_path() / text_of(*node, "data");
   if (const toml::node* node = file.get("repetitions")) {
     const std::int64_t count = node->is_integer() ? node->as_integer()->get() : 0;
     if (count < 1 || count > Sweep::max_repetitions) {
-      fail(*node, fmt::format("repetitions must be a whole number from 1 to {}", Sweep::max_repetitions));
+      fail(*node,
+           fmt::format("repetitions must be a whole number from 1 to {}", Sweep::max_repetitions));
     }
     sweep.repetitions = static_cast<int>(count);
   }
@@ -205,8 +215,11 @@ std::string sweep_text(const Sweep& sweep, const Resolution& resolution, const R
     }
     defaults.insert(name, std::move(own));
   }
-  toml::table file{{"question", sweep.question}, {"kernel", sweep.kernel}, {"variants", variants},
-                   {"repetitions", sweep.repetitions}, {"params", params},
+  toml::table file{{"question", sweep.question},
+                   {"kernel", sweep.kernel},
+                   {"variants", variants},
+                   {"repetitions", sweep.repetitions},
+                   {"params", params},
                    {"resolved", toml::table{{"identity", resolution.identity},
                                             {"data", table_of(resolution.data_checksums)},
                                             {"inputs", table_of(resolution.input_checksums)},

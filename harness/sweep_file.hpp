@@ -9,7 +9,7 @@ namespace fringe {
 
 // What a result folder's sweep.toml holds beside the sweep, in the table [resolved].
 struct Resolution {
-  std::string identity;                                // Equal for sweeps of the same points and data.
+  std::string identity;  // Equal for sweeps of the same points and data.
   std::map<std::string, std::string> data_checksums;   // By file name.
   std::map<std::string, std::string> input_checksums;  // By the parameters that decide the inputs.
 };

@@ -15,9 +15,9 @@ namespace {
 Json write_inputs(const Registry& registry, const Json& request, const Topology& topology) {
   omp_set_num_threads(topology.hardware_threads());
   const auto folder = request.at("folder").get<fs::path>();
-  const InputSummary summary =
-      registry.kernel(request.at("kernel").get<std::string>())
-          .write_inputs(request.at("params").get<Settings>(), request.at("data").get<fs::path>(), folder);
+  const InputSummary summary = registry.kernel(request.at("kernel").get<std::string>())
+                                   .write_inputs(request.at("params").get<Settings>(),
+                                                 request.at("data").get<fs::path>(), folder);
   std::vector<fs::path> files(fs::directory_iterator(folder), {});
   std::ranges::sort(files);
   std::string checksums;
@@ -28,7 +28,8 @@ Json write_inputs(const Registry& registry, const Json& request, const Topology&
 Record measure_point(const Registry& registry, const Json& request, const Topology& topology) {
   auto record = request.at("record").get<Record>();
   const Settings& settings = record.params;
-  // A serial variant is prepared and checked on one thread too, so `threads` cannot change its times.
+  // A serial variant is prepared and checked on one thread too, so `threads` cannot change its
+  // times.
   record.cpus = topology.place(record.threads_used, settings.text("placement"));
   for (std::string& warning : topology.start_team(record.cpus, settings.text("memory"))) {
     record.warnings.push_back(std::move(warning));
@@ -55,7 +56,8 @@ Ceilings measure_ceilings(const Json& request, const Topology& topology) {
 int run_worker(Registry& registry) {
   return answer_request([&](const Json& request) -> Json {
     const Topology topology = Topology::of_host();
-    for (const fs::path& plugin : request.value("plugins", std::vector<fs::path>())) load_plugin(registry, plugin);
+    for (const fs::path& plugin : request.value("plugins", std::vector<fs::path>()))
+      load_plugin(registry, plugin);
     const Json& task = request.at("task");
     if (task == "inputs") return write_inputs(registry, request, topology);
     if (task == "point") return measure_point(registry, request, topology);

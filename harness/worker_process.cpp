@@ -103,11 +103,13 @@ bool has_ended(pid_t process) {
 }
 
 std::string passed_memory(const Limits& limits) {
-  return fmt::format("exceeded the memory limit of {} (--max-memory)", with_prefix(limits.resident_bytes, "B"));
+  return fmt::format("exceeded the memory limit of {} (--max-memory)",
+                     with_prefix(limits.resident_bytes, "B"));
 }
 
 std::string describe_end(int status) {
-  if (!WIFSIGNALED(status)) return fmt::format("exited with status {} before it had finished", WEXITSTATUS(status));
+  if (!WIFSIGNALED(status))
+    return fmt::format("exited with status {} before it had finished", WEXITSTATUS(status));
   if (WTERMSIG(status) == SIGKILL) return "was killed from outside, perhaps because memory ran out";
   return fmt::format("crashed with signal {} ({})", WTERMSIG(status), strsignal(WTERMSIG(status)));
 }
@@ -141,7 +143,8 @@ Reply ask_worker(const Json& request, const Limits& limits) {
   collect_output(pipe.get(), 0, output);
 
   const Json answer = take(mailbox.get());
-  if (reply.failure.empty() && (status != 0 || !answer.contains("peak_bytes"))) reply.failure = describe_end(status);
+  if (reply.failure.empty() && (status != 0 || !answer.contains("peak_bytes")))
+    reply.failure = describe_end(status);
   if (!reply.failure.empty()) {
     if (!trim(output).empty()) reply.failure += fmt::format("; its last output: {}", trim(output));
     return reply;
@@ -150,13 +153,15 @@ Reply ask_worker(const Json& request, const Limits& limits) {
   reply.result = answer.value("result", Json());
   reply.bad_input = answer.value("bad_input", false);
   // A peak can be too brief for the polling to see.
-  reply.failure = reply.peak_bytes > limits.resident_bytes ? passed_memory(limits) : answer.value("failure", "");
+  reply.failure = reply.peak_bytes > limits.resident_bytes ? passed_memory(limits)
+                                                           : answer.value("failure", "");
   return reply;
 }
 
 int answer_request(const std::function<Json(const Json&)>& serve) {
   // Only a file in memory has seals, so this cannot mistake a user's descriptor for the mailbox.
-  if (fcntl(mailbox_fd, F_GET_SEALS) < 0) throw InputError("`worker` is started by the other commands, not by hand");
+  if (fcntl(mailbox_fd, F_GET_SEALS) < 0)
+    throw InputError("`worker` is started by the other commands, not by hand");
   prctl(PR_SET_NAME, "fringebench");
   const Json request = take(mailbox_fd).at("request");
   Json answer;

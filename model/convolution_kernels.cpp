@@ -111,8 +111,11 @@ KernelTable make_w_kernels(double theta, std::vector<double> plane_w, int suppor
 
 BeamTable make_noisy_beams(std::size_t antennas, std::vector<double> time_mjd,
                            std::vector<double> frequency_hz, int support, std::uint64_t seed) {
-  BeamTable table{support, std::vector<std::int64_t>(antennas), std::move(time_mjd),
-                  std::move(frequency_hz), {}};
+  BeamTable table{support,
+                  std::vector<std::int64_t>(antennas),
+                  std::move(time_mjd),
+                  std::move(frequency_hz),
+                  {}};
   std::iota(table.antennas.begin(), table.antennas.end(), 0);
   const std::size_t kernels = antennas * table.time_mjd.size() * table.frequency_hz.size();
   const std::size_t taps = static_cast<std::size_t>(support) * support;

@@ -68,7 +68,8 @@ std::vector<std::uint32_t> Grid::occupied_tiles() const {
     const std::size_t row_bytes = row_stride() * cell_bytes();
     std::optional<TouchedPages> touched;
     if (storage_ == GridStorage::dense) {
-      touched.emplace(page_map, slabs_[0].span().subspan(band * tile_side * row_bytes, height * row_bytes));
+      touched.emplace(page_map,
+                      slabs_[0].span().subspan(band * tile_side * row_bytes, height * row_bytes));
     }
     // Row by row across the band, which is the order of a dense grid in memory.
     std::vector<char> occupied(tiles_per_side_);

@@ -58,7 +58,8 @@ std::vector<double> bin_centres(double start, double width, int bins) {
   return centres;
 }
 
-// Adds the nine sources to one row. Channels are evenly spaced, so each phasor turns by a fixed step.
+// Adds the nine sources to one row. Channels are evenly spaced, so each phasor turns by a fixed
+// step.
 void add_sources(const Vector& uvw_m, const std::vector<double>& frequency_hz, Complex* row) {
   const double step_hz = bandwidth_hz / static_cast<double>(frequency_hz.size());
   std::array<Complex, 9> phasors;

@@ -1,4 +1,5 @@
-// The SOW's 45-second snapshot of nine point sources, for any array. docs/formats.md has the recipe.
+// The SOW's 45-second snapshot of nine point sources, for any array. docs/formats.md has the
+// recipe.
 #pragma once
 
 #include <cstdint>

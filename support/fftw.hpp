@@ -12,7 +12,8 @@ namespace fringe {
 struct FftwPlanDeleter {
   void operator()(fftw_plan plan) const { fftw_destroy_plan(plan); }
 };
-// Plans are made and destroyed on one thread. Any number may execute one at once on their own arrays.
+// Plans are made and destroyed on one thread. Any number may execute one at once on their own
+// arrays.
 using FftwPlan = std::unique_ptr<std::remove_pointer_t<fftw_plan>, FftwPlanDeleter>;
 
 inline FftwPlan own(fftw_plan plan) {

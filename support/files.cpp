@@ -52,7 +52,8 @@ fs::path checked_target(const fs::path& target) {
   const fs::file_status status = fs::status(target, error);
   if (fs::exists(status)) {
     if (fs::is_regular_file(status)) return fs::canonical(target);
-    throw InputError(fmt::format("{}: not an ordinary file; name a file to write", target.string()));
+    throw InputError(
+        fmt::format("{}: not an ordinary file; name a file to write", target.string()));
   }
   const fs::path folder = fs::absolute(target).parent_path();
   if (!fs::is_directory(folder, error)) {
@@ -144,9 +145,9 @@ void MappedFile::release_pages() const {
 
 OutputFile::OutputFile(const fs::path& target)
     : target_(checked_target(target)),
-      file_(target_.parent_path() /
-                fmt::format(".{}.{}.part", target_.filename().string(), getpid()),
-            O_RDWR | O_CREAT | O_TRUNC) {
+      file_(
+          target_.parent_path() / fmt::format(".{}.{}.part", target_.filename().string(), getpid()),
+          O_RDWR | O_CREAT | O_TRUNC) {
   unfinished_owner = getpid();
   replace_unfinished(nullptr, file_.path().c_str());
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
@@ -174,10 +175,10 @@ void require_disk(const fs::path& folder, double bytes, std::string_view purpose
   std::error_code error;
   const auto available = static_cast<double>(fs::space(folder, error).available);
   if (!error && bytes > available) {
-    throw InputError(fmt::format("{} needs {} of disk in {}, but {} is free; use another folder or "
-                                 "a smaller problem",
-                                 purpose, with_prefix(bytes, "B"), folder.string(),
-                                 with_prefix(available, "B")));
+    throw InputError(fmt::format(
+        "{} needs {} of disk in {}, but {} is free; use another folder or "
+        "a smaller problem",
+        purpose, with_prefix(bytes, "B"), folder.string(), with_prefix(available, "B")));
   }
 }
 

@@ -80,8 +80,9 @@ void require_memory(double bytes, std::string_view purpose) {
   if (bytes < 1e6) return;
   const double available = available_bytes();
   if (bytes > available) {
-    throw InputError(fmt::format("{} needs {} of memory, but {} is available; use a smaller problem",
-                                 purpose, with_prefix(bytes, "B"), with_prefix(available, "B")));
+    throw InputError(
+        fmt::format("{} needs {} of memory, but {} is available; use a smaller problem", purpose,
+                    with_prefix(bytes, "B"), with_prefix(available, "B")));
   }
 }
 

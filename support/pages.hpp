@@ -1,5 +1,5 @@
-// The pages behind a Buffer. Knowing which were never touched makes a search of a huge, nearly empty
-// array take milliseconds.
+// The pages behind a Buffer. Knowing which were never touched makes a search of a huge, nearly
+// empty array take milliseconds.
 #pragma once
 
 #include <cstddef>

@@ -29,8 +29,9 @@ void parallel_for(std::size_t count, const Body& body) {
 // Calls body(part, begin, end) for `parts` equal ranges that together cover [0, count).
 template <class Body>
 void parallel_ranges(std::size_t count, std::size_t parts, const Body& body) {
-  parallel_for(parts,
-               [&](std::size_t part) { body(part, count * part / parts, count * (part + 1) / parts); });
+  parallel_for(parts, [&](std::size_t part) {
+    body(part, count * part / parts, count * (part + 1) / parts);
+  });
 }
 
 inline std::size_t team_size() { return omp_get_max_threads(); }

@@ -17,10 +17,10 @@
 
 // The copy of `function` for `isa`. Every 64-bit Arm has NEON, so there it is the baseline.
 #if defined(__x86_64__)
-#define FRINGE_FOR_ISA(isa, function)                                         \
-  ((isa) == ::fringe::Isa::avx512 ? ::fringe::avx512::function                \
-                                  : ((isa) == ::fringe::Isa::avx2 ? ::fringe::avx2::function \
-                                                                  : ::fringe::baseline::function))
+#define FRINGE_FOR_ISA(isa, function) \
+  ((isa) == ::fringe::Isa::avx512     \
+       ? ::fringe::avx512::function   \
+       : ((isa) == ::fringe::Isa::avx2 ? ::fringe::avx2::function : ::fringe::baseline::function))
 #else
 #define FRINGE_FOR_ISA(isa, function) (static_cast<void>(isa), ::fringe::baseline::function)
 #endif

@@ -88,8 +88,8 @@ std::string with_prefix(double value, std::string_view unit) {
   constexpr std::array prefixes{"n", "u", "m", "", "k", "M", "G", "T", "P", "E"};
   if (value == 0 || !std::isfinite(value)) return fmt::format("{} {}", value, unit);
   // The factor moves 999.6 up to the next prefix, where it prints as 1.00.
-  const int step = std::clamp(
-      static_cast<int>(std::floor(std::log10(std::abs(value) * 1.0005) / 3)), -3, 6);
+  const int step =
+      std::clamp(static_cast<int>(std::floor(std::log10(std::abs(value) * 1.0005) / 3)), -3, 6);
   const double scaled = value / std::pow(1000, step);
   const int decimals = std::abs(scaled) < 9.995 ? 2 : (std::abs(scaled) < 99.95 ? 1 : 0);
   return fmt::format("{:.{}f} {}{}", scaled, decimals, prefixes.at(step + 3), unit);

@@ -70,11 +70,17 @@ def judge_kernel(benchmark: Benchmark) -> None:
         for threads in (1, 2):
             r = pick(records, False, precision, threads)
             share = r["executed_flops"] / min(r["seconds"]) / r["ceiling_flops_per_second"]
-            benchmark.judge(f"% of the FMA ceiling, {precision}, threads={threads}", 100 * share, least)
-        slow, fast = (min(pick(records, is_ref, precision, 1)["seconds"]) for is_ref in (True, False))
+            benchmark.judge(
+                f"% of the FMA ceiling, {precision}, threads={threads}", 100 * share, least
+            )
+        slow, fast = (
+            min(pick(records, is_ref, precision, 1)["seconds"]) for is_ref in (True, False)
+        )
         benchmark.judge(f"speed-up over reference, {precision}, threads=1", slow / fast, 4)
     small = benchmark.records("kernel-162", "run", "gridding", "--data", benchmark.data(162))[0]
-    large_s, small_s = (r["prepare_seconds"] + min(r["seconds"]) for r in (pick(records, False, "f64", 1), small))
+    large_s, small_s = (
+        r["prepare_seconds"] + min(r["seconds"]) for r in (pick(records, False, "f64", 1), small)
+    )
     benchmark.judge("growth of the time from 162 to 512 stations", large_s / small_s, most=12)
 
 
@@ -113,9 +119,13 @@ def judge_imaging(benchmark: Benchmark, rounds: int) -> None:
         plain.append(run("--image", image, "--variant", "reference", "--fft", "dense"))
         tuned.append(run("--image", image))
     slow, fast = min(plain)[0], min(tuned)[0]
-    benchmark.judge("GB at the peak of image --grid --image", max(b for _, b in tuned) / 1e9, most=6.5)
+    benchmark.judge(
+        "GB at the peak of image --grid --image", max(b for _, b in tuned) / 1e9, most=6.5
+    )
     benchmark.judge(f"speed-up of the whole run ({slow:.1f} s to {fast:.1f} s)", slow / fast, 3)
-    benchmark.judge("pixels from a source to its peak, worst of nine", source_offset_pixels(image), most=0)
+    benchmark.judge(
+        "pixels from a source to its peak, worst of nine", source_offset_pixels(image), most=0
+    )
     grid.unlink()
     image.unlink()
 
@@ -125,7 +135,9 @@ def main() -> int:
     parser.add_argument("--out", type=Path, required=True, help="a folder for data and records")
     parser.add_argument("--layout", type=Path, help="512 stations (default: the synthetic array)")
     parser.add_argument("--program", type=Path, default=ROOT / "build/bin/fringebench")
-    parser.add_argument("--rounds", type=int, default=3, help="whole runs, of which the best counts")
+    parser.add_argument(
+        "--rounds", type=int, default=3, help="whole runs, of which the best counts"
+    )
     arguments = parser.parse_args()
     benchmark = Benchmark(arguments.program, arguments.out, arguments.layout)
     judge_kernel(benchmark)

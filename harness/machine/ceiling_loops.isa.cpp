@@ -40,7 +40,8 @@ using S = Simd<double>;
 
 double read(double* array, std::size_t count, std::size_t rounds) {
   for (std::size_t round = 0; round < rounds; ++round) {
-    for (const double* block = array; block != array + count; block += CeilingLoops::block_doubles) {
+    for (const double* block = array; block != array + count;
+         block += CeilingLoops::block_doubles) {
       // Bare loads, because a sum would be limited by the adders.
       const auto* vectors = reinterpret_cast<const volatile S::Vector*>(block);
 #pragma GCC unroll 32

@@ -52,8 +52,10 @@ struct Ceilings {
 
 // The parts of a measurement. Each pins the calling thread; the first two start OpenMP.
 // REQUIRES: `thread_counts` ascend from 1, and none exceeds the job's hardware threads.
-void measure_fma(const Topology& topology, const std::vector<int>& thread_counts, Ceilings& ceilings);
-void measure_bandwidth(const Topology& topology, const std::vector<int>& thread_counts, Ceilings& ceilings);
+void measure_fma(const Topology& topology, const std::vector<int>& thread_counts,
+                 Ceilings& ceilings);
+void measure_bandwidth(const Topology& topology, const std::vector<int>& thread_counts,
+                       Ceilings& ceilings);
 // Of the file system that holds `folder`, past the page cache.
 void measure_disk(const std::filesystem::path& folder, Ceilings& ceilings);
 // On one thread. Loading OpenBLAS changes the process, so do it in one of its own.

@@ -6,7 +6,9 @@
 namespace fringe {
 namespace {
 
-bool among(int model, std::initializer_list<int> models) { return std::ranges::count(models, model) > 0; }
+bool among(int model, std::initializer_list<int> models) {
+  return std::ranges::count(models, model) > 0;
+}
 
 std::optional<CoreModel> amd(int family, int model) {
   if (family == 0x17 && model < 0x30) return CoreModel{"Zen", 8, 8, 0};
@@ -19,8 +21,10 @@ std::optional<CoreModel> amd(int family, int model) {
 }
 
 std::optional<CoreModel> intel(int model) {
-  if (among(model, {0x3c, 0x3d, 0x3f, 0x45, 0x46, 0x47, 0x4f, 0x56})) return CoreModel{"Haswell or Broadwell", 4, 16, 0};
-  if (among(model, {0x4e, 0x5e, 0x8e, 0x9e, 0xa5, 0xa6})) return CoreModel{"Skylake client", 4, 16, 0};
+  if (among(model, {0x3c, 0x3d, 0x3f, 0x45, 0x46, 0x47, 0x4f, 0x56}))
+    return CoreModel{"Haswell or Broadwell", 4, 16, 0};
+  if (among(model, {0x4e, 0x5e, 0x8e, 0x9e, 0xa5, 0xa6}))
+    return CoreModel{"Skylake client", 4, 16, 0};
   if (among(model, {0x7e, 0x8c, 0x8d, 0xa7})) return CoreModel{"Ice Lake client", 4, 16, 16};
   // The cheaper Skylake Xeons have one AVX-512 unit of the two.
   if (among(model, {0x55, 0x6a, 0x6c})) return CoreModel{"Skylake or Ice Lake server", 4, 16, 32};

@@ -17,8 +17,8 @@ Counter measure_dgemm(const Topology& topology) {
   void* library = *build_info.openblas != '\0' ? dlopen(build_info.openblas, RTLD_NOW) : nullptr;
   if (library == nullptr) library = dlopen("libopenblas.so.0", RTLD_NOW);
   if (library == nullptr) return rate;
-  using Dgemm = void (*)(int, int, int, int, int, int, double, const double*, int, const double*, int,
-                         double, double*, int);
+  using Dgemm = void (*)(int, int, int, int, int, int, double, const double*, int, const double*,
+                         int, double, double*, int);
   const auto dgemm = reinterpret_cast<Dgemm>(dlsym(library, "cblas_dgemm"));
   const auto config = reinterpret_cast<const char* (*)()>(dlsym(library, "openblas_get_config"));
   if (dgemm == nullptr || config == nullptr) return rate;
@@ -31,7 +31,8 @@ Counter measure_dgemm(const Topology& topology) {
   const Stopwatch watch;
   for (int trial = 0; trial < 3 || watch.seconds() < 0.15; ++trial) {
     const double seconds = seconds_of([&] {
-      dgemm(row_major, as_is, as_is, n, n, n, 1, factor.data(), n, factor.data(), n, 1, product.data(), n);
+      dgemm(row_major, as_is, as_is, n, n, n, 1, factor.data(), n, factor.data(), n, 1,
+            product.data(), n);
     });
     rate.value = std::max(rate.value.value_or(0), 2.0 * n * n * n / seconds);
   }

@@ -20,7 +20,8 @@ constexpr double max_write_s = 0.3;
 
 void measure(const fs::path& folder, Ceilings& ceilings) {
   struct statfs system {};
-  if (statfs(folder.c_str(), &system) == 0 && (system.f_type == TMPFS_MAGIC || system.f_type == RAMFS_MAGIC)) {
+  if (statfs(folder.c_str(), &system) == 0 &&
+      (system.f_type == TMPFS_MAGIC || system.f_type == RAMFS_MAGIC)) {
     throw InputError("the folder is in memory, not on a disk");
   }
   require_disk(folder, 2.0 * block_bytes * max_blocks, "the trial file");
@@ -38,7 +39,8 @@ void measure(const fs::path& folder, Ceilings& ceilings) {
   }
   file.sync();
   ceilings.disk_write.value = static_cast<double>(bytes) / watch.lap();
-  for (std::size_t at = 0; at < bytes; at += block_bytes) file.read_at(at, std::as_writable_bytes(block.span()));
+  for (std::size_t at = 0; at < bytes; at += block_bytes)
+    file.read_at(at, std::as_writable_bytes(block.span()));
   ceilings.disk_read.value = static_cast<double>(bytes) / watch.lap();
 }
 

@@ -51,7 +51,8 @@ Hardware describe_hardware(const Topology& topology) {
           .memory_bytes = topology.memory_bytes(),
           .caches = topology.caches(cpus),
           .isas = isas,
-          .governor = first_line_of(fmt::format("/sys/devices/system/cpu/cpu{}/cpufreq/scaling_governor", cpus[0])),
+          .governor = first_line_of(
+              fmt::format("/sys/devices/system/cpu/cpu{}/cpufreq/scaling_governor", cpus[0])),
           .huge_pages = first_line_of("/sys/kernel/mm/transparent_hugepage/enabled")};
 }
 
@@ -59,11 +60,14 @@ Build describe_build() {
   Build build{.version = build_info.version,
               .compiler = build_info.compiler,
               .flags = build_info.flags,
-              .libraries = {{"hwloc", HWLOC_VERSION}, {"fftw", fftw_version}, {"openmp", std::to_string(_OPENMP)}},
+              .libraries = {{"hwloc", HWLOC_VERSION},
+                            {"fftw", fftw_version},
+                            {"openmp", std::to_string(_OPENMP)}},
               .commit = {build_info.commit, ""},
               .diff = build_info.diff,
               .checksum = checksum_of_file("/proc/self/exe")};
-  if (*build_info.commit == '\0') build.commit = {std::nullopt, "it was not built in a git checkout"};
+  if (*build_info.commit == '\0')
+    build.commit = {std::nullopt, "it was not built in a git checkout"};
   for (const std::string& library : split(build_info.libraries, ',')) {
     const std::vector<std::string> name_and_version = split(library, '=');
     build.libraries[name_and_version.at(0)] = name_and_version.at(1);
@@ -74,10 +78,12 @@ Build describe_build() {
 }  // namespace
 
 Machine describe_machine(const Topology& topology, const std::vector<fs::path>& plugins) {
-  Machine machine{.hardware = describe_hardware(topology),
-                  .build = describe_build(),
-                  .hardware_counters = {std::nullopt, "this version reads no hardware or energy counters"}};
-  for (const fs::path& plugin : plugins) machine.plugins.push_back({plugin.string(), checksum_of_file(plugin)});
+  Machine machine{
+      .hardware = describe_hardware(topology),
+      .build = describe_build(),
+      .hardware_counters = {std::nullopt, "this version reads no hardware or energy counters"}};
+  for (const fs::path& plugin : plugins)
+    machine.plugins.push_back({plugin.string(), checksum_of_file(plugin)});
   return machine;
 }
 
@@ -88,13 +94,15 @@ void add_ceilings(Machine& machine, std::vector<int> thread_counts, const fs::pa
   thread_counts.erase(std::unique(thread_counts.begin(), thread_counts.end()), thread_counts.end());
 
   const Reply dgemm = ask_worker({{"task", "dgemm"}}, {.timeout_s = 60});
-  const Counter failed{"dgemm", std::nullopt, "flop/s", Origin::measured, "OpenBLAS failed: " + dgemm.failure};
+  const Counter failed{"dgemm", std::nullopt, "flop/s", Origin::measured,
+                       "OpenBLAS failed: " + dgemm.failure};
   const Reply reply = ask_worker({{"task", "ceilings"},
                                   {"threads", thread_counts},
                                   {"folder", disk_folder},
                                   {"dgemm", dgemm.failure.empty() ? dgemm.result : Json(failed)}},
                                  {});
-  if (!reply.failure.empty()) throw std::runtime_error("measuring the ceilings failed: " + reply.failure);
+  if (!reply.failure.empty())
+    throw std::runtime_error("measuring the ceilings failed: " + reply.failure);
   reply.result.get_to(machine.ceilings);
 }
 
@@ -104,7 +112,8 @@ Machine read_machine(const fs::path& path) {
     require_schema(json, path.string());
     return json.get<Machine>();
   } catch (const Json::exception& error) {
-    throw InputError(fmt::format("{}: is not what `machine --json` writes: {}", path.string(), error.what()));
+    throw InputError(
+        fmt::format("{}: is not what `machine --json` writes: {}", path.string(), error.what()));
   }
 }
 

@@ -66,10 +66,12 @@ struct Machine {
 };
 
 // Everything but the ceilings, which take time to measure.
-Machine describe_machine(const Topology& topology, const std::vector<std::filesystem::path>& plugins);
+Machine describe_machine(const Topology& topology,
+                         const std::vector<std::filesystem::path>& plugins);
 
 // Adds the ceilings for 1 thread and for `thread_counts`, measured by workers.
-void add_ceilings(Machine& machine, std::vector<int> thread_counts, const std::filesystem::path& disk_folder);
+void add_ceilings(Machine& machine, std::vector<int> thread_counts,
+                  const std::filesystem::path& disk_folder);
 
 // Throws InputError if `path` is no machine.json.
 Machine read_machine(const std::filesystem::path& path);

@@ -62,7 +62,8 @@ std::optional<CoreModel> host_core(const Topology& topology) {
   };
   const std::string implementer = topology.cpu_info("CPUImplementer");
   if (!implementer.empty()) return core_model({implementer, 0, number("CPUPart")});
-  return core_model({topology.cpu_info("CPUVendor"), number("CPUFamilyNumber"), number("CPUModelNumber")});
+  return core_model(
+      {topology.cpu_info("CPUVendor"), number("CPUFamilyNumber"), number("CPUModelNumber")});
 }
 
 Counter theoretical_peak(const Topology& topology, const FmaCeiling& fma, double clock_hz) {
@@ -70,10 +71,12 @@ Counter theoretical_peak(const Topology& topology, const FmaCeiling& fma, double
                "this core is not in the table of flops a cycle"};
   const std::optional<CoreModel> core = host_core(topology);
   if (!core || core->flops_per_cycle(isa_named(fma.isa)) == 0) return peak;
-  const int per_cycle = core->flops_per_cycle(isa_named(fma.isa)) * (fma.precision == "f32" ? 2 : 1);
+  const int per_cycle =
+      core->flops_per_cycle(isa_named(fma.isa)) * (fma.precision == "f32" ? 2 : 1);
   const int cores = std::min(fma.threads, topology.cores());
   peak.value = clock_hz * per_cycle * cores;
-  peak.reason = fmt::format("{} x {} flops a cycle ({}) at the measured clock", cores, per_cycle, core->name);
+  peak.reason =
+      fmt::format("{} x {} flops a cycle ({}) at the measured clock", cores, per_cycle, core->name);
   return peak;
 }
 
@@ -89,7 +92,8 @@ void improve(std::vector<FmaCeiling>& ceilings, int threads, double& clock) {
       const auto loop = fma.precision == "f64" ? loops.fma_f64 : loops.fma_f32;
       // The first run lets the core power its wide units up.
       for (int run = 0; run < 2; ++run) {
-        fma.flops_per_second = std::max(fma.flops_per_second, team_rate([&] { return loop(rounds); }));
+        fma.flops_per_second =
+            std::max(fma.flops_per_second, team_rate([&] { return loop(rounds); }));
       }
     }
   }
@@ -103,7 +107,8 @@ bool is_settled(const Ceilings& ceilings, const std::vector<int>& thread_counts,
     const double alone = ceilings.highest(fma.precision, 1).value_or(0);
     if (fma.threads == 1 && alone < enough * fma.theoretical.value.value_or(0)) return false;
     for (const int threads : thread_counts) {
-      if (ceilings.highest(fma.precision, threads) < enough * alone * std::min(threads, cores)) return false;
+      if (ceilings.highest(fma.precision, threads) < enough * alone * std::min(threads, cores))
+        return false;
     }
   }
   return true;
@@ -111,7 +116,8 @@ bool is_settled(const Ceilings& ceilings, const std::vector<int>& thread_counts,
 
 void measure_level(const std::string& level, int threads, double total_bytes, Ceilings& ceilings) {
   constexpr std::size_t block = CeilingLoops::block_doubles;
-  const std::size_t count = std::max<std::size_t>(1, static_cast<std::size_t>(total_bytes / threads / 8 / block)) * block;
+  const std::size_t count =
+      std::max<std::size_t>(1, static_cast<std::size_t>(total_bytes / threads / 8 / block)) * block;
   const bool fits = total_bytes < available_bytes() / 2;
   std::vector<Buffer<double>> arrays(threads);
   if (fits) {
@@ -124,12 +130,14 @@ void measure_level(const std::string& level, int threads, double total_bytes, Ce
   const CeilingLoops loops = loops_for(host_isas().back());
   const std::size_t rounds = std::max<std::size_t>(1, (std::size_t{2} << 20) / count);
   for (const std::string access : {"read", "update"}) {
-    Counter rate{"rate", std::nullopt, "B/s", Origin::measured, fits ? "" : "too little memory is free"};
+    Counter rate{"rate", std::nullopt, "B/s", Origin::measured,
+                 fits ? "" : "too little memory is free"};
     const auto loop = access == "read" ? loops.read : loops.update;
     const Stopwatch watch;
     for (int trial = 0; fits && (trial < 4 || watch.seconds() < 0.04); ++trial) {
-      rate.value = std::max(rate.value.value_or(0),
-                            team_rate([&] { return loop(arrays[thread_index()].data(), count, rounds); }));
+      rate.value =
+          std::max(rate.value.value_or(0),
+                   team_rate([&] { return loop(arrays[thread_index()].data(), count, rounds); }));
     }
     ceilings.bandwidth.push_back({level, access, threads, count * 8 * threads, rate});
   }
@@ -137,10 +145,12 @@ void measure_level(const std::string& level, int threads, double total_bytes, Ce
 
 }  // namespace
 
-void measure_fma(const Topology& topology, const std::vector<int>& thread_counts, Ceilings& ceilings) {
+void measure_fma(const Topology& topology, const std::vector<int>& thread_counts,
+                 Ceilings& ceilings) {
   for (const int threads : thread_counts) {
     for (const char* precision : {"f64", "f32"}) {
-      for (const Isa isa : host_isas()) ceilings.fma.push_back({precision, std::string(name_of(isa)), threads, 0, {}});
+      for (const Isa isa : host_isas())
+        ceilings.fma.push_back({precision, std::string(name_of(isa)), threads, 0, {}});
     }
   }
   double clock = 0;
@@ -156,7 +166,8 @@ void measure_fma(const Topology& topology, const std::vector<int>& thread_counts
   ceilings.checks = check_ceilings(ceilings, topology.cores());
 }
 
-void measure_bandwidth(const Topology& topology, const std::vector<int>& thread_counts, Ceilings& ceilings) {
+void measure_bandwidth(const Topology& topology, const std::vector<int>& thread_counts,
+                       Ceilings& ceilings) {
   for (const int threads : thread_counts) {
     const std::vector<int> cpus = topology.place(threads, "spread");
     topology.start_team(cpus, "first-touch");
@@ -170,7 +181,8 @@ void measure_bandwidth(const Topology& topology, const std::vector<int>& thread_
     }
     measure_level("memory", threads, std::max(4 * below, 256.0 * (1 << 20)), ceilings);
   }
-  ceilings.theoretical_memory_bandwidth = {"theoretical_memory_bandwidth", std::nullopt, "B/s", Origin::modelled,
+  ceilings.theoretical_memory_bandwidth = {"theoretical_memory_bandwidth", std::nullopt, "B/s",
+                                           Origin::modelled,
                                            "only root can read the memory's channels and speed"};
 }
 

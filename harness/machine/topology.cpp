@@ -29,19 +29,24 @@ void require(int status, const char* action) {
 std::vector<hwloc_obj_t> all_of(hwloc_topology_t tree, hwloc_obj_type_t type) {
   std::vector<hwloc_obj_t> objects;
   hwloc_obj_t object = nullptr;
-  while ((object = hwloc_get_next_obj_by_type(tree, type, object)) != nullptr) objects.push_back(object);
+  while ((object = hwloc_get_next_obj_by_type(tree, type, object)) != nullptr)
+    objects.push_back(object);
   return objects;
 }
 
 // Objects that only hold memory stay in the tree after a restriction, and do not count.
 int count_with_cpus(hwloc_topology_t tree, hwloc_obj_type_t type) {
-  return static_cast<int>(std::ranges::count_if(
-      all_of(tree, type), [](hwloc_obj_t object) { return hwloc_bitmap_iszero(object->cpuset) == 0; }));
+  return static_cast<int>(std::ranges::count_if(all_of(tree, type), [](hwloc_obj_t object) {
+    return hwloc_bitmap_iszero(object->cpuset) == 0;
+  }));
 }
 
-unsigned rank_in_core(hwloc_obj_t pu) { return pu->parent->type == HWLOC_OBJ_CORE ? pu->sibling_rank : 0; }
+unsigned rank_in_core(hwloc_obj_t pu) {
+  return pu->parent->type == HWLOC_OBJ_CORE ? pu->sibling_rank : 0;
+}
 
-// Sorting by the position in each ancestor, nearest first, changes package fastest and core slowest.
+// Sorting by the position in each ancestor, nearest first, changes package fastest and core
+// slowest.
 std::vector<unsigned> ranks_upwards(hwloc_obj_t pu) {
   std::vector<unsigned> ranks{rank_in_core(pu)};
   for (hwloc_obj_t object = pu; object != nullptr; object = object->parent) {
@@ -83,7 +88,9 @@ Topology Topology::synthetic(const std::string& description, const std::string& 
   return topology;
 }
 
-int Topology::packages() const { return std::max(1, count_with_cpus(tree_.get(), HWLOC_OBJ_PACKAGE)); }
+int Topology::packages() const {
+  return std::max(1, count_with_cpus(tree_.get(), HWLOC_OBJ_PACKAGE));
+}
 int Topology::numa_nodes() const { return count_with_cpus(tree_.get(), HWLOC_OBJ_NUMANODE); }
 int Topology::hardware_threads() const { return count_with_cpus(tree_.get(), HWLOC_OBJ_PU); }
 
@@ -98,10 +105,13 @@ std::string Topology::cpu_list() const {
   return list;
 }
 
-std::uint64_t Topology::memory_bytes() const { return hwloc_get_root_obj(tree_.get())->total_memory; }
+std::uint64_t Topology::memory_bytes() const {
+  return hwloc_get_root_obj(tree_.get())->total_memory;
+}
 
 std::string Topology::cpu_info(const char* key) const {
-  for (hwloc_obj_t object = all_of(tree_.get(), HWLOC_OBJ_PU).at(0); object != nullptr; object = object->parent) {
+  for (hwloc_obj_t object = all_of(tree_.get(), HWLOC_OBJ_PU).at(0); object != nullptr;
+       object = object->parent) {
     if (const char* value = hwloc_obj_get_info_by_name(object, key)) return value;
   }
   return {};
@@ -120,7 +130,8 @@ std::vector<CacheLevel> Topology::caches(const std::vector<int>& cpus) const {
   std::vector<CacheLevel> levels;
   for (const auto& [level, objects] : by_level) {
     const auto size = [](hwloc_obj_t cache) { return cache->attr->cache.size; };
-    levels.push_back({level, size(*std::ranges::min_element(objects, {}, size)), static_cast<int>(objects.size())});
+    levels.push_back({level, size(*std::ranges::min_element(objects, {}, size)),
+                      static_cast<int>(objects.size())});
   }
   return levels;
 }
@@ -144,7 +155,8 @@ std::vector<int> Topology::interleave_nodes() const {
   return nodes;
 }
 
-std::vector<std::string> Topology::start_team(const std::vector<int>& cpus, std::string_view memory) const {
+std::vector<std::string> Topology::start_team(const std::vector<int>& cpus,
+                                              std::string_view memory) const {
   const std::vector<int> nodes = interleave_nodes();
   const Bitmap node_set = bitmap_of(nodes);
   // On one node the two policies are the same.
@@ -169,7 +181,8 @@ std::vector<std::string> Topology::start_team(const std::vector<int>& cpus, std:
   }
   if (policy_refused) warnings.emplace_back("the system refused to interleave the pages");
   if (std::ssize(cpus) > hardware_threads()) {
-    warnings.push_back(fmt::format("{} threads share {} hardware threads", cpus.size(), hardware_threads()));
+    warnings.push_back(
+        fmt::format("{} threads share {} hardware threads", cpus.size(), hardware_threads()));
   }
   return warnings;
 }

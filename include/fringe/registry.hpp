@@ -44,8 +44,8 @@ bool enlist_builtin(RegisterFunction function) noexcept;
 // In the tree it runs at start-up. Elsewhere it is the plug-in's one entry point, and the number in
 // its name is the version of the binary interface.
 #ifdef FRINGE_BUILTIN
-#define FRINGE_REGISTER(registry)                                                                \
-  static void fringe_register(::fringe::Registry&);                                              \
+#define FRINGE_REGISTER(registry)                                                                 \
+  static void fringe_register(::fringe::Registry&);                                               \
   [[maybe_unused]] static const bool fringe_enlisted = ::fringe::enlist_builtin(fringe_register); \
   static void fringe_register(::fringe::Registry&(registry))
 #else

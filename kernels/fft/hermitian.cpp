@@ -29,7 +29,8 @@ Grid made_hermitian(const Grid& grid) {
     for (int y = box.y; y < box.y + box.height; ++y) {
       for (int x = box.x; x < box.x + box.width; ++x) {
         Complex value = grid.value(x, y);
-        if (mirror(x) < side && mirror(y) < side) value += std::conj(grid.value(mirror(x), mirror(y)));
+        if (mirror(x) < side && mirror(y) < side)
+          value += std::conj(grid.value(mirror(x), mirror(y)));
         *result.cell<double>(x, y) = value;
       }
     }

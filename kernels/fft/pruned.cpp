@@ -21,18 +21,23 @@ std::size_t padded(std::size_t complex_count) { return ((complex_count + 3) / 4 
 class PrunedTransform {
  public:
   explicit PrunedTransform(const Grid& grid)
-      : grid_(grid), side_(grid.side()), centre_(side_ / 2),
+      : grid_(grid),
+        side_(grid.side()),
+        centre_(side_ / 2),
         // Enough blocks to share out, and few enough that a column's piece of one is long.
-        block_rows_(batch_rows * std::clamp<std::size_t>(side_ / (team_size() * 4 * batch_rows), 1, 32)),
+        block_rows_(batch_rows *
+                    std::clamp<std::size_t>(side_ / (team_size() * 4 * batch_rows), 1, 32)),
         bands_(grid.tiles_per_side()) {
     for (const std::uint32_t tile : grid.occupied_tiles()) {
       bands_[tile % grid.tiles_per_side()].push_back(grid.box_of(tile));
     }
     for (int k = 0; k <= centre_; ++k) {
-      if (!boxes_at(cell_of(k)).empty() || !boxes_at(cell_of(-k)).empty()) frequencies_.push_back(k);
+      if (!boxes_at(cell_of(k)).empty() || !boxes_at(cell_of(-k)).empty())
+        frequencies_.push_back(k);
     }
     for (std::int64_t k = 0; k < side_; ++k) {
-      ramp_.push_back(std::polar(1.0, -2 * std::numbers::pi * static_cast<double>(k * centre_ % side_) / side_));
+      ramp_.push_back(std::polar(
+          1.0, -2 * std::numbers::pi * static_cast<double>(k * centre_ % side_) / side_));
     }
     require_memory(static_cast<double>(frequencies_.size() * side_ * sizeof(Complex)),
                    fmt::format("the transform of {} occupied columns", frequencies_.size()));
@@ -43,23 +48,26 @@ class PrunedTransform {
   void transform_columns() {
     const FftwPlan plan = plan_line();
     // In long ranges, so that two threads seldom wait for the same new page.
-    parallel_ranges(frequencies_.size(), 2 * team_size(), [&](std::size_t, std::size_t begin, std::size_t end) {
-      Buffer<Complex> input(side_);
-      Buffer<Complex> output(blocks_.size() * block_rows_);
-      for (std::size_t column = begin; column < end; ++column) {
-        std::fill(input.begin(), input.end(), Complex{});
-        add_column(frequencies_[column], 1, input);
-        add_column(frequencies_[column], -1, input);
-        fftw_execute_dft(plan.get(), as_fftw(input.data()), as_fftw(output.data()));
-        for (std::size_t block = 0; block < blocks_.size(); ++block) {
-          std::copy_n(&output[block * block_rows_], block_rows_, &blocks_[block][column * block_rows_]);
-        }
-      }
-    });
+    parallel_ranges(frequencies_.size(), 2 * team_size(),
+                    [&](std::size_t, std::size_t begin, std::size_t end) {
+                      Buffer<Complex> input(side_);
+                      Buffer<Complex> output(blocks_.size() * block_rows_);
+                      for (std::size_t column = begin; column < end; ++column) {
+                        std::fill(input.begin(), input.end(), Complex{});
+                        add_column(frequencies_[column], 1, input);
+                        add_column(frequencies_[column], -1, input);
+                        fftw_execute_dft(plan.get(), as_fftw(input.data()), as_fftw(output.data()));
+                        for (std::size_t block = 0; block < blocks_.size(); ++block) {
+                          std::copy_n(&output[block * block_rows_], block_rows_,
+                                      &blocks_[block][column * block_rows_]);
+                        }
+                      }
+                    });
   }
 
   // Two real rows are the real and the imaginary part of one complex transform, which FFTW does
-  // faster than two real ones. Each block is freed when it is done, so that the sink can have its memory.
+  // faster than two real ones. Each block is freed when it is done, so that the sink can have its
+  // memory.
   void transform_rows(const RowSink& sink) {
     const std::size_t pitch = padded(side_);
     std::vector<RowScratch> scratch(team_size());
@@ -102,13 +110,16 @@ class PrunedTransform {
   FftwPlan plan_line() const {
     Buffer<Complex> input(side_);
     Buffer<Complex> output(side_);
-    return own(fftw_plan_dft_1d(side_, as_fftw(input.data()), as_fftw(output.data()), FFTW_BACKWARD, FFTW_ESTIMATE));
+    return own(fftw_plan_dft_1d(side_, as_fftw(input.data()), as_fftw(output.data()), FFTW_BACKWARD,
+                                FFTW_ESTIMATE));
   }
 
   // For each two rows a and b of a batch, fills both halves of the spectrum of a + ib.
-  void pair_rows(const Buffer<Complex>& block, std::size_t first, std::size_t pitch, Buffer<Complex>& inputs) const {
+  void pair_rows(const Buffer<Complex>& block, std::size_t first, std::size_t pitch,
+                 Buffer<Complex>& inputs) const {
     for (std::size_t column = 0; column < frequencies_.size(); ++column) {
-      const Complex* ahead = &block[std::min(column + 16, frequencies_.size() - 1) * block_rows_ + first];
+      const Complex* ahead =
+          &block[std::min(column + 16, frequencies_.size() - 1) * block_rows_ + first];
       __builtin_prefetch(ahead);
       __builtin_prefetch(ahead + batch_rows - 1);
       const Complex* from = &block[column * block_rows_ + first];
@@ -147,7 +158,8 @@ class PrunedTransform {
   std::vector<std::vector<Grid::Box>> bands_;  // The occupied tiles in each column of tiles.
   std::vector<int> frequencies_;               // Of the occupied columns, from 0 to side / 2.
   std::vector<Complex> ramp_;
-  std::vector<Buffer<Complex>> blocks_;  // The transformed columns, as [block][column][row in block].
+  std::vector<Buffer<Complex>>
+      blocks_;  // The transformed columns, as [block][column][row in block].
 };
 
 }  // namespace

@@ -57,7 +57,8 @@ Grid expected_grid(const Geometry& geometry, std::span<const Complex> values) {
   parallel_for(parts, [&](std::size_t part) {
     for (std::size_t n = 0; n < values.size(); ++n) {
       const Footprint& footprint = geometry.footprints[n];
-      const std::span kernel(geometry.kernels->kernel(footprint.kernel), geometry.kernels->taps_per_kernel());
+      const std::span kernel(geometry.kernels->kernel(footprint.kernel),
+                             geometry.kernels->taps_per_kernel());
       // A part owns the rows whose number it is, modulo `parts`.
       const int first = (static_cast<int>(part) + parts - footprint.y % parts) % parts;
       for (int j = first; j < support; j += parts) {
@@ -71,7 +72,8 @@ Grid expected_grid(const Geometry& geometry, std::span<const Complex> values) {
 
 Check compare_grids(const Grid& actual, const Grid& expected, Complex factor) {
   std::vector<std::uint32_t> tiles;
-  std::ranges::set_union(actual.occupied_tiles(), expected.occupied_tiles(), std::back_inserter(tiles));
+  std::ranges::set_union(actual.occupied_tiles(), expected.occupied_tiles(),
+                         std::back_inserter(tiles));
   std::vector<Difference> of_tile(tiles.size());
   parallel_for(tiles.size(), [&](std::size_t index) {
     const Grid::Box box = expected.box_of(tiles[index]);
@@ -90,8 +92,8 @@ Check compare_grids(const Grid& actual, const Grid& expected, Complex factor) {
   const Complex got = actual.value(all.x, all.y);
   const Complex wanted = factor * expected.value(all.x, all.y);
   return {.error = all.error / all.largest_expected,
-          .worst = fmt::format("cell x={} y={} holds {:.6g}{:+.6g}i, not {:.6g}{:+.6g}i", all.x, all.y,
-                               got.real(), got.imag(), wanted.real(), wanted.imag())};
+          .worst = fmt::format("cell x={} y={} holds {:.6g}{:+.6g}i, not {:.6g}{:+.6g}i", all.x,
+                               all.y, got.real(), got.imag(), wanted.real(), wanted.imag())};
 }
 
 }  // namespace fringe::gridding

@@ -24,18 +24,23 @@ KernelInfo describe() {
       .parameters =
           {
               Parameter::choice("method", {"w", "simple"}, "W-projection, or the single tap 1"),
-              Parameter::integer("stations", 64, 2, max_stations, "Stations of the generated array"),
+              Parameter::integer("stations", 64, 2, max_stations,
+                                 "Stations of the generated array"),
               Parameter::integer("support", Snapshot::support, 1, KernelTable::max_support,
                                  "Side of a generated w-kernel, in cells"),
-              Parameter::integer("oversampling", Snapshot::oversampling, 1, KernelTable::max_oversampling,
+              Parameter::integer("oversampling", Snapshot::oversampling, 1,
+                                 KernelTable::max_oversampling,
                                  "Offsets of a generated w-kernel within a cell, on each axis"),
-              Parameter::integer("seed", Snapshot::seed, 0, 1'000'000'000, "Seed of the generated array"),
+              Parameter::integer("seed", Snapshot::seed, 0, 1'000'000'000,
+                                 "Seed of the generated array"),
               Parameter::real("theta", Snapshot::theta, 1e-9, 1.4, "Field of view, in radians"),
               Parameter::real("lambda", Snapshot::lambda, 1, 1e12,
                               "Width of the grid in wavelengths; it has theta * lambda cells"),
               Parameter::real("min_bl", 0, 0, longest_km, "Shortest baseline used, in km"),
-              Parameter::real("max_bl", longest_km, 0, longest_km, "Baselines used are shorter, in km"),
-              Parameter::flag("clip", false, "Drop footprints that leave the grid, instead of refusing them"),
+              Parameter::real("max_bl", longest_km, 0, longest_km,
+                              "Baselines used are shorter, in km"),
+              Parameter::flag("clip", false,
+                              "Drop footprints that leave the grid, instead of refusing them"),
           },
       .generator_parameters = {"stations", "support", "oversampling", "seed"},
   };
@@ -63,7 +68,8 @@ Problem generated_problem(const Settings& settings) {
     std::vector<double> planes = Snapshot::plane_w();
     const double reach = snapshot.largest_w() + (planes[1] - planes[0]);
     std::erase_if(planes, [&](double w) { return std::abs(w) > reach; });
-    kernels = make_w_kernels(settings.real("theta"), planes, static_cast<int>(settings.integer("support")),
+    kernels = make_w_kernels(settings.real("theta"), planes,
+                             static_cast<int>(settings.integer("support")),
                              static_cast<int>(settings.integer("oversampling")));
   }
   return make_problem(snapshot.source(), std::move(kernels), options_for(settings));
@@ -82,11 +88,13 @@ class GriddingKernel final : public Kernel {
 
   InputSummary write_inputs(const Settings& settings, const fs::path& data,
                             const fs::path& folder) const override {
-    const Problem problem = data.empty() ? generated_problem(settings) : read_problem(settings, data);
+    const Problem problem =
+        data.empty() ? generated_problem(settings) : read_problem(settings, data);
     const Grid expected = expected_grid(problem.geometry(), problem.values.span());
     if (expected.occupied_tiles().empty()) {
-      throw InputError(data.string() + ": the right grid is all zeros, so a variant that did nothing "
-                                       "would pass; give visibilities and kernels that are not zero");
+      throw InputError(data.string() +
+                       ": the right grid is all zeros, so a variant that did nothing "
+                       "would pass; give visibilities and kernels that are not zero");
     }
     store_case(problem, expected, folder);
     InputSummary summary{.warnings = problem.warnings};
@@ -105,7 +113,8 @@ class GriddingKernel final : public Kernel {
  private:
   Problem read_problem(const Settings& settings, const fs::path& data) const {
     const std::vector<fs::path> files = data_files(settings, data);
-    KernelTable kernels = uses_w(settings) ? readers_.w_kernels(files[1], settings.real("theta")) : single_tap();
+    KernelTable kernels =
+        uses_w(settings) ? readers_.w_kernels(files[1], settings.real("theta")) : single_tap();
     return make_problem(readers_.visibilities(files[0]), std::move(kernels), options_for(settings));
   }
 

@@ -28,7 +28,8 @@ int round_half_even(double x) { return static_cast<int>((x + 0x1.8p52) - 0x1.8p5
 class CellCounts {
  public:
   explicit CellCounts(int side)
-      : tiles_per_side_((side + 2 * margin) / tile + 1), slots_(tiles_per_side_ * tiles_per_side_) {}
+      : tiles_per_side_((side + 2 * margin) / tile + 1),
+        slots_(tiles_per_side_ * tiles_per_side_) {}
 
   // Counts one more, and returns a handle for count(). REQUIRES: -margin <= x, y < side + margin.
   std::uint32_t add(int x, int y) {
@@ -146,7 +147,8 @@ class ProblemBuilder {
     cells_.resize(count);
   }
 
-  void add_row(const double* uvw_m, const std::vector<double>& frequency_hz, const Complex* values) {
+  void add_row(const double* uvw_m, const std::vector<double>& frequency_hz,
+               const Complex* values) {
     const int side = problem_.grid_side;
     const int support = problem_.kernels.support;
     const int over = problem_.kernels.oversampling;
@@ -189,7 +191,8 @@ class ProblemBuilder {
       if (options_.psf) value = 1;
       problem_.footprints[count_] = {left, top, kernel};
       problem_.values[count_] = {value.real(), sign * value.imag()};
-      cells_[count_++] = counts_.add(floor_to_int(centre + du + 0.5), floor_to_int(centre + dv + 0.5));
+      cells_[count_++] =
+          counts_.add(floor_to_int(centre + du + 0.5), floor_to_int(centre + dv + 0.5));
     }
   }
 
@@ -199,8 +202,9 @@ class ProblemBuilder {
       problem_.warnings.push_back(name_ + ": " + text);
     };
     if (outside_ > 0) {
-      const std::string leave = fmt::format("{} visibilities whose footprint leaves the {} x {} grid",
-                                            outside_, problem_.grid_side, problem_.grid_side);
+      const std::string leave =
+          fmt::format("{} visibilities whose footprint leaves the {} x {} grid", outside_,
+                      problem_.grid_side, problem_.grid_side);
       const double lambda = lambda_to_hold(largest_uv_, options_.theta, kernels.support);
       if (!options_.clip) {
         throw InputError(fmt::format("{}: {}; lambda {} would hold them, or drop them with {}",
@@ -217,9 +221,10 @@ class ProblemBuilder {
     if (not_finite_ > 0) warn(fmt::format("dropped {} non-finite visibilities", not_finite_));
     const bool ignores_w = kernels.taps.size() == 1;
     if (beyond_planes_ > 0 && !ignores_w) {
-      warn(fmt::format("{} visibilities have w beyond the planes ({} to {}), up to |w| = {:.1f}; "
-                       "they take the closest plane",
-                       beyond_planes_, kernels.plane_w.front(), kernels.plane_w.back(), largest_w_));
+      warn(
+          fmt::format("{} visibilities have w beyond the planes ({} to {}), up to |w| = {:.1f}; "
+                      "they take the closest plane",
+                      beyond_planes_, kernels.plane_w.front(), kernels.plane_w.back(), largest_w_));
     }
   }
 
@@ -244,9 +249,10 @@ class ProblemBuilder {
 int grid_side(double theta, double lambda) {
   const double side = std::nearbyint(theta * lambda);
   if (!(theta > 0 && side >= 1 && side <= Grid::max_side)) {
-    throw InputError(fmt::format("theta {} and lambda {} give a grid side of {}; both must be "
-                                 "positive, and their product between 1 and the limit of {}",
-                                 theta, lambda, side, Grid::max_side));
+    throw InputError(
+        fmt::format("theta {} and lambda {} give a grid side of {}; both must be "
+                    "positive, and their product between 1 and the limit of {}",
+                    theta, lambda, side, Grid::max_side));
   }
   return static_cast<int>(side);
 }
@@ -270,21 +276,25 @@ std::vector<std::uint32_t> covered_tiles(const Geometry& geometry) {
   std::vector<std::atomic<bool>> covered(std::size_t{per_side} * per_side);
   parallel_ranges(geometry.footprints.size(), team_size(),
                   [&](std::size_t, std::size_t begin, std::size_t end) {
-    Footprint previous{-1, -1, 0};
-    for (const Footprint& f : geometry.footprints.subspan(begin, end - begin)) {
-      // Most lie on the same tiles as the one before.
-      const int changed = (f.x ^ previous.x) | (f.y ^ previous.y) | ((f.x + reach) ^ (previous.x + reach)) |
-                          ((f.y + reach) ^ (previous.y + reach));
-      if (static_cast<unsigned>(changed) < Grid::tile_side) continue;
-      previous = f;
-      for (int row = f.y / Grid::tile_side; row <= (f.y + reach) / Grid::tile_side; ++row) {
-        for (int column = f.x / Grid::tile_side; column <= (f.x + reach) / Grid::tile_side; ++column) {
-          std::atomic<bool>& flag = covered[row * per_side + column];
-          if (!flag.load(std::memory_order_relaxed)) flag.store(true, std::memory_order_relaxed);
-        }
-      }
-    }
-  });
+                    Footprint previous{-1, -1, 0};
+                    for (const Footprint& f : geometry.footprints.subspan(begin, end - begin)) {
+                      // Most lie on the same tiles as the one before.
+                      const int changed = (f.x ^ previous.x) | (f.y ^ previous.y) |
+                                          ((f.x + reach) ^ (previous.x + reach)) |
+                                          ((f.y + reach) ^ (previous.y + reach));
+                      if (static_cast<unsigned>(changed) < Grid::tile_side) continue;
+                      previous = f;
+                      for (int row = f.y / Grid::tile_side; row <= (f.y + reach) / Grid::tile_side;
+                           ++row) {
+                        for (int column = f.x / Grid::tile_side;
+                             column <= (f.x + reach) / Grid::tile_side; ++column) {
+                          std::atomic<bool>& flag = covered[row * per_side + column];
+                          if (!flag.load(std::memory_order_relaxed))
+                            flag.store(true, std::memory_order_relaxed);
+                        }
+                      }
+                    }
+                  });
   std::vector<std::uint32_t> tiles;
   for (std::uint32_t tile = 0; tile < covered.size(); ++tile) {
     if (covered[tile].load(std::memory_order_relaxed)) tiles.push_back(tile);

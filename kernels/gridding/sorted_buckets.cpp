@@ -1,7 +1,7 @@
 // Sorts visibilities by tile and w-plane, sums each cell's in vector registers, and keeps only a
-// slice of the kernel table in use at a time. Threads sum into private tiles, and lock a tile of the
-// sparse grid only to add a finished one. Loses where the data are gridded once with a tiny kernel,
-// because the sorting then costs more than it saves.
+// slice of the kernel table in use at a time. Threads sum into private tiles, and lock a tile of
+// the sparse grid only to add a finished one. Loses where the data are gridded once with a tiny
+// kernel, because the sorting then costs more than it saves.
 #include <algorithm>
 #include <array>
 #include <optional>
@@ -40,9 +40,12 @@ std::vector<Task> make_tasks(const Plan& plan, std::size_t threads) {
 // Sharing a run halves the additions to the tile. A shift to the right is free where the rows have
 // padding, but unaligns the loads, which costs most when a vector is a whole cache line. A shift
 // down costs one more row.
-TapLayout choose_layout(const KernelTable& kernels, int lanes, std::size_t real_bytes, const std::string& block) {
+TapLayout choose_layout(const KernelTable& kernels, int lanes, std::size_t real_bytes,
+                        const std::string& block) {
   const bool has_padding = TapLayout::max_block_width(kernels.support, lanes) > 1;
-  if (block != "auto") return {kernels, lanes, block.front() == '2' && has_padding ? 2 : 1, block.back() == '2' ? 2 : 1};
+  if (block != "auto")
+    return {kernels, lanes, block.front() == '2' && has_padding ? 2 : 1,
+            block.back() == '2' ? 2 : 1};
   const bool down = kernels.support >= 12 && (!has_padding || lanes * real_bytes == 64);
   return {kernels, lanes, has_padding && !down ? 2 : 1, down ? 2 : 1};
 }
@@ -53,11 +56,13 @@ class SortedBuckets final : public Gridder {
   GridStorage storage() const override { return GridStorage::tiled; }
 
   void prepare(const Geometry& geometry, const Settings& settings) override {
-    const InnerLoops<Real> loops = FRINGE_FOR_ISA(isa_named(settings.text("isa")), gridding_loops<Real>)();
+    const InnerLoops<Real> loops =
+        FRINGE_FOR_ISA(isa_named(settings.text("isa")), gridding_loops<Real>)();
     const auto tile_side = static_cast<int>(settings.integer("tile"));
     const int support = geometry.kernels->support;
     const Buckets buckets(geometry, tile_side);
-    const TapLayout layout = choose_layout(*geometry.kernels, loops.lanes, sizeof(Real), settings.text("block"));
+    const TapLayout layout =
+        choose_layout(*geometry.kernels, loops.lanes, sizeof(Real), settings.text("block"));
     const auto vectors = static_cast<int>(settings.integer("vectors"));
     table_.emplace(*geometry.kernels, buckets.planes(), layout);
     plan_.emplace(geometry, buckets,
@@ -67,7 +72,8 @@ class SortedBuckets final : public Gridder {
     accumulators_.clear();
     accumulators_.resize(team_size());
 #pragma omp parallel
-    accumulators_[thread_index()].emplace(loops, *table_, tile_side, vectors > 0 ? vectors : loops.usual_vectors);
+    accumulators_[thread_index()].emplace(loops, *table_, tile_side,
+                                          vectors > 0 ? vectors : loops.usual_vectors);
     const auto entries = static_cast<double>(plan_->entries());
     flops_ = 8.0 * support * support * entries +
              2 * (static_cast<double>(geometry.footprints.size()) - entries);
@@ -91,7 +97,8 @@ class SortedBuckets final : public Gridder {
     return [this](std::span<const Complex> values) {
       values = at_least_one_line(values);
       parallel_for(tasks_.size(), [&](std::size_t index) {
-        for (const Chunk& chunk : tasks_[index]) accumulators_[thread_index()]->gather(chunk, values);
+        for (const Chunk& chunk : tasks_[index])
+          accumulators_[thread_index()]->gather(chunk, values);
       });
     };
   }
@@ -118,11 +125,14 @@ FRINGE_REGISTER(registry) {
   registry.add(gridder<SortedBuckets>({
       .name = "sorted-buckets",
       .idea = "Sorted by tile and w-plane, vectorised, private tiles on a sparse grid",
-      .parameters = {Parameter::power_of_two("tile", 256, 16, 1024, "Side of a bucket's tile, in cells"),
-                     Parameter::integer("chunk", 4096, 16, Plan::max_chunk_size,
-                                        "Visibilities taken through the kernel rows together"),
-                     Parameter::choice("block", {"auto", "1x1", "2x1", "1x2", "2x2"}, "Columns and rows of cells that are summed as one"),
-                     Parameter::integer("vectors", 0, 0, 12, "Most vectors of cells summed in registers at once; 0 chooses")},
+      .parameters =
+          {Parameter::power_of_two("tile", 256, 16, 1024, "Side of a bucket's tile, in cells"),
+           Parameter::integer("chunk", 4096, 16, Plan::max_chunk_size,
+                              "Visibilities taken through the kernel rows together"),
+           Parameter::choice("block", {"auto", "1x1", "2x1", "1x2", "2x2"},
+                             "Columns and rows of cells that are summed as one"),
+           Parameter::integer("vectors", 0, 0, 12,
+                              "Most vectors of cells summed in registers at once; 0 chooses")},
       .threaded = true,
       .dispatches_isa = true,
   }));

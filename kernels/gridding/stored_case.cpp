@@ -36,8 +36,9 @@ auto cells_of(AnyGrid& grid, std::uint32_t tile) {
 void store_case(const Problem& problem, const Grid& expected, const fs::path& folder) {
   const std::vector<std::uint32_t> tiles = expected.occupied_tiles();
   const KernelTable& kernels = problem.kernels;
-  const Header header{problem.grid_side,           kernels.support,          kernels.oversampling,
-                      std::ssize(kernels.plane_w), std::ssize(kernels.taps), std::ssize(problem.values),
+  const Header header{problem.grid_side,        kernels.support,
+                      kernels.oversampling,     std::ssize(kernels.plane_w),
+                      std::ssize(kernels.taps), std::ssize(problem.values),
                       std::ssize(tiles)};
   std::vector<std::span<const std::byte>> pieces{std::as_bytes(std::span(&header, 1))};
   for_each_array(problem, tiles, [&](auto array) { pieces.push_back(std::as_bytes(array)); });

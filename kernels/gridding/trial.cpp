@@ -48,11 +48,12 @@ class GriddingTrial final : public Trial {
   // of the pass before, and so skipped work, is then wrong.
   void reset() override {
     grid_.value().clear();
-    parallel_ranges(problem_.values.size(), team_size(), [&](std::size_t, std::size_t begin, std::size_t end) {
-      for (Complex& value : problem_.values.span().subspan(begin, end - begin)) {
-        value = {-value.imag(), value.real()};
-      }
-    });
+    parallel_ranges(problem_.values.size(), team_size(),
+                    [&](std::size_t, std::size_t begin, std::size_t end) {
+                      for (Complex& value : problem_.values.span().subspan(begin, end - begin)) {
+                        value = {-value.imag(), value.real()};
+                      }
+                    });
     factor_ *= Complex(0, 1);
   }
 
@@ -68,8 +69,9 @@ class GriddingTrial final : public Trial {
     return {.items = problem_.values.size(),
             .flops = flops,
             .executed_flops = gridder_->executed_flops().value_or(flops),
-            .compulsory_bytes = count * (sizeof(Complex) + sizeof(Footprint)) +
-                                cell_bytes * (taps * kernels_in_use(geometry_) + 2 * cells_in_use(expected_))};
+            .compulsory_bytes =
+                count * (sizeof(Complex) + sizeof(Footprint)) +
+                cell_bytes * (taps * kernels_in_use(geometry_) + 2 * cells_in_use(expected_))};
   }
 
   std::vector<Stage> stages() override {
@@ -79,7 +81,9 @@ class GriddingTrial final : public Trial {
   }
 
  private:
-  void make_grid() { grid_ = grid_for(*gridder_, geometry_.grid_side, covered_tiles(geometry_), settings_); }
+  void make_grid() {
+    grid_ = grid_for(*gridder_, geometry_.grid_side, covered_tiles(geometry_), settings_);
+  }
 
   Problem problem_;
   Grid expected_;
@@ -99,15 +103,18 @@ std::unique_ptr<Gridder> as_gridder(std::unique_ptr<Variant> variant) {
   return std::unique_ptr<Gridder>(static_cast<Gridder*>(variant.release()));
 }
 
-Grid grid_for(const Gridder& gridder, int side, std::span<const std::uint32_t> tiles, const Settings& settings) {
+Grid grid_for(const Gridder& gridder, int side, std::span<const std::uint32_t> tiles,
+              const Settings& settings) {
   const Precision precision = settings.text("precision") == "f32" ? Precision::f32 : Precision::f64;
   Grid grid(side, precision, gridder.storage());
   grid.reserve(tiles);
   return grid;
 }
 
-std::unique_ptr<Trial> make_trial(Case inputs, std::unique_ptr<Gridder> gridder, Settings settings) {
-  return std::make_unique<GriddingTrial>(std::move(inputs), std::move(gridder), std::move(settings));
+std::unique_ptr<Trial> make_trial(Case inputs, std::unique_ptr<Gridder> gridder,
+                                  Settings settings) {
+  return std::make_unique<GriddingTrial>(std::move(inputs), std::move(gridder),
+                                         std::move(settings));
 }
 
 }  // namespace fringe::gridding

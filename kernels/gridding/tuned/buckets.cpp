@@ -8,8 +8,8 @@
 namespace fringe::gridding {
 namespace {
 
-Buffer<Stretch> find_stretches(const Geometry& geometry, int tile_bits, std::uint32_t tiles_per_side,
-                               std::size_t begin, std::size_t end) {
+Buffer<Stretch> find_stretches(const Geometry& geometry, int tile_bits,
+                               std::uint32_t tiles_per_side, std::size_t begin, std::size_t end) {
   const auto per_plane = static_cast<std::uint32_t>(geometry.kernels->kernels_per_plane());
   const auto tile_of = [&](const Footprint& f) {
     return (f.y >> tile_bits) * tiles_per_side + (f.x >> tile_bits);
@@ -30,7 +30,8 @@ Buffer<Stretch> find_stretches(const Geometry& geometry, int tile_bits, std::uin
   return stretches;
 }
 
-// A stable counting sort of all `parts` into one array. Each part is counted and moved by one thread.
+// A stable counting sort of all `parts` into one array. Each part is counted and moved by one
+// thread.
 template <class Key>
 Buffer<Stretch> sort_by(const std::vector<std::span<const Stretch>>& parts, std::size_t keys,
                         const Key& key) {
@@ -72,8 +73,8 @@ Buckets::Buckets(const Geometry& geometry, int tile_side) : tile_side_(tile_side
                       found[part] = find_stretches(geometry, bits, per_side, begin, end);
                       parts[part] = found[part].span();
                     });
-    stretches_ = sort_by(parts, geometry.kernels->plane_w.size(),
-                         [](const Stretch& s) { return s.plane; });
+    stretches_ =
+        sort_by(parts, geometry.kernels->plane_w.size(), [](const Stretch& s) { return s.plane; });
   }
   stretches_ = sort_by(split_evenly(stretches_.span()), per_side,
                        [&](const Stretch& s) { return s.tile % per_side; });
@@ -82,9 +83,11 @@ Buckets::Buckets(const Geometry& geometry, int tile_side) : tile_side_(tile_side
 
   for (const Stretch* first = stretches_.begin(); first != stretches_.end();) {
     const Stretch* last = first;
-    while (last != stretches_.end() && last->tile == first->tile && last->plane == first->plane) ++last;
+    while (last != stretches_.end() && last->tile == first->tile && last->plane == first->plane)
+      ++last;
     buckets_.push_back({static_cast<int>(first->tile % per_side) * tile_side,
-                        static_cast<int>(first->tile / per_side) * tile_side, first->plane,
+                        static_cast<int>(first->tile / per_side) * tile_side,
+                        first->plane,
                         {first, last}});
     first = last;
   }

@@ -58,7 +58,7 @@ struct InnerLoops {
 
   int lanes;
   int usual_vectors;  // For rows × columns: enough independent sums to keep the FMA units busy.
-  int max_vectors;  // The most that rows × columns may be before the sums leave the registers.
+  int max_vectors;    // The most that rows × columns may be before the sums leave the registers.
   // The pass over `rows` rows of `columns` vectors. REQUIRES: one row, unless they are whole rows.
   PassFunction (*pass)(int rows, int columns, bool whole_rows);
   // entries[line.entry[k]] += values[line.first + k], as complex numbers.

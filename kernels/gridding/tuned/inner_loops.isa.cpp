@@ -16,7 +16,8 @@ class Sums {
  public:
   // The first entry multiplies where the others add, which saves clearing the registers.
   template <bool First>
-  [[gnu::always_inline]] void add(const Real* taps, std::size_t line, std::size_t row_step, const Real* value) {
+  [[gnu::always_inline]] void add(const Real* taps, std::size_t line, std::size_t row_step,
+                                  const Real* value) {
 #pragma GCC unroll 16
     for (std::size_t row = 0; row < Rows; ++row, taps += row_step) {
       hold_address(taps);
@@ -81,7 +82,9 @@ void run_pass(const Pass<Real>& given) {
         __builtin_prefetch(block + at, 0, 2);
       }
       block += pass.ahead.block_step;
-      __builtin_prefetch(pass.ahead.values + 2 * std::size_t{reinterpret_cast<const GatherLine*>(line)->first}, 0, 2);
+      __builtin_prefetch(
+          pass.ahead.values + 2 * std::size_t{reinterpret_cast<const GatherLine*>(line)->first}, 0,
+          2);
       line += pass.ahead.line_step;
 
       Sums<Real, Rows, Columns> sums;
@@ -113,7 +116,7 @@ typename InnerLoops<Real>::PassFunction find_pass(int rows, int columns, bool wh
 
 template <class Real>
 void gather(const double* values, const GatherLine* lines, std::size_t count, Real* entries) {
-  typedef double Wide __attribute__((vector_size(16)));             // NOLINT(modernize-use-using)
+  typedef double Wide __attribute__((vector_size(16)));              // NOLINT(modernize-use-using)
   typedef Real Pair __attribute__((vector_size(2 * sizeof(Real))));  // NOLINT(modernize-use-using)
   for (const GatherLine* line = lines; line != lines + count; ++line) {
     const double* from = values + 2 * std::size_t{line->first};
@@ -145,7 +148,8 @@ void drain(Real* __restrict real, Real* __restrict imaginary, std::size_t count,
 
 template <class Real>
 InnerLoops<Real> gridding_loops() {
-  return {Simd<Real>::lanes, vector_registers / 4, max_vectors, find_pass<Real>, gather<Real>, drain<Real>};
+  return {Simd<Real>::lanes, vector_registers / 4, max_vectors,
+          find_pass<Real>,   gather<Real>,         drain<Real>};
 }
 template InnerLoops<float> gridding_loops();
 template InnerLoops<double> gridding_loops();

@@ -8,7 +8,8 @@
 namespace fringe::gridding {
 namespace {
 
-constexpr int block_bits = 4;  // Chunks are made of whole blocks of 16 × 16 cells where they can be.
+constexpr int block_bits =
+    4;  // Chunks are made of whole blocks of 16 × 16 cells where they can be.
 
 // A visibility within its bucket.
 struct Item {
@@ -86,7 +87,8 @@ class Planner {
  private:
   template <class Visit>
   void for_each_item(const Bucket& bucket, const Visit& visit) const {
-    const auto base = static_cast<std::uint32_t>(bucket.plane * geometry_.kernels->kernels_per_plane());
+    const auto base =
+        static_cast<std::uint32_t>(bucket.plane * geometry_.kernels->kernels_per_plane());
     const Footprint* footprints = geometry_.footprints.data();
     for (std::size_t s = 0; s < bucket.stretches.size(); ++s) {
       const Stretch& stretch = bucket.stretches[s];
@@ -137,7 +139,8 @@ class Planner {
     return draft;
   }
 
-  // Gives each item its run, and lists the items run by run. Returns the box round their footprints.
+  // Gives each item its run, and lists the items run by run. Returns the box round their
+  // footprints.
   Grid::Box find_runs(std::span<const Item> items) {
     runs_.resize(items.size() + 1);
     run_of_item_.resize(items.size());
@@ -183,7 +186,8 @@ class Planner {
       const std::uint64_t stamp = stamps_ + run_of_item_[i];
       Run& run = runs_[run_of_item_[i]];
       Use& use = last_use_[(item.kernel * options_.taps.block_height + down_[item.y]) *
-                               options_.taps.block_width + right_[item.x]];
+                               options_.taps.block_width +
+                           right_[item.x]];
       const bool is_new = use.stamp != stamp;
       use = {stamp, is_new ? run.entries : use.entry};
       run.entries += is_new ? 1 : 0;
@@ -309,7 +313,8 @@ Plan::Plan(const Geometry& geometry, const Buckets& buckets, const Options& opti
       const Grid::Box box{bucket.x + draft.box.x, bucket.y + draft.box.y, draft.box.width,
                           draft.box.height};
       chunks_.push_back({bucket.x, bucket.y, bucket.plane, box, part_of(from.lines, draft.lines),
-                         part_of(from.groups, draft.groups), part_of(from.run_cells, draft.run_cells),
+                         part_of(from.groups, draft.groups),
+                         part_of(from.run_cells, draft.run_cells),
                          part_of(from.entry_taps, draft.entry_taps)});
       entries_ += draft.entry_taps.count;
     }

@@ -1,4 +1,5 @@
-// Cuts buckets into chunks, and works out from the coordinates alone how each is gathered and summed.
+// Cuts buckets into chunks, and works out from the coordinates alone how each is gathered and
+// summed.
 #pragma once
 
 #include <cstdint>
@@ -15,7 +16,7 @@ struct Chunk {
   int x;  // Its tile's first cell.
   int y;
   std::uint32_t plane;
-  Grid::Box box;  // Round its footprints, in the grid.
+  Grid::Box box;                      // Round its footprints, in the grid.
   std::span<const GatherLine> lines;  // A prefetch may read max_chunk_size lines past their end.
   std::span<const RunGroup> groups;
   std::span<const std::uint32_t> run_cells;

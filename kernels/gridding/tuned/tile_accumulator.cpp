@@ -17,8 +17,9 @@ std::size_t TileAccumulator<Real>::row_pitch(const TapLayout& layout, int tile_s
 }
 
 template <class Real>
-TileAccumulator<Real>::TileAccumulator(const InnerLoops<Real>& loops, const PaddedTable<Real>& table,
-                                       int tile_side, int max_vectors)
+TileAccumulator<Real>::TileAccumulator(const InnerLoops<Real>& loops,
+                                       const PaddedTable<Real>& table, int tile_side,
+                                       int max_vectors)
     : loops_(loops),
       table_(table),
       pitch_(row_pitch(table.layout(), tile_side) / 2),
@@ -71,13 +72,15 @@ void TileAccumulator<Real>::add(const Chunk& chunk, const Chunk& next,
 }
 
 template <class Real>
-Prefetches TileAccumulator<Real>::prefetches(const Chunk& chunk, const Chunk& next, std::size_t slice,
+Prefetches TileAccumulator<Real>::prefetches(const Chunk& chunk, const Chunk& next,
+                                             std::size_t slice,
                                              std::span<const Complex> values) const {
   const TapLayout& layout = table_.layout();
   const std::size_t runs = chunk.run_cells.size();
   const std::size_t passes_left = slices_.size() - slice;
   const Slice& coming = slices_[(slice + 1) % slices_.size()];
-  const Real* rows = table_.plane((passes_left == 1 ? next : chunk).plane) + layout.lead + layout.row_stride * coming.row;
+  const Real* rows = table_.plane((passes_left == 1 ? next : chunk).plane) + layout.lead +
+                     layout.row_stride * coming.row;
   const std::size_t bytes = coming.height * layout.row_stride * sizeof(Real);
   // The values are fetched by the last passes, so that they are still in the cache when needed.
   const std::size_t lines = next.lines.size();
