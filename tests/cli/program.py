@@ -1,0 +1,105 @@
+"""Runs the built program. FRINGE_BUILD names the build folder."""
+
+import json
+import math
+import os
+import subprocess
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+ROOT = Path(__file__).absolute().parents[2]
+BUILD = ROOT / os.environ.get("FRINGE_BUILD", "build")
+PROGRAM = BUILD / "bin" / "fringebench"
+TOLERANCE = {"f64": 1e-11, "f32": 1e-4}
+# A sanitizer's own status is 1, which would pass for a failed check.
+ENVIRONMENT = {
+    "ASAN_OPTIONS": "exitcode=99",
+    "UBSAN_OPTIONS": "exitcode=99:print_stacktrace=1",
+    # Waiting threads that spin make small runs very slow on a busy machine.
+    "OMP_WAIT_POLICY": "passive",
+    **os.environ,
+}
+
+
+def command(*words):
+    return [str(word) for word in (PROGRAM, *words)]
+
+
+def fringebench(*words, status=0, under=(), env=None, **options):
+    """Runs to the end, inside the command `under` if one is given, and checks the exit status."""
+    done = subprocess.run(
+        [*under, *command(*words)],
+        capture_output=True,
+        text=True,
+        errors="replace",
+        timeout=300,
+        env=ENVIRONMENT | (env or {}),
+        **options,
+    )
+    assert done.returncode == status, f"{done.args}\n{done.stdout}\n{done.stderr}"
+    return done
+
+
+def refusal(*words, **options):
+    """The one message with which the program refuses bad input."""
+    done = fringebench(*words, status=2, **options)
+    assert done.stdout == ""
+    assert done.stderr.startswith("fringebench: ")
+    assert done.stderr.count("\n") == 1, done.stderr
+    return done.stderr
+
+
+def plugin(name):
+    return BUILD / "plugins" / f"lib{name}.so"
+
+
+def is_sanitized():
+    return "FRINGE_SANITIZE:STRING=\n" not in (BUILD / "CMakeCache.txt").read_text()
+
+
+@cache
+def listing(*words):
+    return json.loads(fringebench("list", "--json", *words).stdout)
+
+
+def kernel_listing(kernel, *words):
+    return next(entry for entry in listing(*words)["kernels"] if entry["name"] == kernel)
+
+
+def exact_variants(kernel):
+    """Every (name, isa, precision) of the exact variants that this host runs."""
+    isas = listing()["isas"]
+    return [
+        (variant["name"], isa, precision)
+        for variant in kernel_listing(kernel)["variants"]
+        if variant["tolerance"] is None
+        for isa in (isas if variant["dispatches_isa"] else isas[-1:])
+        for precision in variant["precisions"]
+    ]
+
+
+def records_in(folder):
+    return [json.loads(line) for line in (folder / "records.jsonl").read_text().splitlines()]
+
+
+def read_square(path, dtype):
+    values = np.fromfile(path, dtype=dtype)
+    return values.reshape(math.isqrt(values.size), -1)
+
+
+@dataclass
+class Imaged:
+    grid: np.ndarray
+    image: np.ndarray
+    stdout: str
+    stderr: str
+
+
+def run_image(folder, *words, **options):
+    """Runs `image` with both outputs in `folder`, and reads them."""
+    grid, image = folder / "out.grid", folder / "out.image"
+    done = fringebench("image", "--grid", grid, "--image", image, *words, **options)
+    return Imaged(read_square(grid, complex), read_square(image, float), done.stdout, done.stderr)

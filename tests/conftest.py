@@ -1,0 +1,34 @@
+from functools import partial
+
+import pytest
+
+pytest.register_assert_rewrite("program", "oracle")
+
+from observations import Observation  # noqa: E402
+from oracle import Field  # noqa: E402
+from program import fringebench, run_image  # noqa: E402
+
+
+@pytest.fixture(scope="session")
+def observation(tmp_path_factory):
+    """Shared by all tests, which must leave its files as they are."""
+    return Observation.random(tmp_path_factory.mktemp("observation"), Field(0.05, 2000))
+
+
+@pytest.fixture
+def image(tmp_path):
+    return partial(run_image, tmp_path)
+
+
+@pytest.fixture(scope="session")
+def ceilings(tmp_path_factory):
+    """A machine.json for --ceilings, so that they are measured only once."""
+    path = tmp_path_factory.mktemp("machine") / "machine.json"
+    path.write_text(fringebench("machine", "--json", "--disk", path.parent).stdout)
+    return path
+
+
+@pytest.fixture(scope="session")
+def quickly(ceilings):
+    """Flags that make `run` and `sweep` as short as they can be."""
+    return ["--ceilings", ceilings, "--repetitions", 1]
