@@ -10,11 +10,13 @@ PROGRAM := $(BUILD)/bin/fringebench
 STUDY := runs/study-$(shell date +%Y%m%d-%H%M%S)
 TOOLS := $(BUILD)/lint-tools/bin
 SOURCES = $(shell git ls-files --cached --others --exclude-standard '*.cpp' '*.hpp')
-# $(call build,folder,options)
-build = $$(command -v ninja >/dev/null && [ ! -e $(1)/CMakeCache.txt ] && echo env CMAKE_GENERATOR=Ninja) \
-  cmake -S . -B $(1) $(2) $(CMAKE_FLAGS) && cmake --build $(1) --parallel $(JOBS)
+FILES ?= $(filter %.cpp,$(SOURCES))
+# $(call configure,folder,options), and $(call build,folder,options)
+configure = $$(command -v ninja >/dev/null && [ ! -e $(1)/CMakeCache.txt ] && echo env CMAKE_GENERATOR=Ninja) \
+  cmake -S . -B $(1) $(2) $(CMAKE_FLAGS)
+build = $(call configure,$(1),$(2)) && cmake --build $(1) --parallel $(JOBS)
 
-.PHONY: all study test sanitize lint format clean
+.PHONY: all study test sanitize lint style tidy format clean
 .NOTPARALLEL:
 
 all:
@@ -38,16 +40,24 @@ sanitize:
 	$(MAKE) test BUILD=$(BUILD)-sanitize CMAKE_FLAGS="$(CMAKE_FLAGS) -DFRINGE_SANITIZE=address,undefined \
 	  -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG='-O1 -g1'"
 
-lint: $(TOOLS)/ruff
-	@$(call build,$(BUILD),-DFRINGE_TESTS=ON)
-	clang-format --dry-run --Werror $(SOURCES)
+lint: style tidy
+
+# The checks that take seconds.
+style: $(TOOLS)/ruff
+	@clang-format --dry-run --Werror $(SOURCES)
 	$(TOOLS)/ruff format --check .
 	$(TOOLS)/ruff check .
 	$(TOOLS)/mypy
-	printf '%s\n' $(filter %.cpp,$(SOURCES)) | xargs -P $(JOBS) -n 1 clang-tidy -p $(BUILD) --quiet
+
+# It needs only the compile commands. `make tidy FILES="a.cpp b.cpp"` checks chosen files.
+tidy:
+	@tools/install-packages build test lint
+	@$(call configure,$(BUILD),-DFRINGE_TESTS=ON) >/dev/null
+	@echo "clang-tidy on $(words $(FILES)) files"
+	@printf '%s\n' $(FILES) | xargs -P $(JOBS) -n 1 clang-tidy -p $(BUILD) --quiet
 
 format: $(TOOLS)/ruff
-	clang-format -i $(SOURCES)
+	@clang-format -i $(SOURCES)
 	$(TOOLS)/ruff format .
 
 $(TOOLS)/ruff: tools/lint-requirements.txt
