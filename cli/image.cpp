@@ -22,8 +22,8 @@ struct Arguments {
 };
 
 ImagingJob job_of(const Arguments& arguments, const Registry& registry, const Topology& topology) {
-  if (!arguments.a_kernels.empty() || !arguments.kernel_cache.empty()) {
-    throw InputError("this version has no Aw-projection; leave out --akern and --kern-cache");
+  if (!arguments.a_kernels.empty() && arguments.w_kernels.empty()) {
+    throw InputError("--akern needs --wkern too");
   }
   ImagingJob job = arguments.job;
   if (!(job.problem.min_baseline_km >= 0 &&
@@ -32,12 +32,16 @@ ImagingJob job_of(const Arguments& arguments, const Registry& registry, const To
   }
   job.visibilities = arguments.visibilities;
   job.w_kernels = arguments.w_kernels;
+  job.a_kernels = arguments.a_kernels;
   job.grid = arguments.grid;
   job.image = arguments.image;
   job.dense_fft =
       to_text(Parameter::choice("--fft", {"pruned", "dense"}, "").accept(arguments.fft)) == "dense";
-  job.variant = &registry.variant("gridding", arguments.variant);
+  const bool caches = !arguments.kernel_cache.empty() && !arguments.a_kernels.empty();
+  job.variant = &registry.variant(
+      "gridding", caches && arguments.variant == "default" ? "aw-cache" : arguments.variant);
   Axes assignments{{"threads", {arguments.threads.empty() ? "all" : arguments.threads}, "-N"}};
+  if (caches) assignments.push_back({"cache", {arguments.kernel_cache}, "--kern-cache"});
   for (const std::string& text : arguments.assignments)
     assignments.push_back(parse_assignment(text));
   job.settings = variant_settings(*job.variant, assignments, topology);
@@ -57,13 +61,19 @@ int image(const Arguments& arguments, const Context& context) {
 
   fmt::print("{0} visibilities on a {1} x {1} grid, {2} tiles occupied\n{3} by {4}: {5}\n\n",
              result.visibilities, gridding::grid_side(job.problem.theta, job.problem.lambda),
-             result.occupied_tiles, job.w_kernels.empty() ? "Simple imaging" : "W-projection",
+             result.occupied_tiles,
+             job.w_kernels.empty() ? "Simple imaging"
+                                   : (job.a_kernels.empty() ? "W-projection" : "Aw-projection"),
              job.variant->name, with_prefix(result.executed_flops / result.gridding_s, "flop/s"));
   std::vector<std::vector<std::string>> rows;
   for (const auto& [phase, seconds] : result.phase_seconds)
     rows.push_back({phase, fmt::format("{:.3f} s", seconds)});
   rows.push_back({"total", fmt::format("{:.3f} s", watch.seconds())});
   rows.push_back({"peak memory", with_prefix(peak_resident_bytes(), "B")});
+  for (const Counter& counter : result.counters) {
+    if (counter.value)
+      rows.push_back({counter.name, fmt::format("{:.9g} {}", *counter.value, counter.unit)});
+  }
   fmt::print("{}", format_table(rows, "lr"));
   return 0;
 }
@@ -77,8 +87,9 @@ Action image_command(Options& options) {
   options.add("--theta", "T", problem.theta, "Field of view, in radians", Need::required);
   options.add("--lambda", "L", problem.lambda, "Width of the grid, in wavelengths", Need::required);
   options.add("--wkern", "FILE", a->w_kernels, "W-kernels; without them, simple imaging");
-  options.add("--akern", "FILE", a->a_kernels, "Refused: this version has no Aw-projection");
-  options.add("--kern-cache", "N", a->kernel_cache, "Refused, like --akern");
+  options.add("--akern", "FILE", a->a_kernels, "A-kernels, for Aw-projection");
+  options.add("--kern-cache", "N", a->kernel_cache,
+              "Keep so many combined kernels, with the variant aw-cache");
   options.add("--grid", "OUT", a->grid, "Write the grid: N x N complex doubles, as a sparse file");
   options.add("--image", "OUT", a->image, "Write the image: N x N doubles");
   options.flag("--psf", problem.psf, "Make the point spread function");

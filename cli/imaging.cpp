@@ -11,6 +11,7 @@
 #include "harness/progress.hpp"
 #include "kernels/fft/hermitian.hpp"
 #include "kernels/fft/image_transform.hpp"
+#include "kernels/gridding/coverage.hpp"
 #include "kernels/gridding/trial.hpp"
 #include "support/parallel.hpp"
 
@@ -18,7 +19,8 @@ namespace fringe::cli {
 namespace {
 
 void refuse_shared_names(const ImagingJob& job) {
-  const std::vector<fs::path> paths{job.grid, job.image, job.visibilities, job.w_kernels};
+  const std::vector<fs::path> paths{job.grid, job.image, job.visibilities, job.w_kernels,
+                                    job.a_kernels};
   for (std::size_t output = 0; output < 2; ++output) {
     for (std::size_t other = output + 1; other < paths.size(); ++other) {
       if (paths[output].empty() || paths[other].empty()) continue;
@@ -96,12 +98,14 @@ class Imaging {
   // The visibilities are freed on return, before the transform needs the memory.
   Grid read_and_grid() {
     begin("read and weight");
+    const bool has_beams = !job_.a_kernels.empty();
     const VisibilitySource source = open_visibilities(
-        job_.visibilities, {.processes = threads_, .labels = false, .quick = job_.quick});
-    const gridding::Problem problem = gridding::make_problem(
-        source,
-        job_.w_kernels.empty() ? single_tap() : read_w_kernels(job_.w_kernels, job_.problem.theta),
-        job_.problem);
+        job_.visibilities, {.processes = threads_, .labels = has_beams, .quick = job_.quick});
+    gridding::Kernels kernels{
+        job_.w_kernels.empty() ? single_tap() : read_w_kernels(job_.w_kernels, job_.problem.theta)};
+    if (has_beams) kernels.beams = read_a_kernels(job_.a_kernels, job_.problem.theta);
+    const gridding::Problem problem =
+        gridding::make_problem(source, std::move(kernels), job_.problem);
     for (const std::string& warning : problem.warnings) warn(warning);
     // Only now, because the reading processes would have inherited one processor.
     if (job_.pin_threads) {
@@ -113,7 +117,7 @@ class Imaging {
     begin("prepare");
     const Geometry geometry = problem.geometry();
     const std::unique_ptr<Gridder> gridder =
-        gridding::as_gridder(job_.variant->create(job_.settings));
+        gridding::as_gridder(job_.variant->create(job_.settings), has_beams);
     const std::vector<std::uint32_t> tiles = gridding::covered_tiles(geometry);
     require_room_for_outputs(tiles, problem);
     Grid grid = gridding::grid_for(*gridder, side_, tiles, job_.settings);
@@ -123,6 +127,7 @@ class Imaging {
     result_.gridding_s = seconds_of([&] { gridder->run(problem.values.span(), grid); });
     result_.visibilities = problem.values.size();
     result_.executed_flops = gridder->executed_flops().value_or(gridding::textbook_flops(geometry));
+    result_.counters = gridder->counters();
     return grid;
   }
 

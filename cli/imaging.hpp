@@ -14,6 +14,7 @@ namespace fringe::cli {
 struct ImagingJob {
   std::filesystem::path visibilities;
   std::filesystem::path w_kernels;  // Empty for simple imaging.
+  std::filesystem::path a_kernels;  // Empty except for Aw-projection.
   std::filesystem::path grid;       // An empty output is not made.
   std::filesystem::path image;
   gridding::ProblemOptions problem;
@@ -29,6 +30,7 @@ struct ImagingResult {
   std::size_t occupied_tiles = 0;
   double executed_flops = 0;
   double gridding_s = 0;
+  std::vector<Counter> counters;
   std::vector<std::pair<std::string, double>> phase_seconds;
 };
 

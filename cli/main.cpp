@@ -11,6 +11,7 @@
 #include "fringe/error.hpp"
 #include "harness/builtins.hpp"
 #include "harness/worker.hpp"
+#include "kernels/degridding/kernel.hpp"
 #include "kernels/gridding/kernel.hpp"
 #include "support/parallel.hpp"
 
@@ -25,14 +26,17 @@ void save_job_cpus() {
 }
 [[gnu::section(".preinit_array"), gnu::used]] void (*const at_start)() = save_job_cpus;
 
-fringe::VisibilitySource read_for_gridding(const std::filesystem::path& path) {
+fringe::VisibilitySource read_visibilities(const std::filesystem::path& path, bool labels) {
   return fringe::open_visibilities(
-      path, {.processes = static_cast<int>(fringe::team_size()), .labels = false});
+      path, {.processes = static_cast<int>(fringe::team_size()), .labels = labels});
 }
 
 int run(int argc, char** argv) {
+  const fringe::gridding::FileReaders readers{read_visibilities, fringe::read_w_kernels,
+                                              fringe::read_a_kernels};
   fringe::Registry registry;
-  registry.add(fringe::gridding::make_kernel({read_for_gridding, fringe::read_w_kernels}));
+  registry.add(fringe::gridding::make_kernel(readers));
+  registry.add(fringe::degridding::make_kernel(readers));
   fringe::add_builtins(registry);
   if (argc == 2 && std::string_view(argv[1]) == "worker") return fringe::run_worker(registry);
   const int status = fringe::cli::dispatch(argc, argv, registry);

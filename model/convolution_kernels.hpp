@@ -4,18 +4,9 @@
 #include <cstdint>
 #include <vector>
 
-#include "fringe/gridding.hpp"
+#include "fringe/geometry.hpp"
 
 namespace fringe {
-
-// One kernel for each antenna, time and frequency, stored in that order. Each axis ascends.
-struct BeamTable {
-  int support = 1;
-  std::vector<std::int64_t> antennas;
-  std::vector<double> time_mjd;
-  std::vector<double> frequency_hz;
-  Buffer<Complex> taps;
-};
 
 // The table of simple imaging: the single tap 1.
 KernelTable single_tap();

@@ -14,7 +14,6 @@ constexpr double duration_s = 45;
 constexpr double middle_mjd = 57754.5;
 constexpr double day_s = 86'400;
 constexpr double earth_rad_per_s = 2 * pi / 86'164.0905;
-constexpr double lowest_hz = 240e6;
 constexpr double bandwidth_hz = 7.5e6;
 constexpr double source_spacing_rad = 0.5 * pi / 180;
 
@@ -47,9 +46,11 @@ struct Sampling {
 };
 
 // Short baselines change slowly, so they are averaged more.
-Sampling sampling_for(double share_of_longest) {
+Sampling sampling_for(double share_of_longest, Band band) {
   const double weight = std::pow(share_of_longest, 2.12);
-  return {static_cast<int>(5.5 + 45 * weight), static_cast<int>(20.5 + 280 * weight)};
+  const double least = band.channels / 15.0;
+  return {static_cast<int>(5.5 + 45 * weight),
+          std::max(1, static_cast<int>(least + 0.5 + 14 * least * weight))};
 }
 
 std::vector<double> bin_centres(double start, double width, int bins) {
@@ -105,31 +106,38 @@ void Snapshot::for_each_baseline(const Visit& visit) const {
   }
 }
 
-Snapshot::Snapshot(Layout layout) : layout_(std::move(layout)) {
+Snapshot::Snapshot(Layout layout, Band band) : layout_(std::move(layout)), band_(band) {
   for_each_baseline([&](int, int, const Vector& baseline) {
     longest_m_ = std::max(longest_m_, length(baseline));
   });
   if (longest_m_ == 0) throw InputError("the layout needs two stations in different places");
   for_each_baseline([&](int, int, const Vector& baseline) {
-    const Sampling sampling = sampling_for(length(baseline) / longest_m_);
+    const Sampling sampling = sampling_for(length(baseline) / longest_m_, band_);
     visibilities_ += static_cast<std::uint64_t>(sampling.times) * sampling.channels;
+  });
+}
+
+double Snapshot::largest_w(double min_baseline_m, double max_baseline_m) const {
+  double largest_m = 0;
+  for_each_baseline([&](int, int, const Vector& baseline) {
+    if (length(baseline) < min_baseline_m || length(baseline) >= max_baseline_m) return;
     for (const double time_s : {-duration_s / 2, duration_s / 2}) {
-      largest_w_ = std::max(largest_w_, std::abs(uvw_at(baseline, time_s)[2]));
+      largest_m = std::max(largest_m, std::abs(uvw_at(baseline, time_s)[2]));
     }
   });
-  largest_w_ *= (lowest_hz + bandwidth_hz) / speed_of_light_m_per_s;
+  return largest_m * (band_.lowest_hz + bandwidth_hz) / speed_of_light_m_per_s;
 }
 
 double Snapshot::largest_uv() const {
-  return longest_m_ * (lowest_hz + bandwidth_hz) / speed_of_light_m_per_s;
+  return longest_m_ * (band_.lowest_hz + bandwidth_hz) / speed_of_light_m_per_s;
 }
 
 VisibilitySource Snapshot::source() const {
   return {"the generated snapshot", [this](const BlockVisitor& visit) {
             for_each_baseline([&](int first, int second, const Vector& baseline) {
-              const Sampling sampling = sampling_for(length(baseline) / longest_m_);
+              const Sampling sampling = sampling_for(length(baseline) / longest_m_, band_);
               VisibilityBlock block;
-              block.frequency_hz = bin_centres(lowest_hz, bandwidth_hz, sampling.channels);
+              block.frequency_hz = bin_centres(band_.lowest_hz, bandwidth_hz, sampling.channels);
               for (const double time_s : bin_centres(-duration_s / 2, duration_s, sampling.times)) {
                 add_row(first, second, baseline, time_s, block);
               }
@@ -140,16 +148,16 @@ VisibilitySource Snapshot::source() const {
 
 VisibilityBlock Snapshot::quick() const {
   VisibilityBlock block;
-  block.frequency_hz = bin_centres(lowest_hz, bandwidth_hz, 1);
+  block.frequency_hz = bin_centres(band_.lowest_hz, bandwidth_hz, 1);
   for_each_baseline([&](int first, int second, const Vector& baseline) {
     add_row(first, second, baseline, 0, block);
   });
   return block;
 }
 
-std::vector<double> Snapshot::plane_w() {
+std::vector<double> Snapshot::plane_w(int first, int last) {
   std::vector<double> planes;
-  for (int plane = -134; plane <= 133; ++plane) planes.push_back(1.5 * plane);
+  for (int plane = first; plane <= last; ++plane) planes.push_back(plane_step * plane);
   return planes;
 }
 
@@ -157,8 +165,8 @@ std::vector<double> Snapshot::beam_times_mjd() {
   return bin_centres(middle_mjd - duration_s / 2 / day_s, duration_s / day_s, 5);
 }
 
-std::vector<double> Snapshot::beam_frequencies_hz() {
-  std::vector<double> frequencies = bin_centres(lowest_hz, bandwidth_hz, 9);
+std::vector<double> Snapshot::beam_frequencies_hz(Band band) {
+  std::vector<double> frequencies = bin_centres(band.lowest_hz, bandwidth_hz, 9);
   // The SOW's reference script finds an A-kernel only under a whole number of hertz.
   for (double& frequency : frequencies) frequency = std::round(frequency);
   return frequencies;

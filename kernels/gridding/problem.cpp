@@ -1,13 +1,14 @@
-// Built with -ffp-contract=off: a fused multiply-add would move positions that lie on a tie.
 #include "kernels/gridding/problem.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <atomic>
 #include <cmath>
+#include <map>
 
 #include "fringe/error.hpp"
+#include "kernels/gridding/beam_finder.hpp"
+#include "kernels/gridding/cell_counts.hpp"
 #include "support/memory.hpp"
 #include "support/parallel.hpp"
 #include "support/text.hpp"
@@ -17,116 +18,49 @@ namespace {
 
 constexpr std::size_t max_visibilities = std::numeric_limits<std::uint32_t>::max() - 8;
 
-// Exact for |x| < 2^31. Baseline x86-64 has no instruction for either, and libm's call is slow.
-int floor_to_int(double x) {
-  const int truncated = static_cast<int>(x);
-  return truncated - (truncated > x ? 1 : 0);
-}
-int round_half_even(double x) { return static_cast<int>((x + 0x1.8p52) - 0x1.8p52); }
-
-// How many visibilities each cell holds, stored only for tiles that hold any.
-class CellCounts {
- public:
-  explicit CellCounts(int side)
-      : tiles_per_side_((side + 2 * margin) / tile + 1),
-        slots_(tiles_per_side_ * tiles_per_side_) {}
-
-  // Counts one more, and returns a handle for count(). REQUIRES: -margin <= x, y < side + margin.
-  std::uint32_t add(int x, int y) {
-    const unsigned column = x + margin;
-    const unsigned row = y + margin;
-    std::uint32_t& slot = slots_[row / tile * tiles_per_side_ + column / tile];
-    if (slot == 0) slot = new_slot();
-    const std::uint32_t handle = (slot - 1) * tile * tile + row % tile * tile + column % tile;
-    ++counts_[handle];
-    return handle;
-  }
-
-  std::uint32_t count(std::uint32_t handle) const { return counts_[handle]; }
-
- private:
-  static constexpr int margin = 4;  // A cell before mirroring may lie just outside the grid.
-  static constexpr unsigned tile = Grid::tile_side;
-
-  std::uint32_t new_slot() {
-    const std::size_t size = counts_.size() + std::size_t{tile} * tile;
-    if (size > max_visibilities) throw InputError("the visibilities cover more than 2^32 cells");
-    // Checked now and then, at what these cells will take in the grid.
-    if (size % (std::size_t{1} << 22) == 0) {
-      require_memory(static_cast<double>(size) * sizeof(Complex), "the occupied part of the grid");
-    }
-    counts_.resize(size);
-    return static_cast<std::uint32_t>(size / tile / tile);
-  }
-
-  std::size_t tiles_per_side_;
-  Buffer<std::uint32_t> slots_;
-  Buffer<std::uint32_t> counts_;
-};
-
-// The closest w-plane; the lower of two at a tie.
-class PlaneFinder {
- public:
-  explicit PlaneFinder(const std::vector<double>& plane_w)
-      : plane_w_(plane_w), last_(plane_w.size() - 1) {
-    const std::size_t step = std::min<std::size_t>(1, last_);
-    lowest_ = plane_w[0] - (plane_w[step] - plane_w[0]) / 2;
-    highest_ = plane_w[last_] + (plane_w[last_] - plane_w[last_ - step]) / 2;
-  }
-
-  std::uint32_t closest(double w) {
-    // Neighbouring channels nearly always fall between the same two planes.
-    if (!(plane_w_[below_] <= w && below_ < last_ && w < plane_w_[below_ + 1])) {
-      if (w >= plane_w_[last_]) return static_cast<std::uint32_t>(last_);
-      if (w <= plane_w_[0]) return 0;
-      below_ = std::ranges::upper_bound(plane_w_, w) - plane_w_.begin() - 1;
-    }
-    const bool above = plane_w_[below_ + 1] - w < w - plane_w_[below_];
-    return static_cast<std::uint32_t>(below_ + (above ? 1 : 0));
-  }
-
-  // More than half a step past the first or last plane.
-  bool is_beyond(double w) const { return w < lowest_ || w > highest_; }
-
- private:
-  const std::vector<double>& plane_w_;
-  std::size_t last_;
-  std::size_t below_ = 0;
-  double lowest_;
-  double highest_;
-};
-
 class ProblemBuilder {
  public:
-  ProblemBuilder(std::string name, KernelTable kernels, const ProblemOptions& options)
+  ProblemBuilder(std::string name, Kernels kernels, const ProblemOptions& options)
       : name_(std::move(name)),
         options_(options),
-        problem_{grid_side(options.theta, options.lambda), std::move(kernels), {}, {}, {}},
-        planes_(problem_.kernels.plane_w),
+        is_gridding_(options.direction == Direction::gridding),
+        problem_{grid_side(options.theta, options.lambda), options.lambda, std::move(kernels)},
+        locator_(problem_.grid_side, options.lambda, problem_.kernels.w),
         counts_(problem_.grid_side),
-        room_bytes_(available_bytes()) {}
+        room_bytes_(available_bytes()) {
+    if (problem_.kernels.beams)
+      beams_.emplace(name_, *problem_.kernels.beams, problem_.kernels.w.support);
+  }
 
   void add(const VisibilityBlock& block) {
     make_room(count_ + block.values.size());
+    positions_.resize(block.channels());
+    const std::uint32_t first_channel = place_of(block.frequency_hz);
+    if (beams_) beams_->start_block(block);
     for (std::size_t row = 0; row < block.rows(); ++row) {
       const double* uvw_m = &block.uvw_m[3 * row];
       const double length_km =
           std::sqrt(uvw_m[0] * uvw_m[0] + uvw_m[1] * uvw_m[1] + uvw_m[2] * uvw_m[2]) / 1000;
       if (std::isfinite(length_km) &&
           (length_km < options_.min_baseline_km || length_km >= options_.max_baseline_km)) {
-        unselected_ += block.channels();
+        leave_out(unselected_, block.channels());
+      } else if (beams_ && !std::isfinite(block.time_mjd.at(row))) {
+        leave_out(not_finite_, block.channels());
       } else {
-        add_row(uvw_m, block.frequency_hz, &block.values[row * block.channels()]);
+        add_row(block, row, first_channel);
       }
     }
+    ++blocks_;
   }
 
   Problem finish() {
     report();
     make_room(count_);
-    parallel_ranges(count_, team_size(), [&](std::size_t, std::size_t begin, std::size_t end) {
-      for (std::size_t n = begin; n < end; ++n) problem_.values[n] /= counts_.count(cells_[n]);
-    });
+    if (is_gridding_) {
+      parallel_ranges(count_, team_size(), [&](std::size_t, std::size_t begin, std::size_t end) {
+        for (std::size_t n = begin; n < end; ++n) problem_.values[n] /= counts_.count(cells_[n]);
+      });
+    }
     return std::move(problem_);
   }
 
@@ -136,68 +70,109 @@ class ProblemBuilder {
       throw InputError(fmt::format("{}: more than the limit of {} visibilities; select fewer",
                                    name_, max_visibilities));
     }
-    if (static_cast<double>(count) * bytes_per_visibility > room_bytes_) {
+    const double each = bytes_per_visibility + (beams_ ? sizeof(BeamPair) : 0);
+    if (static_cast<double>(count) * each +
+            static_cast<double>(problem_.rows.size() * sizeof(Row)) >
+        room_bytes_) {
       throw InputError(fmt::format(
           "{}: needs more than the {} of memory available, which holds {:.0f} visibilities; select "
           "fewer by baseline length",
-          name_, with_prefix(room_bytes_, "B"), room_bytes_ / bytes_per_visibility));
+          name_, with_prefix(room_bytes_, "B"), room_bytes_ / each));
     }
     problem_.footprints.resize(count);
     problem_.values.resize(count);
-    cells_.resize(count);
+    if (beams_) problem_.beam_pairs.resize(count);
+    if (is_gridding_) cells_.resize(count);
   }
 
-  void add_row(const double* uvw_m, const std::vector<double>& frequency_hz,
-               const Complex* values) {
-    const int side = problem_.grid_side;
-    const int support = problem_.kernels.support;
-    const int over = problem_.kernels.oversampling;
-    const int centre = side / 2;
-    const double half_step = 0.5 / over;
-    // Rounding can put an offset a hair outside its cell.
-    const auto offset = [&](double position, int cell) {
-      return std::clamp(round_half_even((position - cell) * over), 0, over - 1);
-    };
-    for (std::size_t channel = 0; channel < frequency_hz.size(); ++channel) {
-      const double u = uvw_m[0] * frequency_hz[channel] / speed_of_light_m_per_s;
-      const double v = uvw_m[1] * frequency_hz[channel] / speed_of_light_m_per_s;
-      const double w = uvw_m[2] * frequency_hz[channel] / speed_of_light_m_per_s;
-      Complex value = values[channel];
-      // Times zero, anything but infinity and NaN gives zero.
-      if (u * 0 + v * 0 + w * 0 + value.real() * 0 + value.imag() * 0 != 0) {
-        ++not_finite_;
+  // Where the problem keeps these frequencies. Most baselines share theirs with many others.
+  std::uint32_t place_of(const std::vector<double>& frequency_hz) {
+    std::vector<double>& all = problem_.frequency_hz;
+    const auto [known, is_new] = channel_lists_.try_emplace(frequency_hz.size(), all.size());
+    if (is_new || !std::equal(frequency_hz.begin(), frequency_hz.end(), &all[known->second])) {
+      known->second = all.size();
+      all.insert(all.end(), frequency_hz.begin(), frequency_hz.end());
+    }
+    return static_cast<std::uint32_t>(known->second);
+  }
+
+  // Without labels, each block is taken for a baseline.
+  std::uint32_t baseline_of(const VisibilityBlock& block, std::size_t row) {
+    if (block.antenna1.empty()) return blocks_;
+    const std::pair antennas(block.antenna1[row], block.antenna2[row]);
+    return baselines_.try_emplace(antennas, baselines_.size()).first->second;
+  }
+
+  void leave_out(std::uint64_t& reason, std::uint64_t count) {
+    reason += count;
+    if (is_gridding_) return;
+    if (problem_.gaps.empty() || problem_.gaps.back().before != count_)
+      problem_.gaps.push_back({count_, 0});
+    problem_.gaps.back().count += count;
+  }
+
+  void add_row(const VisibilityBlock& block, std::size_t row, std::uint32_t first_channel) {
+    const double* uvw_m = &block.uvw_m[3 * row];
+    const Complex* values = &block.values[row * block.channels()];
+    locator_.locate(uvw_m, block.frequency_hz, is_gridding_, positions_.data());
+    if (beams_) beams_->start_row(block, row);
+    Row* open = nullptr;
+    for (std::uint32_t channel = 0; channel < positions_.size(); ++channel) {
+      const Position& position = positions_[channel];
+      const Complex value = is_gridding_ ? values[channel] : 0;
+      if (!is_usable(position, value, uvw_m, block.frequency_hz[channel])) {
+        open = nullptr;
         continue;
       }
-      const double du = u / options_.lambda * side;
-      const double dv = v / options_.lambda * side;
-      const double sign = v < 0 ? -1 : 1;
-      const double x = centre + sign * du;
-      const double y = centre + sign * dv;
-      const bool near = std::abs(du) <= side && std::abs(dv) <= side;
-      const int left = near ? floor_to_int(x + half_step) - support / 2 : -1;
-      const int top = near ? floor_to_int(y + half_step) - support / 2 : -1;
-      if (left < 0 || top < 0 || left + support > side || top + support > side) {
-        ++outside_;
-        largest_uv_ = std::max({largest_uv_, std::abs(u), std::abs(v)});
-        continue;
+      const double sign = position.mirrored ? -1 : 1;
+      if (open == nullptr || (open->mirrored != 0) != position.mirrored) {
+        problem_.rows.resize(problem_.rows.size() + 1);
+        open = problem_.rows.end() - 1;
+        *open = {sign * uvw_m[0],
+                 sign * uvw_m[1],
+                 sign * uvw_m[2],
+                 static_cast<std::uint32_t>(count_),
+                 0,
+                 first_channel + channel,
+                 baseline_of(block, row) % (1U << 31),
+                 position.mirrored ? 1U : 0U};
       }
-      if (planes_.is_beyond(sign * w)) {
-        ++beyond_planes_;
-        largest_w_ = std::max(largest_w_, std::abs(w));
+      ++open->count;
+      problem_.footprints[count_] = position.footprint;
+      if (beams_) problem_.beam_pairs[count_] = beams_->pair(channel);
+      if (is_gridding_) {
+        problem_.values[count_] = options_.psf ? 1 : Complex(value.real(), sign * value.imag());
+        cells_[count_] = counts_.add(position.cell_x, position.cell_y);
       }
-      const std::uint32_t kernel =
-          (planes_.closest(sign * w) * over + offset(y, top + support / 2)) * over +
-          offset(x, left + support / 2);
-      if (options_.psf) value = 1;
-      problem_.footprints[count_] = {left, top, kernel};
-      problem_.values[count_] = {value.real(), sign * value.imag()};
-      cells_[count_++] =
-          counts_.add(floor_to_int(centre + du + 0.5), floor_to_int(centre + dv + 0.5));
+      ++count_;
     }
   }
 
+  // Also keeps what report() says of the odd ones.
+  bool is_usable(const Position& position, Complex value, const double* uvw_m,
+                 double frequency_hz) {
+    const auto wavelengths = [&](int axis) {
+      return std::abs(uvw_m[axis] * frequency_hz / speed_of_light_m_per_s);
+    };
+    // Times zero, anything but infinity and NaN gives zero.
+    if (position.place == Position::Place::not_finite || value.real() * 0 + value.imag() * 0 != 0) {
+      leave_out(not_finite_, 1);
+      return false;
+    }
+    if (position.place == Position::Place::outside) {
+      leave_out(outside_, 1);
+      largest_uv_ = std::max({largest_uv_, wavelengths(0), wavelengths(1)});
+      return false;
+    }
+    if (position.beyond_planes && problem_.kernels.w.taps.size() > 1) {
+      ++beyond_planes_;
+      largest_w_ = std::max(largest_w_, wavelengths(2));
+    }
+    return true;
+  }
+
   void report() {
-    const KernelTable& kernels = problem_.kernels;
+    const KernelTable& kernels = problem_.kernels.w;
     const auto warn = [&](const std::string& text) {
       problem_.warnings.push_back(name_ + ": " + text);
     };
@@ -219,8 +194,7 @@ class ProblemBuilder {
           name_, unselected_, not_finite_, outside_));
     }
     if (not_finite_ > 0) warn(fmt::format("dropped {} non-finite visibilities", not_finite_));
-    const bool ignores_w = kernels.taps.size() == 1;
-    if (beyond_planes_ > 0 && !ignores_w) {
+    if (beyond_planes_ > 0) {
       warn(
           fmt::format("{} visibilities have w beyond the planes ({} to {}), up to |w| = {:.1f}; "
                       "they take the closest plane",
@@ -230,11 +204,17 @@ class ProblemBuilder {
 
   std::string name_;
   const ProblemOptions& options_;
+  bool is_gridding_;
   Problem problem_;
-  PlaneFinder planes_;
+  Locator locator_;
+  std::optional<BeamFinder> beams_;
+  std::vector<Position> positions_;
   CellCounts counts_;
-  Buffer<std::uint32_t> cells_;  // Each visibility's handle in counts_.
+  Buffer<std::uint32_t> cells_;                       // Each visibility's handle in counts_.
+  std::map<std::size_t, std::size_t> channel_lists_;  // Where the latest of each length starts.
+  std::map<std::pair<std::int64_t, std::int64_t>, std::uint32_t> baselines_;
   double room_bytes_;
+  std::uint32_t blocks_ = 0;
   std::size_t count_ = 0;
   std::uint64_t unselected_ = 0;
   std::uint64_t not_finite_ = 0;
@@ -246,60 +226,11 @@ class ProblemBuilder {
 
 }  // namespace
 
-int grid_side(double theta, double lambda) {
-  const double side = std::nearbyint(theta * lambda);
-  if (!(theta > 0 && side >= 1 && side <= Grid::max_side)) {
-    throw InputError(
-        fmt::format("theta {} and lambda {} give a grid side of {}; both must be "
-                    "positive, and their product between 1 and the limit of {}",
-                    theta, lambda, side, Grid::max_side));
-  }
-  return static_cast<int>(side);
-}
-
-double lambda_to_hold(double largest_uv, double theta, int support) {
-  const double least = 2 * largest_uv + (support + 4) / theta;
-  const double step = std::max(1.0, std::pow(10.0, std::floor(std::log10(least)) - 2));
-  return std::ceil(least / step) * step;
-}
-
-Problem make_problem(const VisibilitySource& source, KernelTable kernels,
+Problem make_problem(const VisibilitySource& source, Kernels kernels,
                      const ProblemOptions& options) {
   ProblemBuilder builder(source.name, std::move(kernels), options);
   source.read([&](const VisibilityBlock& block) { builder.add(block); });
   return builder.finish();
-}
-
-std::vector<std::uint32_t> covered_tiles(const Geometry& geometry) {
-  const std::uint32_t per_side = (geometry.grid_side + Grid::tile_side - 1) / Grid::tile_side;
-  const int reach = geometry.kernels->support - 1;
-  std::vector<std::atomic<bool>> covered(std::size_t{per_side} * per_side);
-  parallel_ranges(geometry.footprints.size(), team_size(),
-                  [&](std::size_t, std::size_t begin, std::size_t end) {
-                    Footprint previous{-1, -1, 0};
-                    for (const Footprint& f : geometry.footprints.subspan(begin, end - begin)) {
-                      // Most lie on the same tiles as the one before.
-                      const int changed = (f.x ^ previous.x) | (f.y ^ previous.y) |
-                                          ((f.x + reach) ^ (previous.x + reach)) |
-                                          ((f.y + reach) ^ (previous.y + reach));
-                      if (static_cast<unsigned>(changed) < Grid::tile_side) continue;
-                      previous = f;
-                      for (int row = f.y / Grid::tile_side; row <= (f.y + reach) / Grid::tile_side;
-                           ++row) {
-                        for (int column = f.x / Grid::tile_side;
-                             column <= (f.x + reach) / Grid::tile_side; ++column) {
-                          std::atomic<bool>& flag = covered[row * per_side + column];
-                          if (!flag.load(std::memory_order_relaxed))
-                            flag.store(true, std::memory_order_relaxed);
-                        }
-                      }
-                    }
-                  });
-  std::vector<std::uint32_t> tiles;
-  for (std::uint32_t tile = 0; tile < covered.size(); ++tile) {
-    if (covered[tile].load(std::memory_order_relaxed)) tiles.push_back(tile);
-  }
-  return tiles;
 }
 
 }  // namespace fringe::gridding

@@ -1,18 +1,23 @@
-// From visibilities to what every gridder receives: footprints and weighted, mirrored values.
+// From visibilities to what every gridder and degridder receives: footprints, and for gridding the
+// weighted, mirrored values.
 #pragma once
 
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "fringe/gridding.hpp"
+#include "fringe/geometry.hpp"
+#include "kernels/gridding/positions.hpp"
 #include "model/visibilities.hpp"
 
 namespace fringe::gridding {
 
 // A value, a footprint, and room for a variant's preparation.
 constexpr double bytes_per_visibility = sizeof(Complex) + sizeof(Footprint) + 20;
+
+enum class Direction { gridding, degridding };
 
 struct ProblemOptions {
   double theta = 0;
@@ -23,36 +28,50 @@ struct ProblemOptions {
   bool psf = false;
   bool clip = false;  // Drop footprints that leave the grid, instead of refusing them.
   std::string clip_remedy = "--clip";
+  // Degridding neither mirrors nor weights, and starts with values of zero.
+  Direction direction = Direction::gridding;
+};
+
+struct Kernels {
+  KernelTable w;
+  std::optional<BeamTable> beams{};  // For Aw-projection, whose source must give labels.
+};
+
+// So many visibilities of the source were left out in front of the problem's number `before`.
+struct Gap {
+  std::uint64_t before;
+  std::uint64_t count;
 };
 
 struct Problem {
   int grid_side = 0;
-  KernelTable kernels;
-  Buffer<Footprint> footprints;
-  Buffer<Complex> values;
-  std::vector<std::string> warnings;  // What was dropped or approximated, with counts.
+  double lambda = 0;
+  Kernels kernels;
+  Buffer<Footprint> footprints{};
+  Buffer<Complex> values{};
+  Buffer<BeamPair> beam_pairs{};
+  Buffer<Row> rows{};
+  std::vector<double> frequency_hz{};
+  std::vector<Gap> gaps{};              // Only for degridding.
+  std::vector<std::string> warnings{};  // What was dropped or approximated, with counts.
 
-  Geometry geometry() const { return {grid_side, footprints.span(), &kernels}; }
+  Geometry geometry() const {
+    return {grid_side,         footprints.span(),
+            &kernels.w,        kernels.beams ? &*kernels.beams : nullptr,
+            beam_pairs.span(), rows.span(),
+            frequency_hz,      lambda};
+  }
 };
-
-// round(theta · lambda). Throws InputError if that is no usable size.
-int grid_side(double theta, double lambda);
-
-// A round lambda whose grid holds footprints out to `largest_uv` wavelengths.
-double lambda_to_hold(double largest_uv, double theta, int support);
 
 // Works on each block as it arrives, so a source that reads in other processes overlaps with it.
 // Throws InputError if footprints leave the grid, if nothing is usable, or if the visibilities and
 // their preparation would not fit in memory.
-Problem make_problem(const VisibilitySource& source, KernelTable kernels,
+Problem make_problem(const VisibilitySource& source, Kernels kernels,
                      const ProblemOptions& options);
 
 // A complex multiplication and addition for each tap of each visibility.
 inline double textbook_flops(const Geometry& geometry) {
   return 8 * static_cast<double>(geometry.kernels->taps_per_kernel() * geometry.footprints.size());
 }
-
-// In ascending order, the tiles of a Grid that lie under any footprint.
-std::vector<std::uint32_t> covered_tiles(const Geometry& geometry);
 
 }  // namespace fringe::gridding

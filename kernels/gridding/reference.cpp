@@ -1,26 +1,24 @@
 // The plain loop, one visibility at a time in the order of the file, on a dense grid. It is the
 // baseline that the other variants are ranked against, and wins only where preparation dominates.
 #include "fringe/gridding.hpp"
+#include "kernels/gridding/plain_operator.hpp"
 
 namespace fringe::gridding {
 namespace {
 
 template <class Real>
-class Reference final : public Gridder {
+class Reference final : public PlainOperator<Gridder, Real> {
  public:
-  void prepare(const Geometry& geometry, const Settings& /*settings*/) override {
-    geometry_ = geometry;
-    taps_.resize(geometry.kernels->taps.size());
-    for (std::size_t n = 0; n < taps_.size(); ++n) taps_[n] = Cell(geometry.kernels->taps[n]);
-  }
-
   void run(std::span<const Complex> values, Grid& grid) override {
-    const int support = geometry_.kernels->support;
+    using Cell = std::complex<Real>;
+    const int support = this->geometry_.kernels->support;
     const std::size_t stride = grid.row_stride();
+    DirectKernels<Real>& kernels = this->kernels_.value();
+    kernels.restart();
     for (std::size_t n = 0; n < values.size(); ++n) {
-      const Footprint& footprint = geometry_.footprints[n];
+      const Footprint& footprint = this->geometry_.footprints[n];
       const Cell value(values[n]);
-      const Cell* kernel = &taps_[footprint.kernel * geometry_.kernels->taps_per_kernel()];
+      const Cell* kernel = kernels.of(n);
       Cell* cells = grid.cell<Real>(footprint.x, footprint.y);
       for (int j = 0; j < support; ++j, kernel += support, cells += stride) {
         for (int i = 0; i < support; ++i) {
@@ -31,12 +29,6 @@ class Reference final : public Gridder {
       }
     }
   }
-
- private:
-  using Cell = std::complex<Real>;
-
-  Geometry geometry_;
-  Buffer<Cell> taps_;
 };
 
 }  // namespace
@@ -44,7 +36,7 @@ class Reference final : public Gridder {
 FRINGE_REGISTER(registry) {
   registry.add(gridder<Reference>({
       .name = "reference",
-      .idea = "The plain serial loop on a dense grid",
+      .idea = "The plain serial loop on a dense grid; Aw by direct convolution",
   }));
 }
 

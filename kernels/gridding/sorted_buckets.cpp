@@ -93,14 +93,14 @@ class SortedBuckets final : public Gridder {
 
   std::optional<double> executed_flops() const override { return flops_; }
 
-  std::function<void(std::span<const Complex>)> gather_stage() override {
-    return [this](std::span<const Complex> values) {
-      values = at_least_one_line(values);
-      parallel_for(tasks_.size(), [&](std::size_t index) {
-        for (const Chunk& chunk : tasks_[index])
-          accumulators_[thread_index()]->gather(chunk, values);
-      });
-    };
+  std::vector<Stage> stages(std::span<const Complex> given) override {
+    return {{"gather", [this, given] {
+               const std::span<const Complex> values = at_least_one_line(given);
+               parallel_for(tasks_.size(), [&](std::size_t index) {
+                 for (const Chunk& chunk : tasks_[index])
+                   accumulators_[thread_index()]->gather(chunk, values);
+               });
+             }}};
   }
 
  private:

@@ -8,15 +8,18 @@
 
 namespace fringe::gridding {
 
+// For gridding the problem's values are the input and the grid is the answer; for degridding it is
+// the other way round.
 struct Case {
   Problem problem;
-  Grid expected;
+  Grid grid;  // Tiled, in double.
+  // Ascending: the tiles, or for degridding the visibilities, whose answer was not computed.
+  std::vector<std::uint32_t> unchecked;
 };
 
-void store_case(const Problem& problem, const Grid& expected, const std::filesystem::path& folder);
+void store_case(const Case& stored, const std::filesystem::path& folder);
 
-// The whole team touches the pages first, so that they do not all lie beside one
-// thread.
+// The whole team touches the pages first, so that they do not all lie beside one thread.
 Case load_case(const std::filesystem::path& folder);
 
 }  // namespace fringe::gridding

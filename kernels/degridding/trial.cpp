@@ -1,0 +1,96 @@
+#include "kernels/degridding/trial.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "fringe/error.hpp"
+#include "kernels/degridding/answer.hpp"
+#include "kernels/gridding/aw/with_beams.hpp"
+#include "kernels/gridding/trial.hpp"
+#include "kernels/gridding/work.hpp"
+#include "support/parallel.hpp"
+
+namespace fringe::degridding {
+namespace {
+
+class DegriddingTrial final : public Trial {
+ public:
+  DegriddingTrial(gridding::Case inputs, std::unique_ptr<Variant> variant, Settings settings)
+      : case_(std::move(inputs)),
+        geometry_(case_.problem.geometry()),
+        degridder_(as_degridder(std::move(variant), geometry_.beams != nullptr)),
+        settings_(std::move(settings)),
+        tiles_(case_.grid.occupied_tiles()),
+        grid_(geometry_.grid_side, gridding::precision_of(settings_), degridder_->storage()),
+        values_(geometry_.footprints.size()) {
+    grid_.reserve(tiles_);
+  }
+
+  void prepare() override { degridder_->prepare(geometry_, settings_); }
+
+  // Each pass gets the grid times i, and values of NaN. A variant that kept anything of the pass
+  // before, or that leaves a value unset, is then wrong.
+  void reset() override {
+    factor_ *= Complex(0, 1);
+    copy_tiles(case_.grid, tiles_, factor_, grid_);
+    parallel_ranges(values_.size(), team_size(),
+                    [&](std::size_t, std::size_t begin, std::size_t end) {
+                      std::fill(values_.begin() + begin, values_.begin() + end,
+                                std::numeric_limits<double>::quiet_NaN());
+                    });
+  }
+
+  void run() override { degridder_->run(grid_, values_.span()); }
+
+  Check check() const override { return compare_values(values_.span(), case_, factor_); }
+
+  Work work() const override {
+    return gridding::work_of(*degridder_, geometry_, grid_.precision(), 1);
+  }
+
+ private:
+  gridding::Case case_;
+  Geometry geometry_;
+  std::unique_ptr<Degridder> degridder_;
+  Settings settings_;
+  std::vector<std::uint32_t> tiles_;
+  Grid grid_;
+  Buffer<Complex> values_;
+  Complex factor_ = 1;
+};
+
+}  // namespace
+
+std::unique_ptr<Degridder> as_degridder(std::unique_ptr<Variant> variant, bool has_beams) {
+  if (dynamic_cast<Degridder*>(variant.get()) == nullptr) {
+    throw InputError("a degridding variant must derive from fringe::Degridder");
+  }
+  std::unique_ptr<Degridder> degridder(static_cast<Degridder*>(variant.release()));
+  if (has_beams && !degridder->applies_beams()) return gridding::with_beams(std::move(degridder));
+  return degridder;
+}
+
+void copy_tiles(const Grid& from, std::span<const std::uint32_t> tiles, Complex factor, Grid& to) {
+  parallel_for(tiles.size(), [&](std::size_t index) {
+    const Grid::Box box = from.box_of(tiles[index]);
+    for (int y = box.y; y < box.y + box.height; ++y) {
+      const Complex* row = from.cell<double>(box.x, y);
+      const auto put = [&]<class Real>(std::complex<Real>* out) {
+        for (int x = 0; x < box.width; ++x) out[x] = std::complex<Real>(factor * row[x]);
+      };
+      if (to.precision() == Precision::f64) {
+        put(to.cell<double>(box.x, y));
+      } else {
+        put(to.cell<float>(box.x, y));
+      }
+    }
+  });
+}
+
+std::unique_ptr<Trial> make_trial(gridding::Case inputs, std::unique_ptr<Variant> variant,
+                                  Settings settings) {
+  return std::make_unique<DegriddingTrial>(std::move(inputs), std::move(variant),
+                                           std::move(settings));
+}
+
+}  // namespace fringe::degridding

@@ -1,0 +1,41 @@
+// The parameters that describe a set of visibilities and kernels, and the problem that they stand
+// for. Gridding, degridding and the FFT share them.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+
+#include "kernels/gridding/problem.hpp"
+
+namespace fringe::gridding {
+
+// How the files of `--data` are read. Kernels know no file format.
+struct FileReaders {
+  std::function<VisibilitySource(const std::filesystem::path&, bool labels)> visibilities;
+  std::function<KernelTable(const std::filesystem::path&, double theta)> w_kernels;
+  std::function<BeamTable(const std::filesystem::path&, double theta)> a_kernels;
+};
+
+// A kernel whose inputs are made from such a problem.
+class VisibilityKernel : public Kernel {
+ public:
+  const KernelInfo& info() const override { return info_; }
+  std::vector<std::filesystem::path> data_files(const Settings& settings,
+                                                const std::filesystem::path& data) const override;
+
+ protected:
+  // Adds the shared parameters to `info`. Its items are visibilities unless it names others.
+  VisibilityKernel(KernelInfo info, FileReaders readers);
+
+  // From the folder `data`, or generated if that is empty. Throws InputError.
+  Problem problem_for(const Settings& settings, const std::filesystem::path& data,
+                      Direction direction) const;
+
+ private:
+  KernelInfo info_;
+  FileReaders readers_;
+};
+
+InputSummary summary_of(const Problem& problem);
+
+}  // namespace fringe::gridding
