@@ -7,6 +7,7 @@
 #include <array>
 #include <map>
 
+#include "formats/hdf5_storage.hpp"
 #include "fringe/error.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
@@ -27,6 +28,12 @@ std::string library_reason() {
         return 0;
       },
       &reason);
+  // A failed system call is described over two lines, of which only the system's message helps.
+  const std::string_view label = "error message = '";
+  if (const std::size_t at = reason.find(label); at != std::string::npos) {
+    reason.erase(0, at + label.size());
+    return reason.substr(0, reason.find('\''));
+  }
   return reason;
 }
 
@@ -34,6 +41,7 @@ void start_library() {
   // Its handler at exit can crash on a file that failed to open or to close.
   H5dont_atexit();
   H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+  register_lzf();
 }
 
 // A compound is converted member by member, by name, so memory must use the file's names.
@@ -94,6 +102,8 @@ Id reading_access() {
   cache.flash_incr_mode = H5C_flash_incr__off;
   cache.decr_mode = H5C_decr__off;
   H5Pset_mdc_config(access.get(), &cache);
+  // Otherwise a linked file is opened again for every link into it.
+  H5Pset_elink_file_cache_size(access.get(), 2);
   return access;
 }
 
@@ -148,6 +158,7 @@ void Dataset::read(T* out, const Shape& count, std::uint64_t first_row) const {
     if (type < 0)
       fail("is not complex; expected a compound of r and i, re and im, or real and imag");
   }
+  if (const auto fault = storage_fault(id_.get())) fail(*fault);
   const char* const action = "read it as numbers";
   if (count == shape_) {
     checked(H5Dread(id_.get(), type, H5S_ALL, H5S_ALL, H5P_DEFAULT, out), action);
@@ -172,7 +183,8 @@ Group Group::open_file(const fs::path& path, std::span<std::byte> mapped) {
   const Id access = reading_access();
   if (!mapped.empty()) read_in_place(access.get(), mapped);
   // That driver insists on the name of no file. Links to other files start from its folder.
-  const std::string name = path.string() + (mapped.empty() ? "" : ".in-memory");
+  const std::string name =
+      mapped.empty() ? path.string() : fs::canonical(path).string() + ".in-memory";
   const Id file(H5Fopen(name.c_str(), H5F_ACC_RDONLY, access.get()));
   Id root(file.valid() ? H5Gopen2(file.get(), "/", H5P_DEFAULT) : -1);
   if (!root.valid()) {
@@ -195,7 +207,10 @@ Id Group::open_member(const std::string& name) const {
   Id member(H5Oopen(id_.get(), name.c_str(), H5P_DEFAULT));
   if (!member.valid()) {
     const std::string reason = library_reason();
-    if (has(name)) fail(fmt::format("cannot open '{}': {}; the file is damaged", name, reason));
+    if (has(name)) {
+      fail(fmt::format("cannot open '{}': {}; the file is damaged, or what it links to is missing",
+                       name, reason));
+    }
   }
   return member;
 }
