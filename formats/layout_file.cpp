@@ -57,6 +57,10 @@ class LayoutReader {
       if (row.cells.size() > width_ && TextTable::number(row.cells.back())) {
         fail(row, fmt::format("has {} cells where most rows have {}", row.cells.size(), width_));
       }
+      if (mentions(row.cells[0], {"total", "sum", "mean", "average"})) {
+        fail(row, fmt::format("'{}' is not a station; remove the line or start it with #",
+                              row.cells[0]));
+      }
       Position& position = positions.emplace_back();
       for (std::size_t axis = 0; axis < columns_.size(); ++axis) {
         const std::size_t column = columns_[axis];

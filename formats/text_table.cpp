@@ -1,6 +1,8 @@
 #include "formats/text_table.hpp"
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 
 #include "support/text.hpp"
 
@@ -11,6 +13,13 @@ void replace_all(std::string& text, std::string_view from, std::string_view to) 
   for (std::size_t at = text.find(from); at != std::string::npos; at = text.find(from, at + 1)) {
     text.replace(at, from.size(), to);
   }
+}
+
+// A spreadsheet's errors start with '#' too, but stand for a cell.
+bool is_comment(std::string_view line) {
+  constexpr std::array errors{"#DIV/0!", "#N/A", "#NAME?", "#NUM!", "#REF!", "#VALUE!"};
+  return line.starts_with('#') &&
+         std::ranges::none_of(errors, [&](const char* error) { return line.starts_with(error); });
 }
 
 std::vector<std::string> cells_of(std::string_view line, char separator) {
@@ -41,6 +50,13 @@ std::size_t count_numbers(const std::vector<std::string>& cells) {
       cells, [](const std::string& cell) { return TextTable::number(cell).has_value(); });
 }
 
+// With its other cells damaged, a row can be left with one number. A title does not start with a
+// fraction.
+bool looks_like_data(const std::vector<std::string>& cells) {
+  const double first = TextTable::number(cells[0]).value_or(0);
+  return count_numbers(cells) >= 2 || first != std::round(first);
+}
+
 // The separator that leaves the most lines with two numbers or more, and then the fewest cells that
 // are not numbers: in "1,5;2,5" the comma is the decimal sign.
 char find_separator(const std::vector<std::string>& lines) {
@@ -49,7 +65,7 @@ char find_separator(const std::vector<std::string>& lines) {
   for (const char separator : {';', '\t', '|', ',', ' '}) {
     std::pair<std::size_t, std::ptrdiff_t> score;
     for (const std::string& line : lines) {
-      if (line.starts_with('#')) continue;
+      if (is_comment(line)) continue;
       const std::vector<std::string> cells = cells_of(line, separator);
       const std::size_t numbers = count_numbers(cells);
       if (numbers < 2) continue;
@@ -84,11 +100,11 @@ TextTable parse_table(std::string_view text) {
   const char separator = find_separator(lines);
   TextTable table;
   for (std::size_t index = 0; index < lines.size(); ++index) {
-    const bool comment = lines[index].starts_with('#');
+    const bool comment = is_comment(lines[index]);
     TableRow row{static_cast<int>(index + 1),
                  cells_of(std::string_view(lines[index]).substr(comment ? 1 : 0), separator)};
     if (row.cells.empty()) continue;
-    if (table.rows.empty() && (comment || count_numbers(row.cells) < 2)) {
+    if (table.rows.empty() && (comment || !looks_like_data(row.cells))) {
       table.preamble.push_back(std::move(row));
     } else if (!comment) {
       table.rows.push_back(std::move(row));
