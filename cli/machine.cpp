@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "cli/command.hpp"
+#include "fringe/error.hpp"
 #include "harness/progress.hpp"
 #include "support/text.hpp"
 
@@ -70,6 +71,9 @@ void print_ceilings(const Ceilings& ceilings) {
 }
 
 int show(const Arguments& arguments, const Context& context) {
+  if (!std::filesystem::is_directory(arguments.disk)) {
+    throw InputError("--disk " + arguments.disk + ": is not a folder; name one that exists");
+  }
   const Topology topology = Topology::of_host();
   Machine machine = describe_machine(topology, context.plugins);
   std::vector<int> thread_counts{topology.cores(), topology.hardware_threads()};

@@ -19,6 +19,9 @@ namespace fringe {
 namespace {
 
 constexpr int max_attempts = 8;
+// Longer than all attempts take when the cores are free. Where other jobs hold them, every barrier
+// waits for the scheduler and more attempts would take minutes.
+constexpr double patience_s_per_team = 6;
 
 CeilingLoops loops_for(Isa isa) { return FRINGE_FOR_ISA(isa, ceiling_loops)(); }
 
@@ -154,7 +157,9 @@ void measure_fma(const Topology& topology, const std::vector<int>& thread_counts
     }
   }
   double clock = 0;
-  for (int attempt = 0; attempt < max_attempts; ++attempt) {
+  const Stopwatch watch;
+  const double patience_s = patience_s_per_team * static_cast<double>(thread_counts.size());
+  for (int attempt = 0; attempt < max_attempts && watch.seconds() < patience_s; ++attempt) {
     for (const int threads : thread_counts) {
       topology.start_team(topology.place(threads, "spread"), "first-touch");
       improve(ceilings.fma, threads, clock);
