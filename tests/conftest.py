@@ -1,4 +1,5 @@
 from functools import partial
+from types import SimpleNamespace
 
 import pytest
 
@@ -32,3 +33,24 @@ def ceilings(tmp_path_factory):
 def quickly(ceilings):
     """Flags that make `run` and `sweep` as short as they can be."""
     return ["--ceilings", ceilings, "--repetitions", 1]
+
+
+@pytest.fixture(scope="session")
+def study(tmp_path_factory, observation, ceilings):
+    """A finished sweep of eight points: its folder, its command without --out, and its output."""
+    home = tmp_path_factory.mktemp("study")
+    (home / "study.toml").write_text(f"""
+        question = "Which is faster?"
+        kernel = "gridding"
+        variants = ["reference", "default"]
+        data = "{observation.folder}"
+        repetitions = 3
+        [params]
+        theta = {observation.field.theta}
+        lambda = {observation.field.lam}
+        method = ["w", "simple"]
+        precision = ["f64", "f32"]
+    """)
+    words = ["sweep", home / "study.toml", "--ceilings", ceilings]
+    done = fringebench(*words, "--out", home / "results")
+    return SimpleNamespace(folder=home / "results", words=words, stdout=done.stdout)

@@ -70,7 +70,7 @@ def random_visibilities(rng, field, antennas=(0, 1, 2, 10, 11)):
         # Rows lie close together, so that they share cells and the weights matter.
         uvw = reach_m * (rng.uniform(-1, 1, 3) + rng.uniform(-0.02, 0.02, (times, 3)))
         group = {
-            "frequency": np.linspace(2.4e8, 2.5e8, channels),
+            "frequency": np.linspace(2.4e8, 2.5e8, channels).round(),
             "time": 58000 + np.arange(times) * 10 / 86400,
             "uvw": uvw,
             "vis": noise(rng, times, channels, 1),

@@ -65,7 +65,7 @@ class Simple:
 class WProjection:
     def __init__(self, planes):
         """`planes` maps w to an array of over x over x support x support."""
-        self.planes = planes
+        self.planes = {w: kernels.astype(complex) for w, kernels in planes.items()}
         self.plane_w = sorted(planes)
         self.oversampling, _, self.support, _ = planes[self.plane_w[0]].shape
 

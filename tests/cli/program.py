@@ -82,7 +82,9 @@ def exact_variants(kernel):
 
 
 def records_in(folder):
-    return [json.loads(line) for line in (folder / "records.jsonl").read_text().splitlines()]
+    return [
+        json.loads(line) for line in (folder / "records.jsonl").read_text("utf-8-sig").splitlines()
+    ]
 
 
 def read_square(path, dtype):

@@ -1,0 +1,171 @@
+"""`report`, on real records and on edited ones."""
+
+import base64
+import json
+import re
+import shutil
+from html.parser import HTMLParser
+from xml.etree import ElementTree
+
+import pytest
+from program import fringebench, records_in, refusal
+
+from analysis.report import main
+
+HOSTILE = '<script>alert(1)</script>"&$\\x$|[a](b)'
+
+
+class Page(HTMLParser):
+    def __init__(self, folder):
+        super().__init__()
+        self.elements, self.text, self.rows = [], "", []
+        self.feed((folder / "index.html").read_text())
+
+    def handle_starttag(self, tag, attrs):
+        self.elements.append((tag, dict(attrs)))
+        if tag == "tr":
+            self.rows.append([])
+
+    def handle_data(self, data):
+        self.text += data
+        if self.elements and self.elements[-1][0] == "td" and data.strip():
+            self.rows[-1].append(data)
+
+    def plots(self):
+        """The SVG of each plot, by its caption."""
+        return {
+            attributes["alt"]: ElementTree.fromstring(base64.b64decode(attributes["src"][26:]))
+            for tag, attributes in self.elements
+            if tag == "img"
+        }
+
+
+@pytest.fixture
+def folder(study, tmp_path):
+    return shutil.copytree(study.folder, tmp_path / "results")
+
+
+def store(folder, records):
+    (folder / "records.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
+
+
+def report(folder):
+    """In this process, which has matplotlib loaded already."""
+    assert main(str(folder / "report"), [str(folder)]) == 0
+    return Page(folder / "report")
+
+
+def test_the_page_is_whole_and_self_contained(study, tmp_path):
+    # A module in the user's folder must not be imported.
+    (tmp_path / "jinja2.py").write_text("raise SystemExit(5)")
+    assert "index.html" in fringebench("report", study.folder, "--out", ".", cwd=tmp_path).stdout
+    page = Page(tmp_path)
+    assert "Which is faster?" in page.text
+    assert page.plots().keys() >= {
+        *(f"Roofline in {precision} on 1 thread" for precision in ("f64", "f32")),
+        *(f"Speed against {name}" for name in ("method", "precision")),
+    }
+    assert sum(row[0].startswith("reference") for row in page.rows if row) == 4
+    for tag, attributes in page.elements:
+        assert tag not in ("script", "link", "iframe")
+        assert attributes.get("src", "data:").startswith("data:")
+        assert attributes.get("href", "#").startswith("#")
+    linked = re.findall(r"\]\((plots/.*)\)", (tmp_path / "study.md").read_text())
+    assert sorted(tmp_path / path for path in linked) == sorted((tmp_path / "plots").iterdir())
+
+
+def test_the_ranking_is_worked_out_from_the_records(folder):
+    work = {"executed_flops": 8e9, "ceiling_flops_per_second": 16e9}
+    base = records_in(folder)[0] | work
+    store(
+        folder,
+        [
+            base | {"seconds": [4, 4, 4], "prepare_seconds": 1},
+            base | {"variant": "slow", "seconds": [8, 8, 8], "prepare_seconds": 1},
+            base | {"variant": "fast", "seconds": [1.5, 1, 0.9], "prepare_seconds": 11},
+        ],
+    )
+    fast, reference, slow = (row for row in report(folder).rows if len(row) == 12)
+    assert [fast[0], reference[0], slow[0]] == ["fast", "reference", "slow"]
+    figures = [float(re.match(r"[\d.]+", fast[column])[0]) for column in (1, 2, 4, 5, 6, 7, 8, 9)]
+    assert figures == [1, 60, 11, 12, 8, 50, 4, 4]
+    assert slow[9] == "never"
+
+
+@pytest.mark.parametrize("status", ["wrong", "failed", "skipped"])
+def test_a_point_without_a_right_answer_is_listed_and_not_ranked(folder, status):
+    store(folder, [records_in(folder)[0] | {"status": status, "reason": "a reason"}])
+    page = report(folder)
+    assert f"{status}: reference: a reason" in page.text
+    assert "flop/s" not in "".join(cell for row in page.rows if len(row) > 2 for cell in row)
+    assert page.plots() == {}
+
+
+def test_doubtful_numbers_are_flagged(folder):
+    first, second, *_ = records_in(folder)
+    store(folder, [first | {"ceiling_flops_per_second": 1e3}])
+    with (folder / "records.jsonl").open("a") as file:
+        file.write(json.dumps(second)[:50])
+    text = report(folder).text
+    assert "above its ceiling" in text
+    assert "cut short" in text
+
+
+def test_users_text_stays_text(folder):
+    base = records_in(folder)[0] | {"variant": HOSTILE, "warnings": [HOSTILE]}
+    records = [base | {"params": base["params"] | {f"../{HOSTILE}": v}} for v in (HOSTILE, "b")]
+    store(folder, [*records, base | {"status": "failed", "reason": HOSTILE}])
+    (folder / "sweep.toml").write_text(f"question = {json.dumps(HOSTILE)}")
+    page = report(folder)
+    assert "script" not in {tag for tag, _ in page.elements}
+    assert f"failed: {HOSTILE}: {HOSTILE}" in page.text
+    assert f"Speed against ../{HOSTILE}" in page.plots()
+    for plot in page.plots().values():
+        assert not any(element.tag.endswith("script") for element in plot.iter())
+    markdown = (folder / "report/study.md").read_text()
+    assert "<script" not in markdown
+    assert "[a](b)" not in markdown
+    assert len(list(folder.rglob("*.svg"))) == len(list(folder.glob("report/plots/*.svg"))) == 2
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_folder_that_an_editor_saved_reads_the_same(folder, encoding):
+    store(folder, records_in(folder)[:1])
+    expected = report(folder).text
+    for path in folder.glob("*.*"):
+        path.write_text(path.read_text() + "\n", encoding=encoding, newline="\r\n")
+    assert report(folder).text == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "contents", "message"),
+    [
+        ("records.jsonl", "", "holds no records"),
+        ("records.jsonl", "\n{\n", ":2: not valid JSON"),
+        ("records.jsonl", "[]\n", ":1: expected a JSON object"),
+        ("records.jsonl", {"schema": 2}, "has schema 2"),
+        ("records.jsonl", {"status": "fine"}, "unknown status 'fine'"),
+        ("records.jsonl", {"seconds": [0]}, "positive times"),
+        ("records.jsonl", {"seconds": [float("nan")]}, "'seconds' must be numbers"),
+        ("records.jsonl", {"params": {}}, "'precision' must be text"),
+        ("machine.json", "{}", "'schema'"),
+        ("machine.json", '{"schema": 1}', "must be"),
+        ("sweep.toml", "question", "not valid TOML"),
+    ],
+)
+def test_a_damaged_folder_is_refused(folder, capsys, name, contents, message):
+    if isinstance(contents, dict):
+        store(folder, [records_in(folder)[0] | contents])
+    else:
+        (folder / name).write_text(contents)
+    assert main(str(folder / "report"), [str(folder)]) == 2
+    refused = capsys.readouterr().err
+    assert str(folder / name) in refused
+    assert message in refused
+    assert not (folder / "report").exists()
+
+
+def test_the_command_says_what_is_missing(tmp_path):
+    words = ["report", tmp_path, "--out", tmp_path / "out"]
+    assert "records.jsonl: is missing" in refusal(*words)
+    assert "matplotlib" in refusal(*words, env={"FRINGEBENCH_PYTHON": "/bin/false"})
