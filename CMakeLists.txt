@@ -34,7 +34,7 @@ include(cmake/Parts.cmake)
 fringe_part(support fmt::fmt FFTW::fftw3 XXHASH::xxhash)
 fringe_part(model fringe_support)
 fringe_part(formats fringe_model HDF5::HDF5)
-fringe_part(kernels fringe_model FFTW::threads)
+fringe_part(kernels fringe_model FFTW::threads FFTW::float_threads FFTW::float)
 fringe_part(harness fringe_support benchmark::benchmark HWLOC::hwloc nlohmann_json::nlohmann_json
             tomlplusplus::tomlplusplus ${CMAKE_DL_LIBS})
 fringe_part(cli fringe_formats fringe_kernels fringe_harness CLI11::CLI11)

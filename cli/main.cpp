@@ -12,6 +12,7 @@
 #include "harness/builtins.hpp"
 #include "harness/worker.hpp"
 #include "kernels/degridding/kernel.hpp"
+#include "kernels/fft/kernel.hpp"
 #include "kernels/gridding/kernel.hpp"
 #include "support/parallel.hpp"
 
@@ -37,6 +38,7 @@ int run(int argc, char** argv) {
   fringe::Registry registry;
   registry.add(fringe::gridding::make_kernel(readers));
   registry.add(fringe::degridding::make_kernel(readers));
+  registry.add(fringe::fft::make_kernel(readers));
   fringe::add_builtins(registry);
   if (argc == 2 && std::string_view(argv[1]) == "worker") return fringe::run_worker(registry);
   const int status = fringe::cli::dispatch(argc, argv, registry);

@@ -19,6 +19,8 @@ endfunction()
 
 fringe_find_library(FFTW::fftw3 fftw3.h fftw3)
 fringe_find_library(FFTW::threads fftw3.h fftw3_omp fftw3_threads)
+fringe_find_library(FFTW::float fftw3.h fftw3f)
+fringe_find_library(FFTW::float_threads fftw3.h fftw3f_omp fftw3f_threads)
 fringe_find_library(HWLOC::hwloc hwloc.h hwloc)
 fringe_find_library(XXHASH::xxhash xxhash.h xxhash)
 

@@ -1,58 +1,95 @@
-#include <fmt/format.h>
+#include "kernels/fft/dense.hpp"
 
-#include "kernels/fft/image_transform.hpp"
-#include "support/fftw.hpp"
+#include <algorithm>
+
 #include "support/parallel.hpp"
 
 namespace fringe::fft {
+namespace {
 
-double dense_transform_bytes(int side) {
-  return static_cast<double>(side) * side * sizeof(Complex);
+template <class Real>
+constexpr std::size_t batch_columns = 256 / sizeof(std::complex<Real>);
+
+// Whole cache lines, which keeps FFTW's alignment, and an odd number of them, which spreads a
+// stride over the cache's sets.
+template <class Real>
+std::size_t pitch_of(std::size_t cells) {
+  constexpr std::size_t per_line = 64 / sizeof(std::complex<Real>);
+  return ((cells + per_line - 1) / per_line | 1U) * per_line;
 }
 
-void dense_transform(const Grid& grid, const RowSink& sink) {
-  const int side = grid.side();
-  require_memory(dense_transform_bytes(side), fmt::format("a dense {0} x {0} transform", side));
-  Buffer<Complex> cells(static_cast<std::size_t>(side) * side);
-  // Both shifts: from an index about the centre to the transform's own.
-  const auto shifted = [side](int index) -> std::size_t {
-    return (index + side - side / 2) % side;
+}  // namespace
+
+Parameter dense_plan_parameter() {
+  return Parameter::choice("plan", {"lines", "estimate", "measure"},
+                           "Measured plans for single lines, or FFTW's own plan for the array");
+}
+
+template <class Real>
+void DenseFft<Real>::prepare(const FftArray& array, std::span<const std::uint32_t> /*tiles*/,
+                             const Settings& settings) {
+  array_ = array;
+  const Output output = layout_ == FftLayout::half ? Output::real : Output::complex;
+  if (const std::string& plan = settings.text("plan"); plan != "lines") {
+    whole_.emplace(std::vector{array.side, array.side}, row(0), row(0), output,
+                   plan == "measure" ? FFTW_MEASURE : FFTW_ESTIMATE, static_cast<int>(team_size()));
+    return;
+  }
+  column_ = Plan<Real>::of_line(array.side, Output::complex, FFTW_MEASURE);
+  row_ = Plan<Real>::of_line(array.side, output, FFTW_MEASURE);
+  lines_.resize(team_size());
+  for (Buffer<Cell>& lines : lines_) {
+    lines.resize((batch_columns<Real> + 1) * pitch_of<Real>(array.side));
+  }
+}
+
+// Column i is copied to line i + 1, and transformed to line i.
+template <class Real>
+void DenseFft<Real>::transform_columns(std::size_t first, Cell* lines) const {
+  constexpr std::size_t rows_ahead = 16;
+  constexpr std::size_t per_line = 64 / sizeof(Cell);
+  const std::size_t side = array_.side;
+  const std::size_t pitch = pitch_of<Real>(side);
+  const std::size_t count = std::min(batch_columns<Real>, width() - first);
+  const auto for_each_row = [&](const auto& copy) {
+    for (std::size_t y = 0; y < side; ++y) {
+      const Cell* ahead = row(std::min(y + rows_ahead, side - 1)) + first;
+      for (std::size_t i = 0; i < count; i += per_line) __builtin_prefetch(ahead + i, 0, 2);
+      Cell* cells = row(y) + first;
+      for (std::size_t i = 0; i < count; ++i) copy(cells[i], lines + i * pitch + y);
+    }
   };
+  for_each_row([&](const Cell& cell, Cell* line) { line[pitch] = cell; });
+  for (std::size_t i = 0; i < count; ++i) {
+    column_->execute(lines + (i + 1) * pitch, lines + i * pitch);
+  }
+  for_each_row([](Cell& cell, const Cell* line) { cell = *line; });
+}
 
-  const std::vector<std::uint32_t> tiles = grid.occupied_tiles();
-  const double scale = 1 / (static_cast<double>(side) * side);
-  parallel_for(tiles.size(), [&](std::size_t index) {
-    const Grid::Box box = grid.box_of(tiles[index]);
-    for (int y = box.y; y < box.y + box.height; ++y) {
-      for (int x = box.x; x < box.x + box.width; ++x) {
-        cells[shifted(y) * side + shifted(x)] = scale * grid.value(x, y);
-      }
-    }
+template <class Real>
+void DenseFft<Real>::run(const Grid& /*grid*/) {
+  if (whole_) return whole_->execute(row(0), row(0));
+  constexpr std::size_t batch = batch_columns<Real>;
+  parallel_for((width() + batch - 1) / batch, [&](std::size_t index) {
+    transform_columns(index * batch, lines_[thread_index()].data());
   });
-
-  fftw_init_threads();
-  fftw_plan_with_nthreads(static_cast<int>(team_size()));
-  const FftwPlan plan = own(fftw_plan_dft_2d(side, side, as_fftw(cells.data()),
-                                             as_fftw(cells.data()), FFTW_BACKWARD, FFTW_ESTIMATE));
-  fftw_plan_with_nthreads(1);
-  fftw_execute(plan.get());
-
-  constexpr int batch = 16;
-  std::vector<Buffer<double>> pixels(team_size());
-  parallel_for((side + batch - 1) / batch, [&](std::size_t index) {
-    const int first = static_cast<int>(index) * batch;
-    const int last = std::min(side, first + batch);
-    Buffer<double>& rows = pixels[thread_index()];
-    rows.resize(static_cast<std::size_t>(last - first) * side);
-    double* out = rows.data();
-    for (int y = first; y < last; ++y) {
-      const Complex* row = &cells[shifted(y) * side];
-      for (std::size_t x = shifted(0); x < static_cast<std::size_t>(side); ++x)
-        *out++ = row[x].real();
-      for (std::size_t x = 0; x < shifted(0); ++x) *out++ = row[x].real();
-    }
-    sink(first, rows.span());
+  parallel_for(array_.side, [&](std::size_t y) {
+    Cell* from = lines_[thread_index()].data();
+    Cell* to = from + pitch_of<Real>(array_.side);
+    std::copy_n(row(y), width(), from);
+    row_->execute(from, to);
+    std::copy_n(to, width(), row(y));
   });
 }
+
+// A row with real output counts as half a complex one.
+template <class Real>
+std::optional<double> DenseFft<Real>::executed_flops() const {
+  const double rows = layout_ == FftLayout::half ? array_.side / 2.0 : array_.side;
+  return (static_cast<double>(width()) + rows) * line_flops(array_.side);
+}
+
+template class DenseFft<float>;
+template class DenseFft<double>;
 
 }  // namespace fringe::fft

@@ -1,5 +1,6 @@
 // From a grid to its image, real(fftshift(ifft2(ifftshift(grid)))), scaled by 1 / side².
-// Both transforms throw InputError if their working memory is not available.
+// Both transforms take a grid in double, and throw InputError if their working memory is not
+// available.
 #pragma once
 
 #include <functional>

@@ -1,0 +1,60 @@
+#include "kernels/fft/kernel.hpp"
+
+#include <algorithm>
+
+#include "fringe/error.hpp"
+#include "kernels/fft/hermitian.hpp"
+#include "kernels/fft/trial.hpp"
+#include "kernels/gridding/answer.hpp"
+
+namespace fringe::fft {
+namespace {
+
+// A side of 1200. Gridding's default would need 9.2 GB for the dense array.
+constexpr double default_theta = 0.004;
+
+class FftKernel final : public gridding::VisibilityKernel {
+ public:
+  explicit FftKernel(gridding::FileReaders readers)
+      : VisibilityKernel(
+            {.name = "fft",
+             .summary = "Transforms the Hermitian grid of a gridding problem to its image",
+             .items = "pixels",
+             .default_variant = "sparse"},
+            std::move(readers)),
+        info_(VisibilityKernel::info()) {
+    std::ranges::find(info_.parameters, "theta", &Parameter::name)->default_value = default_theta;
+  }
+
+  const KernelInfo& info() const override { return info_; }
+
+  InputSummary write_inputs(const Settings& settings, const std::filesystem::path& data,
+                            const std::filesystem::path& folder) const override {
+    const gridding::Problem problem = problem_for(settings, data, gridding::Direction::gridding);
+    Grid grid = made_hermitian(gridding::expected_grid(problem.geometry(), problem.values.span()));
+    Sums expected = expected_sums(grid);
+    if (std::ranges::count(expected.of_rows, 0.0) == grid.side()) {
+      throw InputError(data.string() +
+                       ": the right image is all zeros, which leaves no scale for an error; give "
+                       "visibilities and kernels that are not zero");
+    }
+    store_case({std::move(grid), std::move(expected)}, folder);
+    return summary_of(problem);
+  }
+
+  std::unique_ptr<Trial> open(const Settings& settings, const std::filesystem::path& folder,
+                              std::unique_ptr<Variant> variant) const override {
+    return make_trial(load_case(folder), std::move(variant), settings);
+  }
+
+ private:
+  KernelInfo info_;
+};
+
+}  // namespace
+
+std::unique_ptr<Kernel> make_kernel(gridding::FileReaders readers) {
+  return std::make_unique<FftKernel>(std::move(readers));
+}
+
+}  // namespace fringe::fft

@@ -1,0 +1,142 @@
+#include "kernels/fft/trial.hpp"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <array>
+
+#include "fringe/error.hpp"
+#include "kernels/fft/plan.hpp"
+#include "kernels/fft/plane.hpp"
+#include "support/files.hpp"
+#include "support/parallel.hpp"
+
+namespace fringe::fft {
+namespace {
+
+constexpr const char* file_name = "grid.bin";
+
+// REQUIRES: `grid` is tiled.
+template <class Real, class AnyGrid>
+auto cells_of(AnyGrid& grid, std::uint32_t tile) {
+  const Grid::Box box = grid.box_of(tile);
+  return std::span(grid.template cell<Real>(box.x, box.y), Grid::tile_side * Grid::tile_side);
+}
+
+template <class Real>
+class FftTrial final : public Trial {
+ public:
+  FftTrial(Case inputs, std::unique_ptr<Fft> fft, Settings settings)
+      : inputs_(std::move(inputs)),
+        fft_(std::move(fft)),
+        settings_(std::move(settings)),
+        tiles_(inputs_.grid.occupied_tiles()),
+        grid_(inputs_.grid.side(), sizeof(Real) == 8 ? Precision::f64 : Precision::f32,
+              GridStorage::tiled),
+        plane_(grid_.side(), fft_->layout()) {
+    grid_.reserve(tiles_);
+    // The array's page faults are no part of any variant's preparation.
+    plane_.clear();
+  }
+
+  void prepare() override { fft_->prepare(plane_.array(), tiles_, settings_); }
+
+  // Each pass gets the grid with the other sign. A variant that kept the values or the result of
+  // the pass before, and so skipped work, is then wrong.
+  void reset() override {
+    sign_ = -sign_;
+    parallel_for(tiles_.size(), [&](std::size_t index) {
+      std::ranges::transform(cells_of<double>(inputs_.grid, tiles_[index]),
+                             cells_of<Real>(grid_, tiles_[index]).begin(),
+                             [&](Complex value) { return std::complex<Real>(sign_ * value); });
+    });
+    plane_.clear();
+    plane_.add(grid_);
+  }
+
+  void run() override { fft_->run(grid_); }
+
+  Check check() const override {
+    return compare_image([&](int y, std::span<double> pixels) { plane_.read(y, pixels); },
+                         inputs_.grid, inputs_.expected, sign_);
+  }
+
+  Work work() const override {
+    const std::uint64_t pixels = static_cast<std::uint64_t>(grid_.side()) * grid_.side();
+    const double flops = line_flops(static_cast<double>(pixels));
+    const std::uint64_t cells = tiles_.size() * Grid::tile_side * Grid::tile_side;
+    const double tiles = static_cast<double>(grid_.tiles_per_side()) * grid_.tiles_per_side();
+    return {
+        .items = pixels,
+        .flops = flops,
+        .executed_flops = fft_->executed_flops().value_or(flops),
+        .compulsory_bytes = static_cast<double>((2 * cells + pixels) * sizeof(Real)),
+        .counters = {{"occupied_tile_fraction", static_cast<double>(tiles_.size()) / tiles, "1"}}};
+  }
+
+ private:
+  Case inputs_;
+  std::unique_ptr<Fft> fft_;
+  Settings settings_;
+  std::vector<std::uint32_t> tiles_;
+  Grid grid_;  // What the variant sees.
+  Plane<Real> plane_;
+  double sign_ = -1;
+};
+
+// Writing and reading both list what follows the tiles' numbers through this.
+template <class AnyCase, class Visit>
+void for_each_array(AnyCase& inputs, std::span<const std::uint32_t> tiles, const Visit& visit) {
+  visit(std::span(inputs.expected.of_rows));
+  visit(std::span(inputs.expected.of_columns));
+  for (const std::uint32_t tile : tiles) visit(cells_of<double>(inputs.grid, tile));
+}
+
+}  // namespace
+
+void store_case(const Case& inputs, const fs::path& folder) {
+  const std::vector<std::uint32_t> tiles = inputs.grid.occupied_tiles();
+  const std::array<std::int64_t, 2> sizes{inputs.grid.side(), std::ssize(tiles)};
+  double bytes = 0;
+  for_each_array(inputs, tiles, [&](auto array) { bytes += array.size_bytes(); });
+  require_disk(folder, bytes, "the cached grid");
+  const File file(folder / file_name, O_WRONLY | O_CREAT | O_TRUNC);
+  const auto write = [&](auto array) { file.write_at(file.size(), std::as_bytes(array)); };
+  write(std::span(sizes));
+  write(std::span(tiles));
+  for_each_array(inputs, tiles, write);
+  file.sync();
+}
+
+Case load_case(const fs::path& folder) {
+  const File file(folder / file_name, O_RDONLY);
+  std::uint64_t offset = 0;
+  const auto read = [&](auto array) {
+    file.read_at(offset, std::as_writable_bytes(array));
+    offset += array.size_bytes();
+  };
+  std::array<std::int64_t, 2> sizes{};
+  read(std::span(sizes));
+  const auto side = static_cast<int>(sizes[0]);
+  std::vector<std::uint32_t> tiles(sizes[1]);
+  read(std::span(tiles));
+  Case inputs{Grid(side, Precision::f64, GridStorage::tiled),
+              {std::vector<double>(side), std::vector<double>(side)}};
+  inputs.grid.reserve(tiles);
+  for_each_array(inputs, tiles, read);
+  return inputs;
+}
+
+std::unique_ptr<Trial> make_trial(Case inputs, std::unique_ptr<Variant> variant,
+                                  const Settings& settings) {
+  if (dynamic_cast<Fft*>(variant.get()) == nullptr) {
+    throw InputError("an FFT variant must derive from fringe::Fft");
+  }
+  std::unique_ptr<Fft> fft(static_cast<Fft*>(variant.release()));
+  if (settings.text("precision") == "f32") {
+    return std::make_unique<FftTrial<float>>(std::move(inputs), std::move(fft), settings);
+  }
+  return std::make_unique<FftTrial<double>>(std::move(inputs), std::move(fft), settings);
+}
+
+}  // namespace fringe::fft
