@@ -128,10 +128,10 @@ void PrunedTransform<Real>::transform_block(std::size_t block, Scratch& scratch,
   Cell* input = scratch.pair.data();
   for (std::size_t pair = first; pair < std::min(pairs_, first + block_pairs_); ++pair) {
     const Cell* from = blocks_[block].data() + (pair - first) * pair_cells_;
-    // Both halves of the spectrum of a + ib.
+    // Both halves of the spectrum of a + ib. GCC 12 would copy a and b through the stack, and stall.
     for (const int k : frequencies_) {
-      const Cell a = *from++;
-      const Cell b = *from++;
+      const Cell& a = *from++;
+      const Cell& b = *from++;
       input[k] = {a.real() - b.imag(), b.real() + a.imag()};
       input[centring_.opposite(k)] = {a.real() + b.imag(), b.real() - a.imag()};
     }
