@@ -7,21 +7,9 @@
 
 namespace fringe::fft {
 
-// For one image, measuring a plan would take longer than it saves, so both transforms estimate.
+// For one image, measuring a plan would take longer than it saves, so FFTW only estimates.
 void pruned_transform(const Grid& grid, const RowSink& sink) {
-  const int side = grid.side();
-  PrunedTransform<double> transform(side, grid.occupied_tiles(), FFTW_ESTIMATE,
-                                    PrunedTransform<double>::Memory::freed);
-  std::vector<Buffer<double>> scratch(team_size());
-  transform.run(grid, [&](int y, std::span<const Complex> pair) {
-    Buffer<double>& pixels = scratch[thread_index()];
-    pixels.resize(2 * pair.size());
-    for (int x = 0; x < side; ++x) {
-      pixels[x] = pair[x].real();
-      pixels[x + side] = pair[x].imag();
-    }
-    sink(y, pixels.span().first(std::min(2, side - y) * pair.size()));
-  });
+  PrunedTransform<double>(grid.side(), grid.occupied_tiles(), {}).run_once(grid, sink);
 }
 
 double pruned_transform_bytes(int side, std::span<const std::uint32_t> tiles) {

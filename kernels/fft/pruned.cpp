@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 
 #include "kernels/fft/stream.hpp"
 #include "support/parallel.hpp"
@@ -35,32 +34,28 @@ std::vector<int> occupied_frequencies(int side, std::span<const std::uint32_t> t
 
 template <class Real>
 PrunedTransform<Real>::PrunedTransform(int side, std::span<const std::uint32_t> tiles,
-                                       unsigned effort, Memory memory)
+                                       const LineOptions& options)
     : side_(side),
-      memory_(memory),
       centring_(side),
       tops_(tops_of(side, tiles)),
       frequencies_(occupied_frequencies(side, tiles)),
       pairs_(parts_of(side, 2)),
       // Enough blocks to share out, and few enough that each fills its huge pages.
       block_pairs_(std::clamp<std::size_t>(pairs_ / (8 * team_size()), 1, 128)),
-      pair_cells_(2 * parts_of(frequencies_.size(), group_columns) * group_columns),
+      columns_(parts_of(frequencies_.size(), group_columns) * group_columns),
       blocks_(parts_of(pairs_, block_pairs_)),
       scratch_(team_size()),
-      plan_(Plan<Real>::of_line(side, Output::complex, effort)) {
-  require_memory(static_cast<double>(pairs_ * pair_cells_ * sizeof(Cell)),
+      line_(side, options) {
+  require_memory(static_cast<double>(pairs_ * columns_ * sizeof(Pair)),
                  fmt::format("the transform of {} occupied columns", frequencies_.size()));
   // Every column reaches every page, so later all threads would wait for the same new one.
   parallel_for(blocks_.size(), [&](std::size_t index) {
-    Buffer<Cell>& block = blocks_[index] = Buffer<Cell>(block_pairs_ * pair_cells_);
-    for (std::size_t at = 0; at < block.size(); at += 4096 / sizeof(Cell)) block[at] = 0;
+    Buffer<Pair>& block = blocks_[index] = Buffer<Pair>(block_pairs_ * columns_);
+    for (std::size_t at = 0; at < block.size(); at += 4096 / sizeof(Pair)) block[at] = {};
   });
-#pragma omp parallel for schedule(static, 1)
   for (Scratch& scratch : scratch_) {
-    scratch.column.resize(side);
-    scratch.pair.resize(side);
-    scratch.outputs.resize(group_columns);
-    for (Buffer<Cell>& output : scratch.outputs) output.resize(2 * pairs_);
+    scratch = {line_.make_input(), line_.make_input(), line_.make_work(),
+               Buffer<Real>(2 * group_columns * 2 * pairs_)};
   }
 }
 
@@ -78,43 +73,38 @@ void PrunedTransform<Real>::for_each_tile(int frequency, const Visit& visit) con
 
 // Its input is half of the column at `frequency`, and half the mirrored conjugate of its opposite.
 template <class Real>
-void PrunedTransform<Real>::transform_column(const Grid& grid, int frequency, Buffer<Cell>& input,
-                                             Cell* output) const {
+void PrunedTransform<Real>::transform_column(const Grid& grid, int frequency, Scratch& scratch,
+                                             Real* lines) const {
+  Buffer<Cell>& input = scratch.column;
   const auto place = [&](int y, bool mirrored) {
     const int k = centring_.frequency_of(y);
     return mirrored ? centring_.opposite(k) : k;
   };
   const Cell scale = centring_.factor(frequency) / Real{2};
+  int reach = 0;
   for_each_tile(frequency, [&](int x, int top, int rows, bool mirrored) {
+    reach = std::max({reach, side_ / 2 - top, top + rows - side_ / 2});
     const Cell* cell = grid.cell<Real>(x, top);
     for (int y = top; y < top + rows; ++y, cell += grid.row_stride()) {
       const int k = place(y, mirrored);
       input[k] += scale * centring_.factor(k) * (mirrored ? std::conj(*cell) : *cell);
     }
   });
-  plan_.execute(input.data(), output);
+  line_.execute(input, scratch.work, {lines, lines + 2 * pairs_}, {reach});
   for_each_tile(frequency, [&](int, int top, int rows, bool mirrored) {
     for (int y = top; y < top + rows; ++y) input[place(y, mirrored)] = 0;
   });
 }
 
 template <class Real>
-void PrunedTransform<Real>::transform_group(const Grid& grid, std::size_t first, Scratch& scratch) {
-  std::array<const Cell*, group_columns> outputs{};
-  for (std::size_t i = 0; i < group_columns; ++i) {
-    outputs[i] = scratch.outputs[i].data();
-    if (first + i >= frequencies_.size()) continue;
-    transform_column(grid, frequencies_[first + i], scratch.column, scratch.outputs[i].data());
-  }
-  constexpr std::size_t step = stream_bytes / sizeof(Cell);
+void PrunedTransform<Real>::store_group(std::size_t first, const Real* lines) {
+  const std::size_t pitch = 2 * pairs_;
   for (std::size_t block = 0, pair = 0; block < blocks_.size(); ++block) {
-    Cell* cells = blocks_[block].data();
     const std::size_t end = std::min(pairs_, pair + block_pairs_);
-    for (; pair < end; ++pair, cells += pair_cells_) {
+    for (std::size_t at = first; pair < end; ++pair, at += columns_) {
       for (std::size_t i = 0; i < group_columns; ++i) {
-        for (std::size_t row = 0; row < 2; row += step) {
-          stream(cells + 2 * (first + i) + row, outputs[i] + 2 * pair + row);
-        }
+        const Real* re = lines + 2 * (i * pitch + pair);
+        stream_halves<sizeof(Pair) / 2>(&blocks_[block][at + i], re, re + pitch);
       }
     }
   }
@@ -122,32 +112,59 @@ void PrunedTransform<Real>::transform_group(const Grid& grid, std::size_t first,
 }
 
 template <class Real>
-void PrunedTransform<Real>::transform_block(std::size_t block, Scratch& scratch,
-                                            const PairSink& sink) {
-  const std::size_t first = block * block_pairs_;
-  Cell* input = scratch.pair.data();
-  for (std::size_t pair = first; pair < std::min(pairs_, first + block_pairs_); ++pair) {
-    const Cell* from = blocks_[block].data() + (pair - first) * pair_cells_;
-    // Both halves of the spectrum of a + ib. GCC 12 would copy a and b through the stack, and stall.
-    for (const int k : frequencies_) {
-      const Cell& a = *from++;
-      const Cell& b = *from++;
-      input[k] = {a.real() - b.imag(), b.real() + a.imag()};
-      input[centring_.opposite(k)] = {a.real() + b.imag(), b.real() - a.imag()};
+void PrunedTransform<Real>::transform_columns(const Grid& grid) {
+  parallel_for(columns_ / group_columns, [&](std::size_t group) {
+    Scratch& scratch = scratch_[thread_index()];
+    const std::size_t first = group * group_columns;
+    for (std::size_t i = 0; i < std::min(group_columns, frequencies_.size() - first); ++i) {
+      transform_column(grid, frequencies_[first + i], scratch, &scratch.lines[4 * i * pairs_]);
     }
-    plan_.execute(input, scratch.outputs[0].data());
-    sink(static_cast<int>(2 * pair), scratch.outputs[0].span().first(side_));
-  }
-  if (memory_ == Memory::freed) blocks_[block] = {};
+    store_group(first, scratch.lines.data());
+  });
 }
 
 template <class Real>
-void PrunedTransform<Real>::run(const Grid& grid, const PairSink& sink) {
-  parallel_for(parts_of(frequencies_.size(), group_columns), [&](std::size_t group) {
-    transform_group(grid, group * group_columns, scratch_[thread_index()]);
+template <class Visit>
+void PrunedTransform<Real>::for_each_pair(std::size_t block, const Visit& visit) {
+  Scratch& scratch = scratch_[thread_index()];
+  Cell* row = scratch.row.data();
+  const int reach = frequencies_.empty() ? 0 : frequencies_.back();
+  const auto first = static_cast<int>(2 * block * block_pairs_);
+  const int end = std::min(side_, first + static_cast<int>(2 * block_pairs_));
+  for (int y = first; y < end; y += 2) {
+    const Pair* pairs = blocks_[block].data() + (y - first) / 2 * columns_;
+    for (std::size_t column = 0; column < frequencies_.size(); ++column) {
+      const Pair& pair = pairs[column];
+      const int k = frequencies_[column];
+      row[k] = {pair.a_re - pair.b_im, pair.a_im + pair.b_re};
+      row[centring_.opposite(k)] = {pair.a_re + pair.b_im, pair.b_re - pair.a_im};
+    }
+    const Hints hints{reach, pairs + columns_, y + 2 < end ? columns_ * sizeof(Pair) : 0};
+    visit(y, scratch.lines.data(),
+          [&](const SplitLine<Real>& to) { line_.execute(scratch.row, scratch.work, to, hints); });
+  }
+}
+
+template <class Real>
+void PrunedTransform<Real>::run(const Grid& grid, const FftArray& image) {
+  transform_columns(grid);
+  parallel_for(blocks_.size(), [&](std::size_t block) {
+    for_each_pair(block, [&](int y, Real* spare, const auto& transform) {
+      transform({image.row<Real>(y), y + 1 < side_ ? image.row<Real>(y + 1) : spare, true});
+    });
   });
-  parallel_for(blocks_.size(),
-               [&](std::size_t block) { transform_block(block, scratch_[thread_index()], sink); });
+}
+
+template <class Real>
+void PrunedTransform<Real>::run_once(const Grid& grid, const RowSink& sink) && {
+  transform_columns(grid);
+  parallel_for(blocks_.size(), [&](std::size_t block) {
+    for_each_pair(block, [&](int y, Real* spare, const auto& transform) {
+      transform({spare, spare + side_});
+      sink(y, std::span(spare, std::min(2, side_ - y) * side_));
+    });
+    blocks_[block] = {};
+  });
 }
 
 template <class Real>

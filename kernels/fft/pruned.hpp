@@ -1,15 +1,15 @@
 // The real part of a transform is the transform of the grid's Hermitian part, and half of that
 // determines the rest. Only the occupied columns of that half are transformed. Then each two real
-// rows are the real and the imaginary part of one complex transform, which FFTW does faster than
-// two real ones.
+// rows are the real and the imaginary part of one complex transform.
 #pragma once
 
 #include <functional>
 #include <span>
 #include <vector>
 
+#include "fringe/fft.hpp"
 #include "kernels/fft/centring.hpp"
-#include "kernels/fft/plan.hpp"
+#include "kernels/fft/line.hpp"
 
 namespace fringe::fft {
 
@@ -21,47 +21,53 @@ template <class Real>
 class PrunedTransform {
  public:
   using Cell = std::complex<Real>;
-  // Takes row `y` as the real parts and row y + 1, if the image has it, as the imaginary parts.
-  // Several threads call it at once, in no fixed order.
-  using PairSink = std::function<void(int y, std::span<const Cell> pair)>;
-  // `freed` hands each block of rows' memory back when it is done, and allows only one run().
-  enum class Memory { kept, freed };
+  using RowSink = std::function<void(int first_row, std::span<const Real> pixels)>;
 
-  // `effort` is FFTW's. Throws InputError if the transformed columns do not fit in memory.
-  PrunedTransform(int side, std::span<const std::uint32_t> tiles, unsigned effort, Memory memory);
+  // Throws InputError if the transformed columns do not fit in memory.
+  PrunedTransform(int side, std::span<const std::uint32_t> tiles, const LineOptions& options);
 
-  // REQUIRES: `grid` is in Real, has each of the tiles, and is zero elsewhere.
-  void run(const Grid& grid, const PairSink& sink);
+  // Both REQUIRE that `grid` is in Real, has each of the tiles, and is zero elsewhere.
+  void run(const Grid& grid, const FftArray& image);
+  // Calls `sink` from several threads at once, in no fixed order. It frees its memory as it goes,
+  // so that the sink can have it.
+  void run_once(const Grid& grid, const RowSink& sink) &&;
+
   double flops() const;
 
  private:
   // Columns that are transformed and stored together, so that they fill whole cache lines.
-  static constexpr std::size_t group_columns = 64 / sizeof(Cell);
+  static constexpr std::size_t group_columns = 128 / sizeof(Cell);
 
+  // One column's values in rows a and b, as the real parts and then the imaginary parts.
+  struct Pair {
+    Real a_re, b_re, a_im, b_im;
+  };
   struct Scratch {
     Buffer<Cell> column;  // These two inputs are zero wherever nothing is put.
-    Buffer<Cell> pair;
-    std::vector<Buffer<Cell>> outputs;
+    Buffer<Cell> row;
+    Buffer<Cell> work;
+    Buffer<Real> lines;  // Two for each column of a group. A zero pads an odd side.
   };
 
   template <class Visit>
   void for_each_tile(int frequency, const Visit& visit) const;
-  void transform_column(const Grid& grid, int frequency, Buffer<Cell>& input, Cell* output) const;
-  void transform_group(const Grid& grid, std::size_t first, Scratch& scratch);
-  void transform_block(std::size_t block, Scratch& scratch, const PairSink& sink);
+  void transform_column(const Grid& grid, int frequency, Scratch& scratch, Real* lines) const;
+  void store_group(std::size_t first, const Real* lines);
+  void transform_columns(const Grid& grid);
+  // Calls visit(y, room for two rows, transform), where transform(to) writes rows y and y + 1.
+  template <class Visit>
+  void for_each_pair(std::size_t block, const Visit& visit);
 
   int side_;
-  Memory memory_;
   Centring<Real> centring_;
   std::vector<std::vector<int>> tops_;  // For each column of tiles, the first rows of its tiles.
   std::vector<int> frequencies_;
   std::size_t pairs_;
   std::size_t block_pairs_;
-  std::size_t pair_cells_;
-  // The transformed columns, as [block][pair in block][column][row in pair].
-  std::vector<Buffer<Cell>> blocks_;
-  std::vector<Scratch> scratch_;  // For each thread.
-  Plan<Real> plan_;
+  std::size_t columns_;               // In whole groups.
+  std::vector<Buffer<Pair>> blocks_;  // The transformed columns, as [block][pair][column].
+  std::vector<Scratch> scratch_;      // For each thread.
+  LineTransform<Real> line_;
 };
 
 }  // namespace fringe::fft

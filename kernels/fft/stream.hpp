@@ -2,6 +2,7 @@
 // line before it is overwritten. Without SSE2 they are plain stores.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstring>
 
@@ -20,6 +21,17 @@ inline void stream(void* to, const void* from) {
 #else
   std::memcpy(to, from, stream_bytes);
 #endif
+}
+
+// Copies `Bytes` from `first` and then as many from `second`.
+template <std::size_t Bytes>
+void stream_halves(void* to, const void* first, const void* second) {
+  std::array<std::byte, 2 * Bytes> both;
+  std::memcpy(both.data(), first, Bytes);
+  std::memcpy(both.data() + Bytes, second, Bytes);
+  for (std::size_t at = 0; at < both.size(); at += stream_bytes) {
+    stream(static_cast<std::byte*>(to) + at, &both[at]);
+  }
 }
 
 // A thread calls this before another may read what it streamed.
