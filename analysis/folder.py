@@ -42,7 +42,8 @@ def _read(path: Path) -> str:
         raise InputError(f"{path}: is beyond the limit of {MAX_FILE_BYTES} bytes")
     data = path.read_bytes()
     is_utf16 = data.startswith((b"\xff\xfe", b"\xfe\xff"))
-    return data.decode("utf-16" if is_utf16 else "utf-8-sig", errors="replace")
+    text = data.decode("utf-16" if is_utf16 else "utf-8-sig", errors="replace")
+    return re.sub(r"\r\n?", "\n", text)
 
 
 def _parse_json(text: str, place: str) -> Any:
@@ -54,7 +55,7 @@ def _parse_json(text: str, place: str) -> Any:
 
 def _read_records(path: Path, notes: list[str]) -> list[Record]:
     records = []
-    lines = re.split(r"\r\n?|\n", _read(path))
+    lines = _read(path).split("\n")
     for number, line in enumerate(lines, start=1):
         if not line.strip():
             continue

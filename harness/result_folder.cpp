@@ -5,6 +5,7 @@
 #include <sys/file.h>
 
 #include <cerrno>
+#include <stdexcept>
 
 #include "fringe/error.hpp"
 #include "harness/json.hpp"
@@ -72,7 +73,11 @@ std::optional<Machine> ResultFolder::machine() const {
 
 std::vector<Record> ResultFolder::records() {
   const fs::path path = path_ / records_name;
-  const std::string text = fs::exists(path) ? read_file(path, max_records_bytes) : "";
+  std::string text = fs::exists(path) ? read_file(path, max_records_bytes) : "";
+  // Lines that end in a lone carriage return would count as one that was cut short, and be lost.
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == '\r' && text[i + 1] != '\n') text[i] = '\n';
+  }
   std::vector<Record> records;
   whole_bytes_ = 0;
   for (int number = 1; whole_bytes_ < text.size(); ++number) {
@@ -81,16 +86,24 @@ std::vector<Record> ResultFolder::records() {
         trim(std::string_view(text).substr(whole_bytes_, end - whole_bytes_));
     if (end == std::string::npos && !Json::accept(line)) break;
     const std::string place = fmt::format("{}:{}", path.string(), number);
+    const auto no_record = [&](const std::exception& error) {
+      return InputError(
+          fmt::format("{}: is no record ({}); remove the line to measure its point again", place,
+                      error.what()));
+    };
     try {
       if (!line.empty()) {
         const Json json = Json::parse(line);
         require_schema(json, place);
         records.push_back(json.get<Record>());
+        // The ranking needs these two.
+        records.back().params.integer("threads");
+        records.back().params.text("precision");
       }
     } catch (const Json::exception& error) {
-      throw InputError(
-          fmt::format("{}: is no record ({}); remove the line to measure its point again", place,
-                      error.what()));
+      throw no_record(error);
+    } catch (const std::logic_error& error) {
+      throw no_record(error);
     }
     lacks_line_end_ = end == std::string::npos;
     whole_bytes_ = lacks_line_end_ ? text.size() : end + 1;

@@ -128,12 +128,12 @@ def test_users_text_stays_text(folder):
     assert len(list(folder.rglob("*.svg"))) == len(list(folder.glob("report/plots/*.svg"))) == 2
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_a_folder_that_an_editor_saved_reads_the_same(folder, encoding):
+@pytest.mark.parametrize(("encoding", "newline"), [("utf-8-sig", "\r"), ("utf-16", "\r\n")])
+def test_a_folder_that_an_editor_saved_reads_the_same(folder, encoding, newline):
     store(folder, records_in(folder)[:1])
     expected = report(folder).text
     for path in folder.glob("*.*"):
-        path.write_text(path.read_text() + "\n", encoding=encoding, newline="\r\n")
+        path.write_text(path.read_text() + "\n", encoding=encoding, newline=newline)
     assert report(folder).text == expected
 
 

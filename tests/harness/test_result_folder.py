@@ -144,11 +144,12 @@ def test_only_a_record_that_was_cut_short_is_measured_again(study, copy, cut, ke
     assert [r["point"] for r in after] == [r["point"] for r in before]
 
 
-def test_a_folder_that_an_editor_saved_resumes(study, copy):
+@pytest.mark.parametrize("newline", ["\r\n", "\r"])
+def test_a_folder_that_an_editor_saved_resumes(study, copy, newline):
     before = records_in(copy)
     (copy / "records.jsonl").write_text("".join(json.dumps(r) + "\n" for r in before[:-1]))
     for path in copy.iterdir():
-        path.write_text(path.read_text(), encoding="utf-8-sig", newline="\r\n")
+        path.write_text(path.read_text(), encoding="utf-8-sig", newline=newline)
     assert "holds 7 of the 8" in fringebench(*study.words, "--out", copy).stderr
     assert records_in(copy)[:-1] == before[:-1]
     assert len(records_in(copy)) == 8
@@ -185,6 +186,12 @@ def test_a_damaged_folder_is_refused_and_left_alone(study, copy, name, text, mes
     before = contents(copy)
     assert message in refusal(*study.words, "--out", copy)
     assert contents(copy) == before
+
+
+def test_a_record_whose_parameter_has_another_type_is_refused(study, copy):
+    path = copy / "records.jsonl"
+    path.write_text(path.read_text().replace('"threads":1', '"threads":"one"'))
+    assert "records.jsonl:1: is no record" in refusal(*study.words, "--out", copy)
 
 
 def test_ceilings_of_another_machine_are_refused(tmp_path, ceilings):
