@@ -67,8 +67,9 @@ std::string Parameter::domain() const {
   if (std::holds_alternative<bool>(default_value)) return "true or false";
   if (std::holds_alternative<std::string>(default_value)) return join(words);
   const char* kind = std::holds_alternative<double>(default_value) ? "a number" : "a whole number";
-  return fmt::format("{} from {} to {}{}", only_powers_of_two ? "a power of two" : kind, min, max,
-                     words.empty() ? "" : ", or " + join(words));
+  return fmt::format(
+      "{} from {} to {}{}", only_powers_of_two ? "a power of two" : kind, min, max,
+      words.empty() ? (zero_chooses ? ", or 0 to choose" : "") : ", or " + join(words));
 }
 
 Value Parameter::accept(const Value& given) const {
@@ -79,6 +80,7 @@ Value Parameter::accept(const Value& given) const {
   if (std::holds_alternative<std::string>(default_value)) {
     throw InputError(unknown_name(name, to_text(given), words));
   }
+  if (zero_chooses && (word == "0" || word == "auto")) return std::int64_t{0};
   if (std::holds_alternative<bool>(default_value)) {
     if (word == "true" || word == "false") return word == "true";
   } else if (const auto number = as_number(given); number && *number >= min && *number <= max) {

@@ -24,6 +24,7 @@ struct Parameter {
   double max = 0;
   std::vector<std::string> words{};  // A choice's options, or words that stand for a number.
   bool only_powers_of_two = false;
+  bool zero_chooses = false;  // 0 is allowed too, and leaves the choice to the variant.
 
   static Parameter integer(std::string name, std::int64_t default_value, std::int64_t min,
                            std::int64_t max, std::string help);

@@ -15,7 +15,7 @@ class DegriddingKernel final : public gridding::VisibilityKernel {
       : VisibilityKernel(
             {.name = "degridding",
              .summary = "Reads visibilities off a random uv grid: the adjoint of gridding",
-             .default_variant = "reference"},
+             .default_variant = "sorted-buckets"},
             std::move(readers)) {}
 
   InputSummary write_inputs(const Settings& settings, const std::filesystem::path& data,

@@ -1,9 +1,9 @@
-// The tuned gridders' leaf loops, compiled for each instruction set, and the plain data they walk.
+// The tuned variants' leaf loops, compiled for each instruction set, and the plain data they walk.
 //
-// A chunk is a few thousand visibilities of one w-plane in one tile. Those with the same cell and
-// kernel are summed into one entry. Entries that land on the same cells form a run, which is summed
-// in registers. A pass takes all of a chunk's runs through a few kernel rows, so that only a slice
-// of the kernel table is in use at a time.
+// A chunk is some thousand visibilities of a few neighbouring w-planes. Those with the same cell
+// and kernel share one entry. Entries that land on the same cells form a run, whose cells stay in
+// registers. A pass takes all of a chunk's runs through a few kernel rows, so that only a slice of
+// the kernel table is in use at a time.
 #pragma once
 
 #include <cstddef>
@@ -13,11 +13,17 @@
 
 namespace fringe {
 
-// Four neighbouring values, which are one cache line, and the entries that they are added to.
+// Four neighbouring values, which are one cache line, and their entries.
 struct GatherLine {
   static constexpr int width = 4;
   std::uint32_t first;
   std::uint16_t entry[width];  // NOLINT(modernize-avoid-c-arrays)
+};
+
+// A line of values in 16 bits a part, as multiples of `unit`.
+struct PackedLine {
+  std::int16_t parts[2 * GatherLine::width];  // NOLINT(modernize-avoid-c-arrays)
+  float unit;
 };
 
 // So many consecutive runs of the same length. Sorted this way, the loop's branch is predictable.
@@ -26,24 +32,30 @@ struct RunGroup {
   std::uint32_t count;
 };
 
-// Memory that a pass asks for ahead of its use, a little with each run. Steps are in bytes.
+// Memory that a pass asks for ahead of its use, a step at a time.
 struct Prefetches {
-  static constexpr std::size_t max_block_step = 128;
-  const char* block;  // Contiguous: the next slice of the kernel table.
-  std::size_t block_step;
-  const double* values;  // Scattered: the next chunk's values.
+  static constexpr int fraction_bits = 16;
+
+  // The next slice of the kernel table: a piece of each of several planes. All in bytes.
+  const char* taps;
+  std::size_t tap_step;
+  std::size_t piece;
+  std::size_t plane_stride;
+  // The next chunk's values.
+  const char* values;
+  std::size_t value_bytes;
   const GatherLine* lines;
-  std::size_t line_step;
+  std::size_t line_step;  // In lines, with fraction_bits.
 };
 
+// Cells and taps are stored alike: a line of real parts is followed by a line of imaginary parts.
 template <class Real>
 struct Pass {
   const RunGroup* groups;
   std::size_t group_count;
   const std::uint32_t* run_cells;   // For each run, its offset from `cells`.
   const std::uint32_t* entry_taps;  // For each entry, its offset from `taps`.
-  const Real* entry_values;         // Real and imaginary parts in turn.
-  // In both, a line of real parts is followed by a line of imaginary parts.
+  Real* entry_values;               // Real and imaginary parts in turn.
   const Real* taps;
   std::size_t tap_line;
   std::size_t tap_row;
@@ -52,21 +64,53 @@ struct Pass {
   Prefetches ahead;
 };
 
+// A rectangle of such cells.
 template <class Real>
-struct InnerLoops {
-  using PassFunction = void (*)(const Pass<Real>&);
-
-  int lanes;
-  int usual_vectors;  // For rows × columns: enough independent sums to keep the FMA units busy.
-  int max_vectors;    // The most that rows × columns may be before the sums leave the registers.
-  // The pass over `rows` rows of `columns` vectors. REQUIRES: one row, unless they are whole rows.
-  PassFunction (*pass)(int rows, int columns, bool whole_rows);
-  // entries[line.entry[k]] += values[line.first + k], as complex numbers.
-  void (*gather)(const double* values, const GatherLine* lines, std::size_t count, Real* entries);
-  // Adds `count` cells to interleaved complex `out`, and sets them to zero.
-  void (*drain)(Real* real, Real* imaginary, std::size_t count, Real* out);
+struct SplitCells {
+  Real* first;
+  std::size_t line;
+  std::size_t width;
+  std::size_t height;
 };
 
-FRINGE_PER_ISA(template <class Real> InnerLoops<Real> gridding_loops())
+template <class Real>
+struct Passes {
+  using Function = void (*)(const Pass<Real>&);
+
+  int lanes;
+  int usual_vectors;  // For rows × columns: enough to keep the FMA units busy.
+  int max_vectors;    // The most that rows × columns may be before the cells leave the registers.
+  // A step of the prefetches comes with each entry and takes one cache line, or with each run and
+  // takes two.
+  bool prefetches_by_entry;
+  // The pass over `rows` rows of `columns` vectors. REQUIRES: one row, unless they are whole rows.
+  Function (*find)(int rows, int columns, bool whole_rows);
+};
+
+template <class Real>
+struct GriddingLoops {
+  Passes<Real> passes;  // They add to the cells.
+  // entries[line.entry[k]] += values[line.first + k], as complex numbers.
+  void (*gather)(const double* values, const GatherLine* lines, std::size_t count, Real* entries);
+  // The same from packed[(line.first + 3) / 4], and the packing of `count` lines of values.
+  void (*gather_packed)(const PackedLine* packed, const GatherLine* lines, std::size_t count,
+                        Real* entries);
+  void (*pack)(const double* values, std::size_t count, PackedLine* packed);
+  // Adds the cells to complex `out`, whose rows lie `stride` cells apart, and sets them to zero.
+  void (*drain)(const SplitCells<Real>& cells, Real* out, std::size_t stride);
+};
+
+template <class Real>
+struct DegriddingLoops {
+  Passes<Real> passes;  // They add to the entries.
+  // values[line.first + k] = entries[line.entry[k]], where that is one of the first `own` entries.
+  void (*scatter)(const Real* entries, std::size_t own, const GatherLine* lines, std::size_t count,
+                  double* values);
+  // Sets the cells from complex `in`, whose rows lie `stride` cells apart.
+  void (*fill)(const SplitCells<Real>& cells, const Real* in, std::size_t stride);
+};
+
+FRINGE_PER_ISA(template <class Real> GriddingLoops<Real> gridding_loops())
+FRINGE_PER_ISA(template <class Real> DegriddingLoops<Real> degridding_loops())
 
 }  // namespace fringe

@@ -1,53 +1,67 @@
 // The kernel table in the form that the inner loops read.
 #pragma once
 
-#include <vector>
+#include <span>
 
-#include "fringe/gridding.hpp"
+#include "kernels/gridding/tuned/plan.hpp"
+#include "support/parallel.hpp"
 
 namespace fringe::gridding {
 
-// The order is [plane][row][kernel], so that a row of all kernels is contiguous. A kernel's row is
-// a line of real parts and a line of imaginary parts, padded with zeros to whole vectors, and each
-// plane has rows of zeros in front. Starting to read a kernel earlier therefore moves it right or
-// down, so a small block of cells can share one run. Offsets count reals.
-struct TapLayout {
-  // REQUIRES: 1 <= block_width <= max_block_width().
-  TapLayout(const KernelTable& kernels, int lanes, int block_width, int block_height);
-
-  static int max_block_width(int support, int lanes) {
-    return (lanes - support % lanes) % lanes + 1;
-  }
-
-  std::uint32_t offset(std::uint32_t kernel_in_plane, std::uint32_t right,
-                       std::uint32_t down) const {
-    return lead + kernel_in_plane * 2 * line - down * row_stride - right;
-  }
-
-  std::uint32_t block_width;
-  std::uint32_t block_height;
-  std::uint32_t rows;  // That a run covers.
-  std::uint32_t line;
-  std::uint32_t row_stride;
-  std::uint32_t lead;
-  std::uint32_t plane_stride;
+template <class Real>
+class TapSource {
+ public:
+  virtual ~TapSource() = default;
+  virtual void start_run() {}
+  // The chunk's band in TapLayout, valid until this thread's next call.
+  virtual const Real* band_for(const Chunk& chunk) = 0;
+  // The same, only to be prefetched.
+  virtual const Real* address_of(const Chunk& chunk) const = 0;
+  virtual std::size_t stored_bytes() const = 0;
 };
 
-template <class Real>
-class PaddedTable {
- public:
-  // Holds only `planes`.
-  PaddedTable(const KernelTable& kernels, const std::vector<std::uint32_t>& planes,
-              const TapLayout& layout);
+// Calls put(offset, tap) for the real and the imaginary part of each tap of a plane, with their
+// offsets in a table that starts with that plane.
+template <class Put>
+void lay_out(const KernelTable& kernels, std::size_t plane, const TapLayout& layout,
+             const Put& put) {
+  const Complex* from = kernels.kernel(plane * layout.kernels_per_plane);
+  for (std::uint32_t kernel = 0; kernel < layout.kernels_per_plane; ++kernel) {
+    std::size_t to = layout.offset(kernel);
+    for (std::uint32_t row = 0; row < layout.support; ++row, to += layout.row_stride) {
+      for (std::uint32_t column = 0; column < layout.support; ++column, ++from) {
+        put(to + column, from->real());
+        put(to + column + layout.line, from->imag());
+      }
+    }
+  }
+}
 
-  const TapLayout& layout() const { return layout_; }
-  const Real* plane(std::uint32_t index) const {
-    return &taps_[std::size_t{position_[index]} * layout_.plane_stride];
+template <class Real>
+class PaddedTable final : public TapSource<Real> {
+ public:
+  // Only `planes` are filled, and take memory.
+  PaddedTable(const KernelTable& kernels, std::span<const std::uint32_t> planes,
+              const TapLayout& layout)
+      : plane_stride_(layout.plane_stride), bytes_(layout.size(planes.size()) * sizeof(Real)) {
+    require_memory(static_cast<double>(bytes_), "the padded kernel table");
+    taps_.resize(layout.size(kernels.plane_w.size()));
+    parallel_for(planes.size(), [&](std::size_t index) {
+      Real* to = &taps_[planes[index] * plane_stride_];
+      lay_out(kernels, planes[index], layout,
+              [to](std::size_t at, double tap) { to[at] = static_cast<Real>(tap); });
+    });
   }
 
+  const Real* band_for(const Chunk& chunk) override { return address_of(chunk); }
+  const Real* address_of(const Chunk& chunk) const override {
+    return &taps_[chunk.base_plane * plane_stride_];
+  }
+  std::size_t stored_bytes() const override { return bytes_; }
+
  private:
-  TapLayout layout_;
-  std::vector<std::uint32_t> position_;
+  std::size_t plane_stride_;
+  std::size_t bytes_;
   Buffer<Real> taps_;
 };
 

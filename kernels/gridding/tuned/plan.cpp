@@ -1,124 +1,125 @@
 #include "kernels/gridding/tuned/plan.hpp"
 
 #include <algorithm>
-#include <optional>
+#include <map>
 
+#include "kernels/gridding/tuned/chunk_planner.hpp"
 #include "support/parallel.hpp"
 
 namespace fringe::gridding {
-namespace {
 
-constexpr int block_bits =
-    4;  // Chunks are made of whole blocks of 16 × 16 cells where they can be.
-
-// A visibility within its bucket.
-struct Item {
-  std::uint32_t index;
-  std::uint16_t x;  // In the tile.
-  std::uint16_t y;
-  std::uint32_t kernel;  // In the plane.
-};
-
-struct Range {
-  std::size_t first;
-  std::size_t count;
-};
-
-// A chunk while its arrays may still move.
-struct Draft {
-  std::size_t storage;
-  Grid::Box box;
-  Range lines, groups, run_cells, entry_taps;
-};
-
-template <class T>
-Range extend(Buffer<T>& buffer, std::size_t count) {
-  buffer.resize(buffer.size() + count);
-  return {buffer.size() - count, count};
-}
-
-// Turns counts into the positions where each kind starts.
-template <class Counts>
-void to_starts(Counts& counts) {
-  std::uint32_t total = 0;
-  for (std::uint32_t& count : counts) total += std::exchange(count, total);
-}
-
-// One thread's scratch space. Every step is a counting sort, so the time is linear.
-class Planner {
+class Planner::Scratch {
  public:
-  Planner(const Geometry& geometry, int tile_side, const Plan::Options& options,
-          Plan::Storage& storage)
+  Scratch(const Geometry& geometry, const Shape& shape, FootprintSource source)
       : geometry_(geometry),
-        options_(options),
-        storage_(storage),
-        tile_side_(tile_side),
-        run_of_cell_(static_cast<std::size_t>(tile_side) * tile_side),
-        last_use_(geometry.kernels->kernels_per_plane() * options.taps.block_width *
-                  options.taps.block_height) {
-    for (int x = 0; x < tile_side; ++x) {
-      right_.push_back(x % options.taps.block_width);
-      down_.push_back(x % options.taps.block_height);
-      // Interleaving the bits of x and y orders blocks along a Z curve, which keeps chunks compact.
+        shape_(shape),
+        source_(std::move(source)),
+        chunks_(shape, geometry.footprints.size()) {
+    // Interleaving the bits of x and y orders blocks along a Z curve, which keeps chunks compact.
+    for (std::uint32_t x = 0; x < shape.tile; ++x) {
       std::uint32_t spread = 0;
-      for (int bit = 0; (x >> (block_bits + bit)) != 0; ++bit) {
+      for (int bit = 0; (x >> (block_bits + bit)) != 0; ++bit)
         spread |= (x >> (block_bits + bit) & 1U) << (2 * bit);
-      }
-      spread_.push_back(spread);
+      block_of_column_.push_back(spread);
+    }
+    blocks_per_slot_ = 3 * block_of_column_.back() + 1;
+    for (std::uint32_t y = 0; y < shape.slots * shape.slot_rows; ++y) {
+      block_of_row_.push_back(y / shape.slot_rows * blocks_per_slot_ +
+                              2 * block_of_column_[y % shape.slot_rows % shape.tile]);
     }
   }
 
-  std::vector<Draft> plan(const Bucket& bucket) {
-    const std::vector<std::uint32_t> ends = cut(bucket);
-    std::vector<Draft> drafts;
+  TaskPlan plan(Task task) {
+    TaskPlan plan{task[0].label};
+    extents_.clear();
+    while (!task.empty()) {
+      const auto end =
+          std::ranges::find_if(task, [&](const Stretch& s) { return s.band != task[0].band; });
+      list_items({task.begin(), end});
+      cut_into_chunks(task[0].band, plan.chunks);
+      task = {end, task.end()};
+    }
+    const auto support = static_cast<int>(shape_.taps.support);
+    for (const auto& [tile, e] : extents_) {
+      const std::uint32_t row = e.slot * shape_.slot_rows + e.top % shape_.tile;
+      plan.slots.push_back({{e.left, e.top, e.right - e.left + support, e.bottom - e.top + support},
+                            row * 2 * shape_.cell_line + e.left % shape_.tile});
+    }
+    return plan;
+  }
+
+  void forget() { chunks_.forget(); }
+
+ private:
+  static constexpr int block_bits =
+      4;  // Chunks are made of whole blocks of 16 × 16 where they can be.
+
+  // Of the first cells of a slot's footprints.
+  struct Extent {
+    std::uint32_t slot;
+    int left = Grid::max_side, top = Grid::max_side, right = 0, bottom = 0;
+  };
+
+  std::span<const Footprint> footprints_of(Task stretches, std::size_t index) const {
+    if (source_) return source_(stretches[index]);
+    const Stretch& ahead = stretches[std::min(index + 8, stretches.size() - 1)];
+    for (const std::uint32_t n : {0U, ahead.count / 2, ahead.count - 1})
+      __builtin_prefetch(&geometry_.footprints[ahead.first + n]);
+    return geometry_.footprints.subspan(stretches[index].first, stretches[index].count);
+  }
+
+  void list_items(Task stretches) {
+    std::size_t total = 0;
+    for (const Stretch& stretch : stretches) total += stretch.count;
+    items_.resize(total);
+    Item* item = items_.data();
+    const std::uint32_t mask = shape_.tile - 1;
+    const std::uint32_t base = stretches[0].band * shape_.kernels_per_band();
+    Extent* held = nullptr;
+    for (std::size_t s = 0; s < stretches.size(); ++s) {
+      if (s == 0 || stretches[s].tile() != stretches[s - 1].tile()) {
+        held = &extents_
+                    .try_emplace(stretches[s].tile(),
+                                 Extent{static_cast<std::uint32_t>(extents_.size())})
+                    .first->second;
+      }
+      Extent e = *held;
+      const std::uint32_t top = e.slot * shape_.slot_rows;
+      std::uint32_t index = stretches[s].first;
+      for (const Footprint& f : footprints_of(stretches, s)) {
+        *item++ = {index++, static_cast<std::uint16_t>(f.x & mask),
+                   static_cast<std::uint16_t>(top + (f.y & mask)), f.kernel - base};
+        e = {e.slot, std::min(e.left, f.x), std::min(e.top, f.y), std::max(e.right, f.x),
+             std::max(e.bottom, f.y)};
+      }
+      *held = e;
+    }
+  }
+
+  void cut_into_chunks(std::uint32_t band, std::vector<Chunk>& chunks) {
+    const auto total = static_cast<std::uint32_t>(items_.size());
+    const std::uint32_t wanted = (total + shape_.chunk / 2) / shape_.chunk;
+    std::vector<std::uint32_t> ends{total};
+    if (wanted > 1) ends = sort_by_block(total / wanted);
     std::size_t first = 0;
     for (const std::size_t end : ends) {
-      // One block can exceed a chunk; it is then cut into equal parts in the order of the file.
-      const std::size_t parts = (end - first + Plan::max_chunk_size - 1) / Plan::max_chunk_size;
-      for (std::size_t part = parts; part > 0; --part) {
-        const std::size_t count = (end - first) / part;
-        drafts.push_back(plan_chunk(items_.span().subspan(first, count)));
+      // One block can exceed a chunk; it is then cut into equal parts.
+      for (std::size_t parts = (end - first + Shape::max_chunk - 1) / Shape::max_chunk; parts > 0;
+           --parts) {
+        const std::size_t count = (end - first) / parts;
+        chunks.push_back(chunks_.plan(items_.span().subspan(first, count), band));
         first += count;
       }
     }
-    return drafts;
   }
 
- private:
-  template <class Visit>
-  void for_each_item(const Bucket& bucket, const Visit& visit) const {
-    const auto base =
-        static_cast<std::uint32_t>(bucket.plane * geometry_.kernels->kernels_per_plane());
-    const Footprint* footprints = geometry_.footprints.data();
-    for (std::size_t s = 0; s < bucket.stretches.size(); ++s) {
-      const Stretch& stretch = bucket.stretches[s];
-      const Stretch& ahead = bucket.stretches[std::min(s + 8, bucket.stretches.size() - 1)];
-      __builtin_prefetch(footprints + ahead.first);
-      __builtin_prefetch(footprints + ahead.first + ahead.count / 2);
-      __builtin_prefetch(footprints + ahead.first + ahead.count - 1);
-      for (std::uint32_t n = stretch.first; n < stretch.first + stretch.count; ++n) {
-        const Footprint& f = footprints[n];
-        visit(Item{n, static_cast<std::uint16_t>(f.x - bucket.x),
-                   static_cast<std::uint16_t>(f.y - bucket.y), f.kernel - base});
-      }
-    }
-  }
-
-  // Fills items_ chunk by chunk, each in the order of the file, and returns where each chunk ends.
-  std::vector<std::uint32_t> cut(const Bucket& bucket) {
-    std::uint32_t total = 0;
-    for (const Stretch& stretch : bucket.stretches) total += stretch.count;
-    items_.resize(total);
-    const auto size = static_cast<std::uint32_t>(options_.chunk_size);
-    if (total <= size) {
-      Item* next = items_.data();
-      for_each_item(bucket, [&](const Item& item) { *next++ = item; });
-      return {total};
-    }
-    const auto block_of = [&](const Item& item) { return spread_[item.x] + 2 * spread_[item.y]; };
-    std::vector<std::uint32_t> blocks(3 * spread_.back() + 1);
-    for_each_item(bucket, [&](const Item& item) { ++blocks[block_of(item)]; });
-    const std::uint32_t target = total / ((total + size - 1) / size);
+  // Sorts the items into groups of blocks with about `target` each, and returns where those end.
+  std::vector<std::uint32_t> sort_by_block(std::uint32_t target) {
+    const auto block_of = [&](const Item& item) {
+      return block_of_column_[item.x] + block_of_row_[item.y];
+    };
+    std::vector<std::uint32_t> blocks(extents_.size() * blocks_per_slot_);
+    for (const Item& item : items_) ++blocks[block_of(item)];
     std::vector<std::uint32_t> next(1);
     for (std::uint32_t& block : blocks) {
       if (block > 0 && next.back() > 0 && next.back() + block / 2 > target) next.push_back(0);
@@ -126,199 +127,49 @@ class Planner {
       block = static_cast<std::uint32_t>(next.size() - 1);
     }
     to_starts(next);
-    for_each_item(bucket, [&](const Item& item) { items_[next[blocks[block_of(item)]]++] = item; });
+    sorted_.resize(items_.size());
+    for (const Item& item : items_) sorted_[next[blocks[block_of(item)]]++] = item;
+    std::swap(items_, sorted_);
     return next;
   }
 
-  Draft plan_chunk(std::span<const Item> items) {
-    Draft draft{};
-    draft.box = find_runs(items);
-    find_entries(items);
-    order_runs(draft);
-    list_lines(items, draft);
-    return draft;
-  }
-
-  // Gives each item its run, and lists the items run by run. Returns the box round their
-  // footprints.
-  Grid::Box find_runs(std::span<const Item> items) {
-    runs_.resize(items.size() + 1);
-    run_of_item_.resize(items.size());
-    std::uint32_t runs = 0;
-    runs_[0] = {};
-    int left = tile_side_, top = tile_side_, right = 0, bottom = 0;
-    for (std::size_t i = 0; i < items.size(); ++i) {
-      const Item& item = items[i];
-      const auto x = static_cast<std::uint16_t>(item.x - right_[item.x]);
-      const auto y = static_cast<std::uint16_t>(item.y - down_[item.y]);
-      std::uint16_t& slot = run_of_cell_[y * tile_side_ + x];
-      // Written without a branch, which could not be predicted. Slots count from 1.
-      const bool is_new = slot == 0;
-      runs_[runs] = {x, y, 0, 0, 0};
-      runs += is_new ? 1 : 0;
-      slot = is_new ? runs : slot;
-      run_of_item_[i] = slot - 1;
-      ++runs_[slot - 1].items;
-      left = std::min<int>(left, item.x);
-      right = std::max<int>(right, item.x);
-      top = std::min<int>(top, item.y);
-      bottom = std::max<int>(bottom, item.y);
-    }
-    runs_.resize(runs);
-    std::uint16_t total = 0;
-    for (Run& run : runs_) {
-      run_of_cell_[run.y * tile_side_ + run.x] = 0;
-      total += std::exchange(run.items, total);
-    }
-    by_run_.resize(items.size());
-    for (std::size_t i = 0; i < items.size(); ++i) {
-      by_run_[runs_[run_of_item_[i]].items++] = static_cast<std::uint16_t>(i);
-    }
-    const int support = geometry_.kernels->support;
-    return {left, top, right - left + support, bottom - top + support};
-  }
-
-  // Gives each item its entry within its run. Items with the same cell and kernel share one.
-  void find_entries(std::span<const Item> items) {
-    entry_of_item_.resize(items.size());
-    for (const std::uint16_t i : by_run_) {
-      const Item& item = items[i];
-      const std::uint64_t stamp = stamps_ + run_of_item_[i];
-      Run& run = runs_[run_of_item_[i]];
-      Use& use = last_use_[(item.kernel * options_.taps.block_height + down_[item.y]) *
-                               options_.taps.block_width +
-                           right_[item.x]];
-      const bool is_new = use.stamp != stamp;
-      use = {stamp, is_new ? run.entries : use.entry};
-      run.entries += is_new ? 1 : 0;
-      entry_of_item_[i] = use.entry;
-    }
-    stamps_ += runs_.size();
-  }
-
-  // Places the runs in order of length.
-  void order_runs(Draft& draft) {
-    std::uint32_t longest = 0;
-    for (const Run& run : runs_) longest = std::max<std::uint32_t>(longest, run.entries);
-    next_run_.assign(longest + 1, 0);
-    next_entry_.resize(longest + 1);
-    for (const Run& run : runs_) ++next_run_[run.entries];
-    draft.groups.first = storage_.groups.size();
-    std::uint32_t entries = 0;
-    for (std::uint32_t length = 1; length <= longest; ++length) {
-      if (next_run_[length] == 0) continue;
-      const std::size_t group = extend(storage_.groups, 1).first;
-      storage_.groups[group] = {length, next_run_[length]};
-      ++draft.groups.count;
-      next_entry_[length] = entries;
-      entries += length * next_run_[length];
-    }
-    to_starts(next_run_);
-    draft.run_cells = extend(storage_.run_cells, runs_.size());
-    draft.entry_taps = extend(storage_.entry_taps, entries);
-    for (Run& run : runs_) {
-      storage_.run_cells[draft.run_cells.first + next_run_[run.entries]++] =
-          static_cast<std::uint32_t>(run.y * options_.row_pitch + run.x);
-      run.first_entry = static_cast<std::uint16_t>(next_entry_[run.entries]);
-      next_entry_[run.entries] += run.entries;
-    }
-  }
-
-  void list_lines(std::span<const Item> items, Draft& draft) {
-    constexpr std::uint32_t width = GatherLine::width;
-    // The last line of the input is moved back so that it reads nothing past the end.
-    const std::size_t size = std::max<std::size_t>(geometry_.footprints.size(), width);
-    const auto last_first = static_cast<std::uint32_t>(size - width);
-    draft.lines = extend(storage_.lines, items.size());
-    GatherLine* lines = &storage_.lines[draft.lines.first];
-    std::uint32_t* taps = &storage_.entry_taps[draft.entry_taps.first];
-    // Successive lines use different spare entries, so that their additions need not wait in turn.
-    for (std::size_t line = 0; line < items.size(); ++line) {
-      for (std::size_t k = 0; k < width; ++k) {
-        lines[line].entry[k] = static_cast<std::uint16_t>(draft.entry_taps.count +
-                                                          (line * width + k) % Plan::spare_entries);
-      }
-    }
-    std::size_t count = 0;
-    std::uint32_t previous = ~0U;
-    for (std::size_t i = 0; i < items.size(); ++i) {
-      const Item& item = items[i];
-      const auto entry =
-          static_cast<std::uint16_t>(runs_[run_of_item_[i]].first_entry + entry_of_item_[i]);
-      taps[entry] = options_.taps.offset(item.kernel, right_[item.x], down_[item.y]);
-      const std::uint32_t first = std::min(item.index / width * width, last_first);
-      count += first != previous ? 1 : 0;
-      previous = first;
-      lines[count - 1].first = first;
-      lines[count - 1].entry[item.index - first] = entry;
-    }
-    draft.lines.count = count;
-    storage_.lines.resize(draft.lines.first + count);
-  }
-
-  struct Run {
-    std::uint16_t x, y;
-    std::uint16_t items;
-    std::uint16_t entries;
-    std::uint16_t first_entry;
-  };
-  // Which run last used a kernel at some shift, and as which of its entries.
-  struct Use {
-    std::uint64_t stamp;
-    std::uint16_t entry;
-  };
-
   const Geometry& geometry_;
-  const Plan::Options& options_;
-  Plan::Storage& storage_;
-  int tile_side_;
-  std::vector<std::uint32_t> right_;  // How far a column or row lies from the first of its run.
-  std::vector<std::uint32_t> down_;
-  std::vector<std::uint32_t> spread_;
-  std::vector<std::uint16_t> run_of_cell_;
-  std::vector<Use> last_use_;
-  std::uint64_t stamps_ = 1;
+  const Shape& shape_;
+  FootprintSource source_;
+  ChunkPlanner chunks_;
+  std::vector<std::uint32_t> block_of_column_;
+  std::vector<std::uint32_t> block_of_row_;
+  std::uint32_t blocks_per_slot_;
+  std::map<std::uint32_t, Extent> extents_;  // By tile.
   Buffer<Item> items_;
-  Buffer<Run> runs_;
-  Buffer<std::uint16_t> run_of_item_;
-  Buffer<std::uint16_t> entry_of_item_;
-  Buffer<std::uint16_t> by_run_;
-  std::vector<std::uint32_t> next_run_;
-  std::vector<std::uint32_t> next_entry_;
+  Buffer<Item> sorted_;
 };
 
-template <class T>
-std::span<const T> part_of(const Buffer<T>& buffer, Range range) {
-  return buffer.span().subspan(range.first, range.count);
+Planner::Planner(const Geometry& geometry, const Shape& shape, FootprintSource source)
+    : scratch_(std::make_unique<Scratch>(geometry, shape, std::move(source))) {}
+Planner::~Planner() = default;
+TaskPlan Planner::plan(Task task) { return scratch_->plan(task); }
+void Planner::forget() { scratch_->forget(); }
+
+std::uint64_t TaskPlan::entries() const {
+  std::uint64_t count = 0;
+  for (const Chunk& chunk : chunks) count += chunk.entry_taps.size();
+  return count;
 }
 
-}  // namespace
-
-Plan::Plan(const Geometry& geometry, const Buckets& buckets, const Options& options)
-    : storage_(team_size()) {
-  std::vector<std::optional<Planner>> planners(storage_.size());
-  std::vector<std::vector<Draft>> drafts(buckets.all().size());
-  parallel_for(drafts.size(), [&](std::size_t bucket) {
-    const std::size_t thread = thread_index();
-    std::optional<Planner>& planner = planners[thread];
-    if (!planner) planner.emplace(geometry, buckets.tile_side(), options, storage_[thread]);
-    drafts[bucket] = planner->plan(buckets.all()[bucket]);
-    for (Draft& draft : drafts[bucket]) draft.storage = thread;
+Plan::Plan(const Geometry& geometry, const Shape& shape, std::span<const Task> tasks)
+    : planners_(team_size()), tasks_(tasks.size()) {
+  parallel_for(tasks.size(), [&](std::size_t index) {
+    std::unique_ptr<Planner>& planner = planners_[thread_index()];
+    if (!planner) planner = std::make_unique<Planner>(geometry, shape);
+    tasks_[index] = planner->plan(tasks[index]);
   });
-  for (Storage& storage : storage_) extend(storage.lines, max_chunk_size);
-  for (std::size_t index = 0; index < drafts.size(); ++index) {
-    const Bucket& bucket = buckets.all()[index];
-    for (const Draft& draft : drafts[index]) {
-      const Storage& from = storage_[draft.storage];
-      const Grid::Box box{bucket.x + draft.box.x, bucket.y + draft.box.y, draft.box.width,
-                          draft.box.height};
-      chunks_.push_back({bucket.x, bucket.y, bucket.plane, box, part_of(from.lines, draft.lines),
-                         part_of(from.groups, draft.groups),
-                         part_of(from.run_cells, draft.run_cells),
-                         part_of(from.entry_taps, draft.entry_taps)});
-      entries_ += draft.entry_taps.count;
-    }
-  }
+}
+
+std::uint64_t Plan::entries() const {
+  std::uint64_t count = 0;
+  for (const TaskPlan& task : tasks_) count += task.entries();
+  return count;
 }
 
 }  // namespace fringe::gridding

@@ -1,58 +1,74 @@
-// Cuts buckets into chunks, and works out from the coordinates alone how each is gathered and
-// summed.
+// Cuts tasks into chunks, and works out from the coordinates alone how each is gathered and summed.
 #pragma once
 
-#include <cstdint>
+#include <functional>
+#include <memory>
 #include <span>
 #include <vector>
 
 #include "kernels/gridding/tuned/buckets.hpp"
 #include "kernels/gridding/tuned/inner_loops.hpp"
-#include "kernels/gridding/tuned/padded_table.hpp"
 
 namespace fringe::gridding {
 
 struct Chunk {
-  int x;  // Its tile's first cell.
-  int y;
-  std::uint32_t plane;
-  Grid::Box box;                      // Round its footprints, in the grid.
-  std::span<const GatherLine> lines;  // A prefetch may read max_chunk_size lines past their end.
+  // Values of a line that belong to another chunk get these, which follow a chunk's own entries.
+  static constexpr std::size_t spare_entries = 32;
+  // A prefetch may read so many lines past the end of `lines`.
+  static constexpr std::size_t spare_lines = 32;
+
+  std::uint32_t base_plane;   // The first of its band, which entry_taps count from.
+  std::uint32_t first_plane;  // In use.
+  std::uint32_t last_plane;
+  std::span<const GatherLine> lines;
   std::span<const RunGroup> groups;
   std::span<const std::uint32_t> run_cells;
   std::span<const std::uint32_t> entry_taps;
 };
 
-class Plan {
+struct Slot {
+  Grid::Box box;        // Round its footprints, in the grid.
+  std::uint32_t first;  // Where the thread's cells hold the box's corner.
+};
+
+struct TaskPlan {
+  std::uint32_t label;
+  std::vector<Slot> slots;
+  std::vector<Chunk> chunks;
+
+  std::uint64_t entries() const;
+};
+
+// Gives a stretch's footprints, valid until the next call.
+using FootprintSource = std::function<std::span<const Footprint>(const Stretch&)>;
+
+// One thread's scratch space, and the arrays that its plans point into.
+class Planner {
  public:
-  static constexpr int max_chunk_size = 32'768;
-  // Values of a line that belong to another chunk go to these, which follow a chunk's own entries.
-  static constexpr std::size_t spare_entries = 32;
+  // Without a source, footprints are looked up in `geometry`. Both references must stay valid.
+  Planner(const Geometry& geometry, const Shape& shape, FootprintSource source = {});
+  ~Planner();
 
-  struct Options {
-    int chunk_size;         // In visibilities, at most max_chunk_size.
-    std::size_t row_pitch;  // From one row of a tile's cells to the next.
-    TapLayout taps;
-  };
-
-  Plan(const Geometry& geometry, const Buckets& buckets, const Options& options);
-
-  // In the order of their buckets.
-  const std::vector<Chunk>& chunks() const { return chunks_; }
-  std::uint64_t entries() const { return entries_; }
-
-  // What the chunks point into: one for each planning thread.
-  struct Storage {
-    Buffer<GatherLine> lines;
-    Buffer<RunGroup> groups;
-    Buffer<std::uint32_t> run_cells;
-    Buffer<std::uint32_t> entry_taps;
-  };
+  TaskPlan plan(Task task);
+  // Reuses the arrays of every plan so far.
+  void forget();
 
  private:
-  std::vector<Storage> storage_;
-  std::vector<Chunk> chunks_;
-  std::uint64_t entries_ = 0;
+  class Scratch;
+  std::unique_ptr<Scratch> scratch_;
+};
+
+// The plans of all tasks, made by the whole team.
+class Plan {
+ public:
+  Plan(const Geometry& geometry, const Shape& shape, std::span<const Task> tasks);
+
+  const std::vector<TaskPlan>& tasks() const { return tasks_; }
+  std::uint64_t entries() const;
+
+ private:
+  std::vector<std::unique_ptr<Planner>> planners_;
+  std::vector<TaskPlan> tasks_;
 };
 
 }  // namespace fringe::gridding

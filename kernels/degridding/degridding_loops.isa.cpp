@@ -1,0 +1,132 @@
+#include "kernels/gridding/tuned/pass_walk.hpp"
+
+// Plain arrays, because std::array's functions would be shared with other instruction sets.
+// NOLINTBEGIN(modernize-avoid-c-arrays)
+namespace fringe::FRINGE_ISA {
+namespace {
+
+constexpr std::size_t lines_ahead = 24;
+
+// The sum of the complex numbers in a vector.
+template <class Real, int Lanes>
+[[gnu::always_inline]] inline typename Pair<Real>::Vector sum_of_pairs(
+    typename Lanewise<Real, Lanes>::Vector pairs) {
+  if constexpr (Lanes == 2) {
+    return pairs;
+  } else {
+    return [&]<int... I>(std::integer_sequence<int, I...>) {
+      return sum_of_pairs<Real, Lanes / 2>(
+          __builtin_shufflevector(pairs, pairs, I...) +
+          __builtin_shufflevector(pairs, pairs, (I + Lanes / 2)...));
+    }
+    (std::make_integer_sequence<int, Lanes / 2>());
+  }
+}
+
+// The cells of one run, while they are in registers.
+template <class Real, int Rows, int Columns>
+class Cells {
+ public:
+  [[gnu::always_inline]] void start(const Real* cells, std::size_t line) {
+#pragma GCC unroll 32
+    for (std::size_t half = 0; half < std::size_t{2} * Rows; ++half, cells += line) {
+      hold_address(cells);
+#pragma GCC unroll 16
+      for (std::size_t column = 0; column < Columns; ++column) {
+        Vector& cell = (half % 2 == 0 ? re_ : im_)[half / 2][column];
+        cell = S::load(cells + column * S::lanes);
+        hold(cell);
+      }
+    }
+  }
+
+  // Four sums rather than two, so that each multiply-add need not wait for the one before.
+  template <bool First>
+  [[gnu::always_inline]] void take(const Real* taps, std::size_t line, std::size_t row_step,
+                                   Real* value) const {
+    Vector sums[4];
+#pragma GCC unroll 16
+    for (std::size_t row = 0; row < Rows; ++row, taps += row_step) {
+      hold_address(taps);
+#pragma GCC unroll 16
+      for (std::size_t column = 0; column < Columns; ++column) {
+#pragma GCC unroll 2
+        for (std::size_t part = 0; part < 2; ++part) {
+          Vector tap = S::load(taps + part * line + column * S::lanes);
+          hold(tap);
+          const bool is_first = row == 0 && column == 0;
+          Vector& with_re = sums[2 * part];
+          Vector& with_im = sums[2 * part + 1];
+          with_re = is_first ? tap * re_[row][column] : with_re + tap * re_[row][column];
+          with_im = is_first ? tap * im_[row][column] : with_im + tap * im_[row][column];
+          hold(with_re, with_im);
+        }
+      }
+    }
+    const Vector re = sums[0] - sums[3];
+    const Vector im = sums[1] + sums[2];
+    add_pair(value, sum_of_pairs<Real, S::lanes>([&]<int... I>(std::integer_sequence<int, I...>) {
+               return __builtin_shufflevector(re, im, (I + I % 2 * S::lanes)...) +
+                      __builtin_shufflevector(re, im, ((I ^ 1) + I % 2 * S::lanes)...);
+             }(std::make_integer_sequence<int, S::lanes>())));
+  }
+
+  void finish(const Real* /*cells*/, std::size_t /*line*/) const {}
+
+ private:
+  using S = Simd<Real>;
+  using Vector = typename S::Vector;
+
+  Vector re_[Rows][Columns];
+  Vector im_[Rows][Columns];
+};
+
+template <class Real>
+void scatter(const Real* entries, std::size_t own, const GatherLine* lines, std::size_t count,
+             double* values) {
+  double nowhere[2];
+  for (const GatherLine* line = lines; line != lines + count; ++line) {
+    __builtin_prefetch(values + 2 * std::size_t{line[lines_ahead].first}, 1);
+#pragma GCC unroll 4
+    for (std::size_t k = 0; k < GatherLine::width; ++k) {
+      const std::size_t entry = line->entry[k];
+      // Chosen without a branch, which could not be predicted.
+      double* to = values + 2 * (line->first + k);
+      hold_address(to);
+      to = entry < own ? to : nowhere;
+      hold_address(to);
+      Pair<double>::store(
+          to, __builtin_convertvector(Pair<Real>::load(entries + 2 * entry), Pair<double>::Vector));
+    }
+  }
+}
+
+template <class Real>
+void fill(const SplitCells<Real>& given, const Real* in, std::size_t stride) {
+  const SplitCells<Real> cells = given;
+  for (std::size_t row = 0; row < cells.height; ++row) {
+    Real* real = cells.first + 2 * cells.line * row;
+    const Real* from = in + 2 * stride * row;
+    for (std::size_t i = 0; i < 2 * cells.width; i += 64 / sizeof(Real))
+      __builtin_prefetch(from + 8 * stride + i);
+    in_whole_vectors<Real>(cells.width, [&](std::size_t i, auto simd) {
+      using S = decltype(simd);
+      const auto [re, im] = S::split(S::load(from + 2 * i), S::load(from + 2 * i + S::lanes));
+      S::store(real + i, re);
+      S::store(real + cells.line + i, im);
+    });
+  }
+}
+
+}  // namespace
+
+template <class Real>
+DegriddingLoops<Real> degridding_loops() {
+  constexpr int most = vector_registers == 32 ? 12 : 5;
+  return {passes_of<Cells, Real, most, most>(), scatter<Real>, fill<Real>};
+}
+template DegriddingLoops<float> degridding_loops();
+template DegriddingLoops<double> degridding_loops();
+
+}  // namespace fringe::FRINGE_ISA
+// NOLINTEND(modernize-avoid-c-arrays)

@@ -1,0 +1,90 @@
+// Sorts visibilities by band of w-planes and by tile, holds each cell's footprint in vector
+// registers while all its kernels pass, and computes values that share a cell and a kernel once.
+// Threads only read the grid, so they need no locks. Loses where the sorting costs more than one
+// pass saves.
+#include <optional>
+
+#include "fringe/degridding.hpp"
+#include "fringe/isa.hpp"
+#include "kernels/gridding/tuned/schedule.hpp"
+#include "kernels/gridding/tuned/workspace.hpp"
+
+namespace fringe::gridding {
+namespace {
+
+template <class Real>
+class SortedDegridder final : public Degridder {
+ public:
+  GridStorage storage() const override { return GridStorage::tiled; }
+
+  void prepare(const Geometry& geometry, const Settings& settings) override {
+    plan_.reset();
+    taps_.reset();
+    workspaces_.clear();
+    geometry_ = geometry;
+    loops_ = FRINGE_FOR_ISA(isa_named(settings.text("isa")), degridding_loops<Real>)();
+    const Shape& shape =
+        shape_.emplace(choose_shape(geometry, settings, traits_of(loops_.passes, false)));
+    const Buckets buckets(geometry, shape, Order::buckets);
+    taps_.emplace(*geometry.kernels, buckets.planes(), shape.taps);
+    plan_.emplace(geometry_, shape, buckets.tasks());
+    jobs_ = each_alone( buckets.tasks().size());
+    for (std::size_t thread = 0; thread < team_size(); ++thread)
+      workspaces_.emplace_back(shape, loops_.passes);
+  }
+
+  void run(const Grid& grid, std::span<Complex> values) override {
+    const std::vector<TaskPlan>& tasks = plan_.value().tasks();
+    run_phase(jobs_, [&](std::size_t task, std::size_t next) {
+      run_task(tasks[task], tasks[next].chunks[0], grid, values);
+    });
+  }
+
+  std::optional<double> executed_flops() const override {
+    return 8 * static_cast<double>(geometry_.kernels->taps_per_kernel() * plan_.value().entries());
+  }
+
+  std::vector<Counter> counters() const override { return shape_.value().counters(); }
+
+ private:
+  void run_task(const TaskPlan& task, const Chunk& next, const Grid& grid,
+                std::span<Complex> values) {
+    Workspace<Real>& workspace = workspaces_[thread_index()];
+    for (const Slot& slot : task.slots) {
+      workspace.patch(slot).for_each_part([&](const Patch<Real>& part) {
+        // Cells that no footprint reaches keep old values, and meet only taps of zero.
+        const auto* from = reinterpret_cast<const Real*>(grid.cell<Real>(part.x, part.y));
+        if (from != nullptr) loops_.fill(part.cells, from, grid.row_stride());
+      });
+    }
+    for (const Chunk& chunk : task.chunks) {
+      const Real* entries = workspace.cleared_entries(chunk);
+      workspace.run(chunk, &chunk == &task.chunks.back() ? next : (&chunk)[1], taps_.value(),
+                    {values.data(), sizeof(Complex), chunk.lines});
+      loops_.scatter(entries, chunk.entry_taps.size(), chunk.lines.data(), chunk.lines.size(),
+                     reinterpret_cast<double*>(values.data()));
+    }
+  }
+
+  Geometry geometry_;
+  DegriddingLoops<Real> loops_{};
+  std::optional<Shape> shape_;
+  std::optional<PaddedTable<Real>> taps_;
+  std::optional<Plan> plan_;
+  Phase jobs_;
+  std::vector<Workspace<Real>> workspaces_;
+};
+
+}  // namespace
+
+FRINGE_REGISTER(registry) {
+  registry.add(degridder<SortedDegridder>({
+      .name = "sorted-buckets",
+      .idea = "Sorted by w and tile, vectorised, each cell's footprint held in registers",
+      .parameters = shape_parameters(),
+      .threaded = true,
+      .dispatches_isa = true,
+  }));
+}
+
+}  // namespace fringe::gridding

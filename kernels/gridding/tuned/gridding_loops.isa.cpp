@@ -1,0 +1,244 @@
+#if defined(__AVX512F__)
+#include <immintrin.h>
+#endif
+
+#include "kernels/gridding/tuned/pass_walk.hpp"
+
+// Plain arrays, because std::array's functions would be shared with other instruction sets.
+// NOLINTBEGIN(modernize-avoid-c-arrays)
+namespace fringe::FRINGE_ISA {
+namespace {
+
+constexpr std::size_t width = GatherLine::width;
+constexpr std::size_t lines_ahead = 24;
+
+#if defined(__AVX512F__)
+// A vector is a whole cache line, and a store across two costs more than moving the lanes does.
+template <class Real>
+class RowAdder {
+ public:
+  explicit RowAdder(Real* cells)
+      : shift_(reinterpret_cast<std::uintptr_t>(cells) / sizeof(Real) % S::lanes),
+        start_(cells - shift_) {
+    static constexpr auto count = []<int... I>(std::integer_sequence<int, I...>) {
+      return Indices{(I + S::lanes)...};
+    }
+    (std::make_integer_sequence<int, S::lanes>());
+    indices_ = reinterpret_cast<__m512i>(count - static_cast<Index>(shift_));
+  }
+
+  Real* start() const { return start_; }
+
+  template <int Columns>
+  [[gnu::always_inline]] void add(const typename Simd<Real>::Vector (&sums)[Columns],
+                                  Real* row) const {
+    const auto ends = joined(sums[Columns - 1], sums[0]);
+    add_lanes(row, -1U << shift_, ends);
+#pragma GCC unroll 16
+    for (std::size_t column = 1; column < Columns; ++column) {
+      Real* at = row + column * S::lanes;
+      S::store(at, S::load(at) + joined(sums[column - 1], sums[column]));
+    }
+    add_lanes(row + std::size_t{Columns} * S::lanes, ~(-1U << shift_), ends);
+  }
+
+ private:
+  using S = Simd<Real>;
+  using Vector = typename S::Vector;
+  using Index = std::conditional_t<sizeof(Real) == 8, std::int64_t, std::int32_t>;
+  typedef Index Indices __attribute__((vector_size(64)));  // NOLINT(modernize-use-using)
+
+  // The last lanes of `left`, and then the first of `right`.
+  Vector joined(Vector left, Vector right) const {
+    if constexpr (sizeof(Real) == 8) {
+      return _mm512_permutex2var_pd(left, indices_, right);
+    } else {
+      return _mm512_permutex2var_ps(left, indices_, right);
+    }
+  }
+
+  static void add_lanes(Real* at, unsigned lanes, Vector sums) {
+    const Vector old = S::load(at);
+    if constexpr (sizeof(Real) == 8) {
+      S::store(at, _mm512_mask_add_pd(old, lanes, old, sums));
+    } else {
+      S::store(at, _mm512_mask_add_ps(old, lanes, old, sums));
+    }
+  }
+
+  unsigned shift_;
+  Real* start_;
+  __m512i indices_;
+};
+#else
+template <class Real>
+class RowAdder {
+ public:
+  explicit RowAdder(Real* cells) : start_(cells) {}
+
+  Real* start() const { return start_; }
+
+  template <int Columns>
+  [[gnu::always_inline]] void add(const typename Simd<Real>::Vector (&sums)[Columns],
+                                  Real* row) const {
+    using S = Simd<Real>;
+#pragma GCC unroll 16
+    for (std::size_t column = 0; column < Columns; ++column) {
+      S::store(row + column * S::lanes, S::load(row + column * S::lanes) + sums[column]);
+    }
+  }
+
+ private:
+  Real* start_;
+};
+#endif
+
+// The cells of one run, while they are in registers.
+template <class Real, int Rows, int Columns>
+class Sums {
+ public:
+  void start(const Real* /*cells*/, std::size_t /*line*/) {}
+
+  // The first entry multiplies where the others add, which saves clearing the registers.
+  template <bool First>
+  [[gnu::always_inline]] void take(const Real* taps, std::size_t line, std::size_t row_step,
+                                   const Real* value) {
+#pragma GCC unroll 16
+    for (std::size_t row = 0; row < Rows; ++row, taps += row_step) {
+      hold_address(taps);
+#pragma GCC unroll 16
+      for (std::size_t column = 0; column < Columns; ++column) {
+        Vector& re = re_[row][column];
+        Vector& im = im_[row][column];
+        Vector tap = S::load(taps + column * S::lanes);
+        hold(tap);
+        if constexpr (First) {
+          re = tap * value[0];
+          im = tap * value[1];
+        } else {
+          re += tap * value[0];
+          im += tap * value[1];
+        }
+        hold(re, im);
+        tap = S::load(taps + line + column * S::lanes);
+        hold(tap);
+        re += tap * value[1];
+        im -= tap * value[0];
+        hold(re, im);
+      }
+    }
+  }
+
+  [[gnu::always_inline]] void finish(Real* cells, std::size_t line) const {
+    const RowAdder<Real> adder(cells);
+    cells = adder.start();
+#pragma GCC unroll 32
+    for (std::size_t half = 0; half < std::size_t{2} * Rows; ++half, cells += line) {
+      hold_address(cells);
+      adder.add((half % 2 == 0 ? re_ : im_)[half / 2], cells);
+    }
+  }
+
+ private:
+  using S = Simd<Real>;
+  using Vector = typename S::Vector;
+
+  Vector re_[Rows][Columns];
+  Vector im_[Rows][Columns];
+};
+
+template <class Real>
+void gather(const double* values, const GatherLine* lines, std::size_t count, Real* entries) {
+  for (const GatherLine* line = lines; line != lines + count; ++line) {
+    __builtin_prefetch(values + 2 * std::size_t{line[lines_ahead].first});
+    const double* from = values + 2 * std::size_t{line->first};
+#pragma GCC unroll 4
+    for (std::size_t k = 0; k < width; ++k) {
+      add_pair(
+          entries + 2 * std::size_t{line->entry[k]},
+          __builtin_convertvector(Pair<double>::load(from + 2 * k), typename Pair<Real>::Vector));
+    }
+  }
+}
+
+template <class Real>
+void gather_packed(const PackedLine* packed, const GatherLine* lines, std::size_t count,
+                   Real* entries) {
+  for (const GatherLine* line = lines; line != lines + count; ++line) {
+    __builtin_prefetch(packed + line[lines_ahead].first / width);
+    const PackedLine& from = packed[(line->first + width - 1) / width];
+    Real parts[2 * width];
+    for (std::size_t k = 0; k < 2 * width; ++k)
+      parts[k] = from.parts[k] * static_cast<Real>(from.unit);
+#pragma GCC unroll 4
+    for (std::size_t k = 0; k < width; ++k) {
+      add_pair(entries + 2 * std::size_t{line->entry[k]}, Pair<Real>::load(parts + 2 * k));
+    }
+  }
+}
+
+void pack(const double* values, std::size_t count, PackedLine* packed) {
+  // NOLINTBEGIN(modernize-use-using)
+  typedef double Doubles __attribute__((vector_size(32)));
+  typedef float Floats __attribute__((vector_size(16)));
+  typedef int Ints __attribute__((vector_size(16)));
+  typedef std::int16_t Shorts __attribute__((vector_size(8)));
+  // NOLINTEND(modernize-use-using)
+  const auto larger = [](Floats a, Floats b) { return a > b ? a : b; };
+  for (PackedLine* line = packed; line != packed + count; ++line, values += 2 * width) {
+    Doubles given[2];
+    __builtin_memcpy(given, values, sizeof given);
+    const Floats halves[2] = {__builtin_convertvector(given[0], Floats),
+                              __builtin_convertvector(given[1], Floats)};
+    Floats largest = larger(larger(halves[0], -halves[0]), larger(halves[1], -halves[1]));
+    largest = larger(largest, __builtin_shufflevector(largest, largest, 2, 3, 0, 1));
+    largest = larger(largest, __builtin_shufflevector(largest, largest, 1, 0, 3, 2));
+    const Floats unit = larger(largest * (1.0F / 32'767), Floats{} + 0x1p-126F);
+    line->unit = unit[0];
+    for (std::size_t half = 0; half < 2; ++half) {
+      // Adding and taking away 1.5 · 2^23 rounds to a whole number.
+      const Floats rounded = (halves[half] / unit + 0x1.8p23F) - 0x1.8p23F;
+      const Shorts parts = __builtin_convertvector(__builtin_convertvector(rounded, Ints), Shorts);
+      __builtin_memcpy(line->parts + half * width, &parts, sizeof parts);
+    }
+  }
+}
+
+template <class Real>
+void drain(const SplitCells<Real>& given, Real* out, std::size_t stride) {
+  const SplitCells<Real> cells = given;
+  for (std::size_t row = 0; row < cells.height; ++row) {
+    Real* __restrict real = cells.first + 2 * cells.line * row;
+    Real* __restrict imaginary = real + cells.line;
+    Real* __restrict to = out + 2 * stride * row;
+    for (std::size_t i = 0; i < 2 * cells.width; i += 64 / sizeof(Real))
+      __builtin_prefetch(to + 8 * stride + i, 1);
+    in_whole_vectors<Real>(cells.width, [&](std::size_t i, auto simd) {
+      using S = decltype(simd);
+      const auto [low, high] = S::interleave(S::load(real + i), S::load(imaginary + i));
+      S::store(to + 2 * i, S::load(to + 2 * i) + low);
+      S::store(to + 2 * i + S::lanes, S::load(to + 2 * i + S::lanes) + high);
+      S::store(real + i, typename S::Vector{});
+      S::store(imaginary + i, typename S::Vector{});
+    });
+  }
+}
+
+}  // namespace
+
+template <class Real>
+GriddingLoops<Real> gridding_loops() {
+  return {passes_of < Sums,
+          Real,
+          vector_registers / 4,
+          vector_registers == 32 ? 12 : 6 > (),
+          gather<Real>,
+          gather_packed<Real>,
+          pack,
+          drain<Real>};
+}
+template GriddingLoops<float> gridding_loops();
+template GriddingLoops<double> gridding_loops();
+
+}  // namespace fringe::FRINGE_ISA
+// NOLINTEND(modernize-avoid-c-arrays)

@@ -1,0 +1,153 @@
+// The walk over a chunk's runs that gridding and degridding share. Only files that are built once
+// per instruction set include this.
+#pragma once
+
+#include <utility>
+
+#include "kernels/gridding/tuned/inner_loops.hpp"
+#include "support/vector.hpp"
+
+namespace fringe::FRINGE_ISA {
+namespace {  // NOLINT(google-build-namespaces,cert-dcl59-cpp)
+
+// Wide vectors come with long runs and tall slices, where an entry has time for a prefetch.
+constexpr bool prefetches_by_entry = false;
+
+class Prefetcher {
+ public:
+  explicit Prefetcher(const Prefetches& ahead)
+      : ahead_(ahead), taps_(ahead.taps), piece_end_(ahead.taps + ahead.piece) {}
+
+  void with_entry() {
+    if constexpr (prefetches_by_entry) step();
+  }
+
+  void with_run() {
+    if (taps_ >= piece_end_) {
+      taps_ += ahead_.plane_stride - ahead_.piece;
+      piece_end_ += ahead_.plane_stride;
+    }
+    if constexpr (!prefetches_by_entry) {
+      __builtin_prefetch(taps_ + 64, 0, 2);
+      step();
+    }
+  }
+
+ private:
+  void step() {
+    __builtin_prefetch(taps_, 0, 2);
+    taps_ += ahead_.tap_step;
+    __builtin_prefetch(
+        ahead_.values + ahead_.value_bytes * ahead_.lines[line_ >> Prefetches::fraction_bits].first,
+        0, 2);
+    line_ += ahead_.line_step;
+  }
+
+  const Prefetches& ahead_;
+  const char* taps_;
+  const char* piece_end_;
+  std::size_t line_ = 0;
+};
+
+// A Run holds Rows × Columns vectors of cells in registers from its first entry to finish().
+template <template <class, int, int> class Run, class Real, int Rows, int Columns, bool WholeRows>
+void run_pass(const Pass<Real>& given) {
+  // A copy, because the stores below could alias the original.
+  const Pass<Real> pass = given;
+  const std::size_t tap_line = WholeRows ? Columns * Simd<Real>::lanes : pass.tap_line;
+  Prefetcher prefetcher(pass.ahead);
+  const std::uint32_t* run_cell = pass.run_cells;
+  const std::uint32_t* entry_tap = pass.entry_taps;
+  Real* value = pass.entry_values;
+
+  for (const RunGroup* group = pass.groups; group != pass.groups + pass.group_count; ++group) {
+    const std::size_t length = group->length;
+    for (const std::uint32_t* end = run_cell + group->count; run_cell != end; ++run_cell) {
+      prefetcher.with_run();
+      prefetcher.with_entry();
+      Run<Real, Rows, Columns> run;
+      run.start(pass.cells + *run_cell, pass.cell_line);
+      const std::uint32_t* const last = entry_tap + length;
+      run.template take<true>(pass.taps + *entry_tap, tap_line, pass.tap_row, value);
+      for (value += 2; ++entry_tap != last; value += 2) {
+        prefetcher.with_entry();
+        hold_address(value);
+        run.template take<false>(pass.taps + *entry_tap, tap_line, pass.tap_row, value);
+      }
+      run.finish(pass.cells + *run_cell, pass.cell_line);
+    }
+  }
+}
+
+// Walks the shapes of up to Most vectors until it meets the one asked for.
+template <template <class, int, int> class Run, class Real, int Most, int Rows = 1, int Columns = 1>
+typename Passes<Real>::Function find_pass(int rows, int columns, bool whole_rows) {
+  if (rows == Rows && columns == Columns) {
+    return whole_rows ? run_pass<Run, Real, Rows, Columns, true>
+                      : run_pass<Run, Real, 1, Columns, false>;
+  }
+  if constexpr (Rows * (Columns + 1) <= Most) {
+    return find_pass<Run, Real, Most, Rows, Columns + 1>(rows, columns, whole_rows);
+  } else if constexpr (Rows < Most) {
+    return find_pass<Run, Real, Most, Rows + 1, 1>(rows, columns, whole_rows);
+  } else {
+    return nullptr;
+  }
+}
+
+template <template <class, int, int> class Run, class Real, int Usual, int Most>
+Passes<Real> passes_of() {
+  return {Simd<Real>::lanes, Usual, Most, prefetches_by_entry, find_pass<Run, Real, Most>};
+}
+
+// Vectors of any width, and the moves between split and interleaved complex numbers.
+template <class Real, int Lanes>
+struct Lanewise {
+  static constexpr int lanes = Lanes;
+  typedef Real Vector
+      __attribute__((vector_size(Lanes * sizeof(Real))));  // NOLINT(modernize-use-using)
+  struct Two {
+    Vector first, second;
+  };
+
+  static Vector load(const Real* from) {
+    Vector vector;
+    __builtin_memcpy(&vector, from, sizeof vector);
+    return vector;
+  }
+  static void store(Real* to, Vector vector) { __builtin_memcpy(to, &vector, sizeof vector); }
+
+  static Two interleave(Vector a, Vector b) {
+    return [&]<int... I>(std::integer_sequence<int, I...>)->Two {
+      return {__builtin_shufflevector(a, b, (I / 2 + I % 2 * Lanes)...),
+              __builtin_shufflevector(a, b, ((I + Lanes) / 2 + (I + Lanes) % 2 * Lanes)...)};
+    }
+    (std::make_integer_sequence<int, Lanes>());
+  }
+  static Two split(Vector a, Vector b) {
+    return [&]<int... I>(std::integer_sequence<int, I...>)->Two {
+      return {__builtin_shufflevector(a, b, (2 * I)...),
+              __builtin_shufflevector(a, b, (2 * I + 1)...)};
+    }
+    (std::make_integer_sequence<int, Lanes>());
+  }
+};
+
+template <class Real>
+using Pair = Lanewise<Real, 2>;
+
+template <class Real>
+void add_pair(Real* to, typename Pair<Real>::Vector pair) {
+  Pair<Real>::store(to, Pair<Real>::load(to) + pair);
+}
+
+// Covers [first, count) with calls of step(index, Lanewise), the widest vectors first.
+template <class Real, int Lanes = Simd<Real>::lanes, class Step>
+[[gnu::always_inline]] inline void in_whole_vectors(std::size_t count, const Step& step,
+                                                    std::size_t first = 0) {
+  for (; first + Lanes <= count; first += Lanes) step(first, Lanewise<Real, Lanes>());
+  if constexpr (Lanes > 1) in_whole_vectors<Real, Lanes / 2>(count, step, first);
+}
+
+}  // namespace
+}  // namespace fringe::FRINGE_ISA
