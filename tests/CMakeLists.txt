@@ -3,7 +3,7 @@ find_package(GTest CONFIG REQUIRED)
 fringe_find_library(RAPIDCHECK::rapidcheck rapidcheck.h rapidcheck)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp)
-add_executable(unit_tests ${sources})
+add_executable(unit_tests ${sources} kernels/gridding/conformance.cpp)
 fringe_link_parts(unit_tests support model formats kernels harness)
 target_link_libraries(unit_tests PRIVATE GTest::gmock RAPIDCHECK::rapidcheck)
 target_compile_definitions(unit_tests PRIVATE FRINGE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

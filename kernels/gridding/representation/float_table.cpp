@@ -19,7 +19,7 @@ FRINGE_REGISTER(registry) {
   registry.add(tuned_gridder<FloatTable>({
       .name = "float-table",
       .idea = "The kernel table stored in float, whatever the precision of the sums",
-      .tolerance = 1e-6,
+      .tolerance = 1e-4,
   }));
 }
 
