@@ -62,7 +62,7 @@ format: $(TOOLS)/ruff
 
 $(TOOLS)/ruff: tools/lint-requirements.txt
 	@tools/install-packages build report test lint
-	$(PYTHON) -m venv $(BUILD)/lint-tools
+	$(PYTHON) -m venv --clear $(BUILD)/lint-tools
 	$(TOOLS)/pip install --quiet --requirement $<
 	@touch $@
 

@@ -39,6 +39,7 @@ Group open_theta(const fs::path& path, const std::string& top_name, double theta
   if (!top) root.fail(fmt::format("there is no group '{}'; name a file of such kernels", top_name));
   std::vector<Numbered> members = top->numbered_members();
   std::vector<std::string> names;
+  names.reserve(members.size());
   for (const Numbered& member : members) names.push_back(member.name);
   std::ranges::stable_sort(members, {},
                            [&](const Numbered& m) { return std::abs(m.value - theta); });

@@ -28,7 +28,7 @@ double fma(std::size_t rounds) {
   const Vector addend = start[chains + 1];
   for (std::size_t round = 0; round < rounds; ++round) {
 #pragma GCC unroll 32
-    for (int chain = 0; chain < chains; ++chain) sums[chain] = sums[chain] * factor + addend;
+    for (auto& sum : sums) sum = sum * factor + addend;
   }
 #pragma GCC unroll 32
   for (int chain = 0; chain < chains; ++chain) start[chain] = sums[chain];
