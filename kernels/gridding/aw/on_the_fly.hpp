@@ -1,0 +1,18 @@
+// The gridder and degridder behind aw-fft and aw-wrapped. Convolution is linear, so the w-kernels
+// of values that share a cell and a pair of A-kernels are summed first and convolved once, and the
+// convolutions in a cell are summed before they are transformed back.
+#pragma once
+
+#include "fringe/geometry.hpp"
+#include "kernels/gridding/aw/transform.hpp"
+
+namespace fringe::gridding {
+
+// Wrapping around errs by about the size of the kernels at their edges.
+constexpr double wrapped_tolerance = 0.01;
+
+// For Registry::add(). `kernel` is "gridding" or "degridding".
+VariantInfo on_the_fly_variant(const std::string& kernel, Convolution convolution,
+                               VariantInfo info);
+
+}  // namespace fringe::gridding
