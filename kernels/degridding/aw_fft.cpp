@@ -6,7 +6,7 @@ namespace fringe::degridding {
 
 FRINGE_REGISTER(registry) {
   registry.add(gridding::on_the_fly_variant(
-      "degridding", gridding::Convolution::exact,
+      gridding::Direction::degridding, gridding::Convolution::exact,
       {.name = "aw-fft",
        .idea = "Aw on the fly by FFT, one correlation for a cell and beam pair"}));
 }

@@ -5,7 +5,7 @@ namespace fringe::degridding {
 
 FRINGE_REGISTER(registry) {
   registry.add(
-      gridding::on_the_fly_variant("degridding", gridding::Convolution::wrapped,
+      gridding::on_the_fly_variant(gridding::Direction::degridding, gridding::Convolution::wrapped,
                                    {.name = "aw-wrapped",
                                     .idea = "aw-fft at the kernels' own size, which wraps around",
                                     .tolerance = gridding::wrapped_tolerance}));

@@ -6,7 +6,7 @@ namespace fringe::gridding {
 
 FRINGE_REGISTER(registry) {
   registry.add(on_the_fly_variant(
-      "gridding", Convolution::exact,
+      Direction::gridding, Convolution::exact,
       {.name = "aw-fft",
        .idea = "Aw on the fly by FFT, one convolution for a cell and beam pair"}));
 }

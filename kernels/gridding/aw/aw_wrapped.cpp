@@ -5,7 +5,7 @@
 namespace fringe::gridding {
 
 FRINGE_REGISTER(registry) {
-  registry.add(on_the_fly_variant("gridding", Convolution::wrapped,
+  registry.add(on_the_fly_variant(Direction::gridding, Convolution::wrapped,
                                   {.name = "aw-wrapped",
                                    .idea = "aw-fft at the kernels' own size, which wraps around",
                                    .tolerance = wrapped_tolerance}));

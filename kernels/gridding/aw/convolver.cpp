@@ -32,8 +32,11 @@ AwTally& AwTally::operator+=(const AwTally& other) {
   inverses += other.inverses;
   spectrum_products += other.spectrum_products;
   spectrum_sums += other.spectrum_sums;
-  patch_terms += other.patch_terms;
-  return *this;
+  cache_hits += other.cache_hits;
+patch_terms += other.patch_terms; return *this; }
+
+std::vector<Counter> AwTally::counters() const {
+  return {{"beam_products", products, ""}, {"convolutions", convolutions, ""}, {"transforms", forwards + inverses, ""}};
 }
 
 template <class Real>

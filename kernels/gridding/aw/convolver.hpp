@@ -10,7 +10,7 @@
 
 namespace fringe::gridding {
 
-// What was done, for the count of flops.
+// What was done.
 struct AwTally {
   std::uint64_t beams = 0;         // A-kernels transformed.
   std::uint64_t products = 0;      // Of two A-kernels.
@@ -19,9 +19,12 @@ struct AwTally {
   std::uint64_t inverses = 0;
   std::uint64_t spectrum_products = 0;
   std::uint64_t spectrum_sums = 0;
-  std::uint64_t patch_terms = 0;  // A patch times a value, or times another patch, and summed.
+  std::uint64_t cache_hits = 0;
+std::uint64_t patch_terms = 0;  // A patch times a value, or times another patch, and summed.
 
   AwTally& operator+=(const AwTally& other);
+// What every tuned Aw variant puts in its record.
+std::vector<Counter> counters() const;
 };
 
 // The w-kernels in use as patches, and room for the spectra of the A-kernels in use.

@@ -13,17 +13,21 @@ namespace {  // NOLINT(google-build-namespaces,cert-dcl59-cpp)
 
 template <class Real>
 struct Element {
-  using S = Simd<Real>;
-  static constexpr std::size_t reals = std::size_t{2} * S::lanes;
+  using Vector = typename Simd<Real>::Vector;
+  static constexpr std::size_t reals = std::size_t{2} * Simd<Real>::lanes;
 
-  typename S::Vector re, im;
+  Vector re, im;
 
+  // REQUIRES: `array` is aligned to a vector. With Simd::load(), GCC copies AVX2 vectors to the
+  // stack in halves.
   static Element load(const Real* array, std::size_t index) {
-    return {S::load(array + index * reals), S::load(array + index * reals + S::lanes)};
+    const auto* parts = reinterpret_cast<const Vector*>(array + index * reals);
+    return {parts[0], parts[1]};
   }
   void store(Real* array, std::size_t index) const {
-    S::store(array + index * reals, re);
-    S::store(array + index * reals + S::lanes, im);
+    auto* parts = reinterpret_cast<Vector*>(array + index * reals);
+    parts[0] = re;
+    parts[1] = im;
   }
 
   Element operator+(const Element& b) const { return {re + b.re, im + b.im}; }

@@ -5,70 +5,56 @@
 
 #include "fringe/degridding.hpp"
 #include "fringe/gridding.hpp"
+#include "kernels/gridding/aw/operator.hpp"
 #include "kernels/gridding/aw/task_runner.hpp"
 #include "support/parallel.hpp"
 
 namespace fringe::gridding {
 namespace {
 
+// Leaves most of a second-level cache to the w-kernels.
+constexpr std::size_t usual_batch_bytes = std::size_t{256} << 10;
+
 template <class Interface, class Real>
-class OnTheFly : public Interface {
+class OnTheFly : public AwOperator<Interface, Real> {
  public:
   explicit OnTheFly(Convolution convolution) : convolution_(convolution) {}
-
-  GridStorage storage() const override { return GridStorage::tiled; }
-  bool applies_beams() const override { return true; }
 
   void prepare(const Geometry& geometry, const Settings& settings) override {
     runners_.clear();
     tasks_.clear();
-    tables_.reset();
-    tables_ =
-        std::make_unique<AwTables<Real>>(geometry, convolution_, isa_named(settings.text("isa")));
-    const std::size_t product_bytes = tables_->transform().spectrum_reals() * sizeof(Real);
+    const AwTables<Real>& tables = this->make_tables(geometry, settings, convolution_);
+    const std::size_t product_bytes = tables.transform().spectrum_reals() * sizeof(Real);
     options_ = {static_cast<int>(settings.integer("tile")),
                 static_cast<int>(settings.integer("products")), team_size()};
-    // By default, about a third of a second-level cache.
     if (options_.products == 0)
-      options_.products = std::clamp<int>((std::size_t{384} << 10) / product_bytes, 16, 128);
+      options_.products = static_cast<int>(std::clamp<std::size_t>(usual_batch_bytes / product_bytes, 16, 128));
     require_memory(static_cast<double>(team_size() * options_.products * product_bytes),
                    "each thread's products of A-kernels");
     tasks_ = make_aw_schedule(geometry, options_);
-  }
-
-  std::optional<double> executed_flops() const override { return tables_->flops(tally_); }
-
-  std::vector<Counter> counters() const override {
-    const auto count = [](const char* name, std::uint64_t value) {
-      return Counter{name, static_cast<double>(value), ""};
-    };
-    return {count("beam_products", tally_.products), count("convolutions", tally_.convolutions),
-            count("transforms", tally_.forwards + tally_.inverses)};
   }
 
  protected:
   // Calls run(runner, task) for every task, on the whole team.
   template <class Run>
   void run_tasks(const Run& run) {
-    tally_ = tables_->transform_beams();
+    this->tally_ = this->tables_->transform_beams();
     runners_.resize(team_size());
     parallel_for(tasks_.size(), [&](std::size_t index) {
       std::unique_ptr<TaskRunner<Real>>& runner = runners_[thread_index()];
-      if (!runner) runner = std::make_unique<TaskRunner<Real>>(*tables_, options_);
+      if (!runner) runner = std::make_unique<TaskRunner<Real>>(*this->tables_, options_);
       run(*runner, tasks_[index]);
     });
     for (const std::unique_ptr<TaskRunner<Real>>& runner : runners_) {
-      if (runner) tally_ += runner->take_tally();
+      if (runner) this->tally_ += runner->take_tally();
     }
   }
 
  private:
   Convolution convolution_;
   AwScheduleOptions options_{};
-  std::unique_ptr<AwTables<Real>> tables_;
   std::vector<AwTask> tasks_;
   std::vector<std::unique_ptr<TaskRunner<Real>>> runners_;
-  AwTally tally_;
 };
 
 template <class Real>
@@ -103,9 +89,10 @@ std::unique_ptr<Variant> create(bool grids, Convolution convolution) {
 
 }  // namespace
 
-VariantInfo on_the_fly_variant(const std::string& kernel, Convolution convolution,
+VariantInfo on_the_fly_variant(Direction direction, Convolution convolution,
                                VariantInfo info) {
-  info.kernel = kernel;
+  const bool grids = direction == Direction::gridding;
+info.kernel = grids ? "gridding" : "degridding";
   info.precisions = {"f64", "f32"};
   info.threaded = info.dispatches_isa = true;
   info.parameters = {
@@ -113,7 +100,7 @@ VariantInfo on_the_fly_variant(const std::string& kernel, Convolution convolutio
                               "Side of a bucket's tile, in cells"),
       Parameter::integer("products", 0, 0, AwTask::max_products,
                          "Products of A-kernels that a thread holds at once; 0 chooses")};
-  info.create = [grids = kernel == "gridding", convolution](const Settings& settings) {
+  info.create = [grids, convolution](const Settings& settings) {
     return (settings.text("precision") == "f32" ? create<float> : create<double>)(grids,
                                                                                   convolution);
   };

@@ -3,7 +3,7 @@
 // convolutions in a cell are summed before they are transformed back.
 #pragma once
 
-#include "fringe/geometry.hpp"
+#include "kernels/gridding/problem.hpp"
 #include "kernels/gridding/aw/transform.hpp"
 
 namespace fringe::gridding {
@@ -11,8 +11,8 @@ namespace fringe::gridding {
 // Wrapping around errs by about the size of the kernels at their edges.
 constexpr double wrapped_tolerance = 0.01;
 
-// For Registry::add(). `kernel` is "gridding" or "degridding".
-VariantInfo on_the_fly_variant(const std::string& kernel, Convolution convolution,
+// Completes `info` for Registry::add().
+VariantInfo on_the_fly_variant(Direction direction, Convolution convolution,
                                VariantInfo info);
 
 }  // namespace fringe::gridding
