@@ -27,6 +27,8 @@ constexpr std::array commands{
     Command{"report", "Make a page of plots and rankings from result folders", report_command},
     Command{"generate", "Write the SOW's snapshot as HDF5 files", generate_command},
     Command{"image", "Grid a visibility file, and transform the grid to an image", image_command},
+    Command{"locality", "Predict the misses, memory and time of a cache of Aw-kernels",
+            locality_command},
 };
 
 // The parser's complaint names the first thing that it missed, which a misspelling often explains.

@@ -49,6 +49,7 @@ Action sweep_command(Options& options);
 Action report_command(Options& options);
 Action generate_command(Options& options);
 Action image_command(Options& options);
+Action locality_command(Options& options);
 
 // Parses the arguments, loads the plug-ins and runs the command. Throws InputError on bad usage.
 int dispatch(int argc, const char* const* argv, Registry& registry);

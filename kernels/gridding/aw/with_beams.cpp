@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <numeric>
 
-#include "kernels/gridding/aw/direct.hpp"
+#include "kernels/gridding/aw/convolver.hpp"
 #include "kernels/gridding/problem.hpp"
+#include "support/parallel.hpp"
 
 namespace fringe::gridding {
 namespace {
@@ -21,7 +22,9 @@ class Batched : public Interface {
   void prepare(const Geometry& geometry, const Settings& settings) override {
     geometry_ = geometry;
     settings_ = settings;
-    kernels_.emplace(geometry_);
+    tables_.reset();
+    tables_ = std::make_unique<AwTables<double>>(geometry, Convolution::exact,
+                                                 isa_named(settings.text("isa")));
     table_.support = geometry.kernels->support;
   }
 
@@ -33,7 +36,7 @@ class Batched : public Interface {
   void for_each_batch(const Run& run) {
     const std::size_t taps = table_.taps_per_kernel();
     const std::size_t batch_size = std::clamp<std::size_t>((std::size_t{1} << 20) / taps, 1, 4096);
-    kernels_.value().restart();
+    tally_ = tables_->transform_beams();
     flops_ = 0;
     for (std::size_t first = 0; first < geometry_.footprints.size(); first += batch_size) {
       const std::size_t count = std::min(batch_size, geometry_.footprints.size() - first);
@@ -41,23 +44,45 @@ class Batched : public Interface {
       std::iota(table_.plane_w.begin(), table_.plane_w.end(), 0);
       table_.taps.resize(count * taps);
       footprints_.resize(count);
-      for (std::uint32_t n = 0; n < count; ++n) {
-        std::copy_n(kernels_.value().of(first + n), taps, &table_.taps[n * taps]);
+      for (std::uint32_t n = 0; n < count; ++n)
         footprints_[n] = {geometry_.footprints[first + n].x, geometry_.footprints[first + n].y, n};
-      }
+      std::vector<AwTally> tallies(team_size());
+      parallel_ranges(
+          count, tallies.size(), [&](std::size_t part, std::size_t begin, std::size_t end) {
+            tallies[part] = convolve(first + begin, first + end, table_.taps.data() + begin * taps);
+          });
+      for (const AwTally& tally : tallies) tally_ += tally;
       const Geometry batch{geometry_.grid_side, footprints_, &table_};
       inner_->prepare(batch, settings_);
       run(first, count);
       flops_ += inner_->executed_flops().value_or(textbook_flops(batch));
     }
-    flops_ += kernels_.value().flops();
+    flops_ += tables_->flops(tally_);
   }
 
  private:
+  // The kernels of these visibilities. A product of A-kernels is kept while it stays the same.
+  AwTally convolve(std::size_t begin, std::size_t end, Complex* taps) const {
+    const Transform<double>& transform = tables_->transform();
+    Convolver<double> convolver(*tables_);
+    Buffer<double> product(transform.spectrum_reals());
+    Buffer<double> patch(transform.patch_reals());
+    for (std::size_t n = begin; n < end; ++n, taps += table_.taps_per_kernel()) {
+      const BeamPair pair = geometry_.beam_pairs[n];
+      if (n == begin || pair != geometry_.beam_pairs[n - 1])
+        convolver.product(pair, patch.data(), product.data());
+      convolver.convolve(product.data(), tables_->w_kernel(geometry_.footprints[n].kernel),
+                         patch.data());
+      transform.unpack(patch.data(), taps);
+    }
+    return convolver.tally();
+  }
+
   std::unique_ptr<Interface> inner_;
   Geometry geometry_;
   Settings settings_;
-  std::optional<DirectKernels<double>> kernels_;
+  std::unique_ptr<AwTables<double>> tables_;
+  AwTally tally_;
   KernelTable table_;
   std::vector<Footprint> footprints_;
   double flops_ = 0;

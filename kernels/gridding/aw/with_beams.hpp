@@ -1,5 +1,5 @@
 // Aw-projection for variants that know only kernel tables. Inside run(), the kernels of a small
-// batch are convolved into a table, and the variant is prepared and run on that batch.
+// batch are convolved by FFT into a table, and the variant is prepared and run on that batch.
 #pragma once
 
 #include <memory>
