@@ -1,5 +1,7 @@
 #include "kernels/gridding/aw/convolver.hpp"
 
+#include <array>
+
 #include "support/parallel.hpp"
 
 namespace fringe::gridding {
@@ -33,10 +35,14 @@ AwTally& AwTally::operator+=(const AwTally& other) {
   spectrum_products += other.spectrum_products;
   spectrum_sums += other.spectrum_sums;
   cache_hits += other.cache_hits;
-patch_terms += other.patch_terms; return *this; }
+  patch_terms += other.patch_terms;
+  return *this;
+}
 
 std::vector<Counter> AwTally::counters() const {
-  return {{"beam_products", products, ""}, {"convolutions", convolutions, ""}, {"transforms", forwards + inverses, ""}};
+  return {{"beam_products", products, ""},
+          {"convolutions", convolutions, ""},
+          {"transforms", forwards + inverses, ""}};
 }
 
 template <class Real>
@@ -81,6 +87,15 @@ AwTally AwTables<Real>::transform_beams() {
 }
 
 template <class Real>
+void AwTables<Real>::smallest_product(BeamPair pair, Real* patch) const {
+  const Complex* a = beams_->kernel(pair.first);
+  const Complex* b = beams_->kernel(pair.second);
+  const std::array taps{a[0] * b[0], a[0] * b[1] + a[1] * b[0], a[0] * b[2] + a[2] * b[0],
+                        a[0] * b[3] + a[1] * b[2] + a[2] * b[1] + a[3] * b[0]};
+  transform_.pack(taps.data(), 1 / transform_.frequencies(), patch);
+}
+
+template <class Real>
 double AwTables<Real>::flops(const AwTally& tally) const {
   const double taps = transform_.shape().support * transform_.shape().support;
   return transform_.forward_flops() * tally.forwards + transform_.inverse_flops() * tally.inverses +
@@ -101,6 +116,14 @@ void Convolver<Real>::product(BeamPair pair, Real* patch, Real* spectrum) {
   const Real* first = tables_.beam(pair.first);
   const Real* second = tables_.beam(pair.second);
   ++tally_.products;
+  if (context_.shape.support == 2) {
+    // Here the cut drops the beams' peak, whose rounding error would swamp what is left.
+    tables_.smallest_product(pair, patch);
+    run_.forward(context_, patch, nullptr, spectrum);
+    ++tally_.forwards;
+    tally_.patch_terms += 2;
+    return;
+  }
   ++tally_.spectrum_products;
   if (tables_.wraps())
     return tables_.transform().loops().multiply(context_.shape, first, second, spectrum);

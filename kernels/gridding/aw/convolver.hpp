@@ -20,11 +20,11 @@ struct AwTally {
   std::uint64_t spectrum_products = 0;
   std::uint64_t spectrum_sums = 0;
   std::uint64_t cache_hits = 0;
-std::uint64_t patch_terms = 0;  // A patch times a value, or times another patch, and summed.
+  std::uint64_t patch_terms = 0;  // A patch times a value, or times another patch, and summed.
 
   AwTally& operator+=(const AwTally& other);
-// What every tuned Aw variant puts in its record.
-std::vector<Counter> counters() const;
+  // What every tuned Aw variant puts in its record.
+  std::vector<Counter> counters() const;
 };
 
 // The w-kernels in use as patches, and room for the spectra of the A-kernels in use.
@@ -46,6 +46,9 @@ class AwTables {
   const Real* beam(std::uint32_t index) const {
     return &beam_spectra_[beam_slots_[index] * transform_.spectrum_reals()];
   }
+
+  // conv(first, second), computed directly in double. REQUIRES: the support is 2.
+  void smallest_product(BeamPair pair, Real* patch) const;
 
   double flops(const AwTally& tally) const;
 

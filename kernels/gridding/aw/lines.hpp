@@ -89,24 +89,6 @@ class PrimeFactors {
     merge(rows, line.out);
   }
 
-  template <Mode How>
-  [[gnu::flatten, gnu::noinline]] static void there_and_back(const Line<Real>& given) {
-    const Line<Real> line = given;
-    E rows[3][Length];
-    split(line, rows);
-#pragma GCC unroll 3
-    for (int r = 0; r < 3; ++r) {
-      butterfly(rows[r]);
-#pragma GCC unroll 8
-      for (int m = 0; m < Length; ++m) {
-        if (m % 2 == 0) line.prefetch((r * Length + m) / 2 + early);
-        rows[r][m] = line.template scaled<How>(rows[r][m], r * Length + m).swapped();
-      }
-      butterfly(rows[r]);
-    }
-    merge(rows, line.out);
-  }
-
  private:
   using E = Element<Real>;
   static constexpr int none = -1;
@@ -199,12 +181,6 @@ class MixedRadix {
     }
     for (int n = 0; n < support; ++n)
       E::load(line.work, n - centre + (n < centre ? size : 0)).swapped().store(line.out, n);
-  }
-
-  template <Mode How>
-  static void there_and_back(const Line<Real>& line) {
-    transform(line, line.work);
-    inverse<How>({line.shape, line.work, line.out, line.factor, line.work, line.ahead});
   }
 
  private:

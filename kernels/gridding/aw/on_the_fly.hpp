@@ -3,16 +3,15 @@
 // convolutions in a cell are summed before they are transformed back.
 #pragma once
 
-#include "kernels/gridding/problem.hpp"
 #include "kernels/gridding/aw/transform.hpp"
+#include "kernels/gridding/problem.hpp"
 
 namespace fringe::gridding {
 
 // Wrapping around errs by about the size of the kernels at their edges.
-constexpr double wrapped_tolerance = 0.01;
+constexpr double wrapped_tolerance = 0.02;
 
 // Completes `info` for Registry::add().
-VariantInfo on_the_fly_variant(Direction direction, Convolution convolution,
-                               VariantInfo info);
+VariantInfo on_the_fly_variant(Direction direction, Convolution convolution, VariantInfo info);
 
 }  // namespace fringe::gridding

@@ -40,7 +40,10 @@ int mixed_radix_flops(int size, const std::vector<int>& radices) {
 
 int size_for(int support, Convolution convolution, int lanes) {
   if (convolution == Convolution::wrapped) {
-    int size = support;
+    // At an even support, each of the two convolutions moves the peak by a cell, and the largest
+    // taps
+    // that the cut drops would wrap around.
+    int size = support % 2 == 1 ? support : support + 2;
     while (!radices_of(size)) ++size;
     return size;
   }

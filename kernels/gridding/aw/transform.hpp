@@ -10,7 +10,7 @@ namespace fringe::gridding {
 
 enum class Convolution {
   exact,    // At a size of support + support / 2 or more.
-  wrapped,  // At the support itself, or the next size that has no prime factor above 7.
+  wrapped,  // At an odd support itself, or the next size that has no prime factor above 7.
 };
 
 template <class Real>

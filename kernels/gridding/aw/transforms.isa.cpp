@@ -46,9 +46,10 @@ class Plane {
                        Real* out) {
     Plane p(context);
     p.forward_along_y(in);
-    for (int band = 0; band < p.shape_.bands; ++band)
-      Algorithm::template there_and_back<How>(
-          p.line<How>(p.band(band), p.band(band), factor, band));
+    for (int band = 0; band < p.shape_.bands; ++band) {
+      Algorithm::template forward<Mode::plain>(p.line(p.band(band), p.work_));
+      Algorithm::template inverse<How>(p.line<How>(p.work_, p.band(band), factor, band));
+    }
     p.inverse_along_y(out);
   }
 

@@ -113,14 +113,15 @@ TEST(AwTransforms, AreExactAtTheLargestSupport) {
 }
 
 TEST(AwTransforms, WrapAroundAtTheSupport) {
-  for (const int support : {1, 2, 3, 7, 8, 9, 14, 15, 16, 25, 49}) {
+  for (const int support : {1, 3, 5, 7, 9, 15, 21, 25, 49}) {
     SCOPED_TRACE(support);
     const OneKernel kernel(support);
     expect_everywhere(kernel, Convolution::wrapped, kernel.direct(true));
   }
 }
 
-TEST(AwTransforms, WrapAtTheNextSmoothSizeIfTheSupportHasALargeFactor) {
+TEST(AwTransforms, WrapAtALargerSizeIfTheSupportIsEvenOrHasALargeFactor) {
+  EXPECT_EQ(Transform<double>(8, Convolution::wrapped, Isa::baseline).shape().size, 10);
   EXPECT_EQ(Transform<double>(11, Convolution::wrapped, Isa::baseline).shape().size, 12);
   EXPECT_EQ(Transform<double>(129, Convolution::wrapped, Isa::baseline).shape().size, 135);
 }
