@@ -14,7 +14,6 @@
 #include "kernels/degridding/kernel.hpp"
 #include "kernels/fft/kernel.hpp"
 #include "kernels/gridding/kernel.hpp"
-#include "kernels/streaming/kernel.hpp"
 #include "support/parallel.hpp"
 
 namespace {
@@ -40,7 +39,6 @@ int run(int argc, char** argv) {
   registry.add(fringe::gridding::make_kernel(readers));
   registry.add(fringe::degridding::make_kernel(readers));
   registry.add(fringe::fft::make_kernel(readers));
-  registry.add(fringe::streaming::make_kernel());
   fringe::add_builtins(registry);
   if (argc == 2 && std::string_view(argv[1]) == "worker") return fringe::run_worker(registry);
   const int status = fringe::cli::dispatch(argc, argv, registry);

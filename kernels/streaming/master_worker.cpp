@@ -30,19 +30,18 @@ class MasterWorker final : public Streamer {
 }  // namespace
 
 FRINGE_REGISTER(registry) {
-  registry.add(streamer<MasterWorker>({
-      .name = "round-robin",
-      .idea = "Batches go to workers in turn, which run the plain loop on one locked grid",
-      .parameters = queue_parameters(),
-      .threaded = true,
-  }));
-  registry.add(streamer<MasterWorker>({
-      .name = "master-worker",
-      .idea = "Locality queues, private grids, merging, reuse, row pipeline and SIMD",
-      .parameters = engine_parameters(64),
-      .threaded = true,
-      .dispatches_isa = true,
-  }));
+  add_streamer<MasterWorker>(
+      registry,
+      {.name = "round-robin",
+       .idea = "Batches go to workers in turn, which run the plain loop on one locked grid",
+       .parameters = queue_parameters(),
+       .threaded = true});
+  add_streamer<MasterWorker>(
+      registry, {.name = "master-worker",
+                 .idea = "Locality queues, private grids, merging, reuse, row pipeline and SIMD",
+                 .parameters = engine_parameters(64),
+                 .threaded = true,
+                 .dispatches_isa = true});
 }
 
 }  // namespace fringe::streaming

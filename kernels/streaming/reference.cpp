@@ -71,7 +71,7 @@ class Reference final : public Streamer {
 }  // namespace
 
 FRINGE_REGISTER(registry) {
-  registry.add(streamer<Reference>({.name = "reference", .idea = "The plain serial loop"}));
+  add_streamer<Reference>(registry, {.name = "reference", .idea = "The plain serial loop"});
 }
 
 }  // namespace fringe::streaming

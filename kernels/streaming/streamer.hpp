@@ -2,6 +2,7 @@
 // and fringe/degridding.hpp, on a dense grid.
 #pragma once
 
+#include "kernels/streaming/kernel.hpp"
 #include "kernels/streaming/sizing.hpp"
 #include "kernels/streaming/statistics.hpp"
 #include "kernels/streaming/workload.hpp"
@@ -16,13 +17,14 @@ class Streamer : public Variant {
   virtual Statistics degrid(Stream& stream, const Grid& grid, const Sink& sink) = 0;
 };
 
-// Describes a streamer that is a template over float and double, for Registry::add(). The telescope
-// is the variant's parameter, because a kernel's own parameters decide its inputs.
+// Registers a streamer that is a template over float and double. The telescope is the variant's
+// parameter, because a kernel's own parameters decide its inputs.
 template <template <class Real> class Implementation>
-VariantInfo streamer(VariantInfo info) {
+void add_streamer(Registry& registry, VariantInfo info) {
+  add_kernel_once(registry);
   for (Parameter& parameter : telescope_parameters())
     info.parameters.push_back(std::move(parameter));
-  return in_both_precisions<Implementation>("streaming", std::move(info));
+  registry.add(in_both_precisions<Implementation>("streaming", std::move(info)));
 }
 
 }  // namespace fringe::streaming
