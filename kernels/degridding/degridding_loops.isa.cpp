@@ -27,17 +27,17 @@ template <class Real, int Lanes>
 template <class Real, int Rows, int Columns>
 class Cells {
  public:
-  [[gnu::always_inline]] void start(const Real* cells, std::size_t line) {
-#pragma GCC unroll 32
-    for (std::size_t half = 0; half < std::size_t{2} * Rows; ++half, cells += line) {
-      hold_address(cells);
+  Cells(const Real* cells, std::size_t line) : cells_(cells), line_(line) {}
+
+  [[gnu::always_inline]] void start() {
 #pragma GCC unroll 16
-      for (std::size_t column = 0; column < Columns; ++column) {
-        Vector& cell = (half % 2 == 0 ? re_ : im_)[half / 2][column];
-        cell = S::load(cells + column * S::lanes);
-        hold(cell);
-      }
-    }
+    for (int row = 0; row < Rows; ++row) load_row(row);
+  }
+
+  [[gnu::always_inline]] void slide() {
+    move_up(re_);
+    move_up(im_);
+    load_row(Rows - 1);
   }
 
   // Four sums rather than two, so that each multiply-add need not wait for the one before.
@@ -71,12 +71,25 @@ class Cells {
              }(std::make_integer_sequence<int, S::lanes>())));
   }
 
-  void finish(const Real* /*cells*/, std::size_t /*line*/) const {}
+  void finish() const {}
 
  private:
   using S = Simd<Real>;
   using Vector = typename S::Vector;
 
+  [[gnu::always_inline]] void load_row(int row) {
+    hold_address(cells_);
+#pragma GCC unroll 16
+    for (std::size_t column = 0; column < Columns; ++column) {
+      re_[row][column] = S::load(cells_ + column * S::lanes);
+      im_[row][column] = S::load(cells_ + line_ + column * S::lanes);
+      hold(re_[row][column], im_[row][column]);
+    }
+    cells_ += 2 * line_;
+  }
+
+  const Real* cells_;
+  std::size_t line_;
   Vector re_[Rows][Columns];
   Vector im_[Rows][Columns];
 };

@@ -3,6 +3,12 @@
 #include <algorithm>
 
 namespace fringe::gridding {
+namespace {
+
+// A strip goes on past so many empty cells, which is cheaper than starting another.
+constexpr std::size_t max_gap = 1;
+
+}  // namespace
 
 ChunkPlanner::ChunkPlanner(const Shape& shape, std::size_t visibilities)
     : shape_(shape),
@@ -11,7 +17,7 @@ ChunkPlanner::ChunkPlanner(const Shape& shape, std::size_t visibilities)
       right_mask_(shape.taps.block_width - 1),
       down_mask_(shape.taps.block_height - 1),
       tap_offsets_(shape.kernels_per_band()),
-      run_of_cell_(std::size_t{shape.tile} * shape.slots * shape.slot_rows),
+      run_of_cell_(std::size_t{shape.tile} * (shape.slots * shape.slot_rows + max_gap + 1)),
       last_use_(tap_offsets_.size() * shape.taps.block_width * shape.taps.block_height) {
   for (std::uint32_t kernel = 0; kernel < tap_offsets_.size(); ++kernel)
     tap_offsets_[kernel] = shape.taps.offset(kernel);
@@ -29,7 +35,8 @@ Chunk ChunkPlanner::plan(std::span<const Item> items, std::uint32_t band) {
               base + highest / shape_.taps.kernels_per_plane};
   find_runs(items);
   find_entries(items);
-  const std::size_t entries = order_runs(chunk);
+  const std::size_t entries = shape_.slides ? order_in_strips(chunk) : order_by_length(chunk);
+  for (const Run& run : runs_) run_of_cell_[run.y * shape_.tile + run.x] = 0;
   list_lines(items, offsets_.keep(entries), chunk);
   return chunk;
 }
@@ -37,6 +44,7 @@ Chunk ChunkPlanner::plan(std::span<const Item> items, std::uint32_t band) {
 void ChunkPlanner::forget() {
   lines_.forget();
   groups_.forget();
+  strips_.forget();
   offsets_.forget();
 }
 
@@ -60,10 +68,7 @@ void ChunkPlanner::find_runs(std::span<const Item> items) {
   }
   runs_.resize(runs);
   std::uint16_t total = 0;
-  for (Run& run : runs_) {
-    run_of_cell_[run.y * tile + run.x] = 0;
-    total += std::exchange(run.items, total);
-  }
+  for (Run& run : runs_) total += std::exchange(run.items, total);
   by_run_.resize(items.size());
   for (std::size_t i = 0; i < items.size(); ++i)
     by_run_[runs_[run_of_item_[i]].items++] = static_cast<std::uint16_t>(i);
@@ -89,7 +94,7 @@ void ChunkPlanner::find_entries(std::span<const Item> items) {
 }
 
 // Places the runs in order of length, and returns the number of entries.
-std::size_t ChunkPlanner::order_runs(Chunk& chunk) {
+std::size_t ChunkPlanner::order_by_length(Chunk& chunk) {
   std::uint32_t longest = 0;
   for (const Run& run : runs_) longest = std::max<std::uint32_t>(longest, run.entries);
   next_run_.assign(longest + 1, 0);
@@ -112,7 +117,41 @@ std::size_t ChunkPlanner::order_runs(Chunk& chunk) {
     run.first_entry = static_cast<std::uint16_t>(next_entry_[run.entries]);
     next_entry_[run.entries] += run.entries;
   }
-  chunk.run_cells = run_cells;
+  chunk.runs = run_cells;
+  return entries;
+}
+
+// Places the runs strip by strip, and returns the number of entries.
+std::size_t ChunkPlanner::order_in_strips(Chunk& chunk) {
+  const std::size_t tile = shape_.tile;
+  Strip* strips = strips_.room(runs_.size());
+  std::uint32_t* lengths = offsets_.room((max_gap + 1) * runs_.size());
+  std::size_t strip_count = 0;
+  std::size_t run_count = 0;
+  std::uint16_t entries = 0;
+  for (const Run& top : runs_) {
+    const std::uint16_t* cell = &run_of_cell_[top.y * tile + top.x];
+    bool continues = false;
+    for (std::size_t up = 1; up <= std::min<std::size_t>(max_gap + 1, top.y); ++up)
+      continues |= *(cell - up * tile) != 0;
+    if (continues) continue;
+    const std::size_t first = run_count;
+    for (std::size_t gap = 0; gap <= max_gap; cell += tile) {
+      if (*cell == 0) {
+        ++gap;
+        continue;
+      }
+      for (; gap > 0; --gap) lengths[run_count++] = 0;
+      Run& run = runs_[*cell - 1];
+      run.first_entry = entries;
+      entries += run.entries;
+      lengths[run_count++] = run.entries;
+    }
+    strips[strip_count++] = {top.y * 2 * shape_.cell_line + top.x,
+                             static_cast<std::uint32_t>(run_count - first)};
+  }
+  chunk.strips = strips_.keep(strip_count);
+  chunk.runs = offsets_.keep(run_count);
   return entries;
 }
 

@@ -71,7 +71,8 @@ class ChunkPlanner {
 
   void find_runs(std::span<const Item> items);
   void find_entries(std::span<const Item> items);
-  std::size_t order_runs(Chunk& chunk);
+  std::size_t order_by_length(Chunk& chunk);
+  std::size_t order_in_strips(Chunk& chunk);
   void list_lines(std::span<const Item> items, std::span<std::uint32_t> taps, Chunk& chunk);
 
   const Shape& shape_;
@@ -90,6 +91,7 @@ class ChunkPlanner {
   std::vector<std::uint32_t> next_entry_;
   Arena<GatherLine> lines_;
   Arena<RunGroup> groups_;
+  Arena<Strip> strips_;
   Arena<std::uint32_t> offsets_;
 };
 

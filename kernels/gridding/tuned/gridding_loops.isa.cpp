@@ -97,7 +97,14 @@ class RowAdder {
 template <class Real, int Rows, int Columns>
 class Sums {
  public:
-  void start(const Real* /*cells*/, std::size_t /*line*/) {}
+  Sums(Real* cells, std::size_t line) : adder_(cells), cells_(adder_.start()), line_(line) {}
+
+  [[gnu::always_inline]] void start() {
+    if constexpr (!slides) return;
+#pragma GCC unroll 16
+    for (int at = 0; at < Rows * Columns; ++at)
+      re_[at / Columns][at % Columns] = im_[at / Columns][at % Columns] = Vector{};
+  }
 
   // The first entry multiplies where the others add, which saves clearing the registers.
   template <bool First>
@@ -129,20 +136,36 @@ class Sums {
     }
   }
 
-  [[gnu::always_inline]] void finish(Real* cells, std::size_t line) const {
-    const RowAdder<Real> adder(cells);
-    cells = adder.start();
-#pragma GCC unroll 32
-    for (std::size_t half = 0; half < std::size_t{2} * Rows; ++half, cells += line) {
-      hold_address(cells);
-      adder.add((half % 2 == 0 ? re_ : im_)[half / 2], cells);
-    }
+  [[gnu::always_inline]] void slide() {
+    add_row(0);
+    move_up(re_);
+    move_up(im_);
+#pragma GCC unroll 16
+    for (int column = 0; column < Columns; ++column)
+      re_[Rows - 1][column] = im_[Rows - 1][column] = Vector{};
+  }
+
+  [[gnu::always_inline]] void finish() {
+#pragma GCC unroll 16
+    for (int row = 0; row < Rows; ++row) add_row(row);
   }
 
  private:
   using S = Simd<Real>;
   using Vector = typename S::Vector;
 
+  [[gnu::always_inline]] void add_row(int row) {
+    hold_address(cells_);
+    adder_.add(re_[row], cells_);
+    cells_ += line_;
+    hold_address(cells_);
+    adder_.add(im_[row], cells_);
+    cells_ += line_;
+  }
+
+  RowAdder<Real> adder_;
+  Real* cells_;
+  std::size_t line_;
   Vector re_[Rows][Columns];
   Vector im_[Rows][Columns];
 };
@@ -230,7 +253,7 @@ template <class Real>
 GriddingLoops<Real> gridding_loops() {
   return {passes_of < Sums,
           Real,
-          vector_registers / 4,
+          slides ? 12 : vector_registers / 4,
           vector_registers == 32 ? 12 : 6 > (),
           gather<Real>,
           gather_packed<Real>,

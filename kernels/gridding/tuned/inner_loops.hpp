@@ -4,6 +4,10 @@
 // and kernel share one entry. Entries that land on the same cells form a run, whose cells stay in
 // registers. A pass takes all of a chunk's runs through a few kernel rows, so that only a slice of
 // the kernel table is in use at a time.
+//
+// Where a vector is a whole cache line, moving cells between registers and memory costs as much as
+// the arithmetic. There the runs of a column form a strip, down which the registers slide, so that
+// only one row of cells moves from one run to the next.
 #pragma once
 
 #include <cstddef>
@@ -32,9 +36,16 @@ struct RunGroup {
   std::uint32_t count;
 };
 
-// Memory that a pass asks for ahead of its use, a step at a time.
+// So many consecutive runs, each a cell below the last.
+struct Strip {
+  std::uint32_t cells;  // The first's offset from Pass::cells.
+  std::uint32_t runs;
+};
+
+// Memory that a pass asks for ahead of its use, a step with each run.
 struct Prefetches {
   static constexpr int fraction_bits = 16;
+  static constexpr std::size_t max_tap_step = 128;
 
   // The next slice of the kernel table: a piece of each of several planes. All in bytes.
   const char* taps;
@@ -53,7 +64,9 @@ template <class Real>
 struct Pass {
   const RunGroup* groups;
   std::size_t group_count;
-  const std::uint32_t* run_cells;   // For each run, its offset from `cells`.
+  const Strip* strips;
+  std::size_t strip_count;
+  const std::uint32_t* runs;  // In groups, each one's offset from `cells`; in strips, its length.
   const std::uint32_t* entry_taps;  // For each entry, its offset from `taps`.
   Real* entry_values;               // Real and imaginary parts in turn.
   const Real* taps;
@@ -80,10 +93,10 @@ struct Passes {
   int lanes;
   int usual_vectors;  // For rows × columns: enough to keep the FMA units busy.
   int max_vectors;    // The most that rows × columns may be before the cells leave the registers.
-  // A step of the prefetches comes with each entry and takes one cache line, or with each run and
-  // takes two.
-  bool prefetches_by_entry;
-  // The pass over `rows` rows of `columns` vectors. REQUIRES: one row, unless they are whole rows.
+  bool slides;        // It takes strips, not groups.
+  int max_columns;
+  // The pass over `rows` rows of `columns` vectors. REQUIRES: it slides, or takes whole rows or
+  // one.
   Function (*find)(int rows, int columns, bool whole_rows);
 };
 

@@ -10,32 +10,16 @@
 namespace fringe::FRINGE_ISA {
 namespace {  // NOLINT(google-build-namespaces,cert-dcl59-cpp)
 
-// Wide vectors come with long runs and tall slices, where an entry has time for a prefetch.
-constexpr bool prefetches_by_entry = false;
+constexpr bool slides = vector_bytes == 64;
 
 class Prefetcher {
  public:
   explicit Prefetcher(const Prefetches& ahead)
       : ahead_(ahead), taps_(ahead.taps), piece_end_(ahead.taps + ahead.piece) {}
 
-  void with_entry() {
-    if constexpr (prefetches_by_entry) step();
-  }
-
-  void with_run() {
-    if (taps_ >= piece_end_) {
-      taps_ += ahead_.plane_stride - ahead_.piece;
-      piece_end_ += ahead_.plane_stride;
-    }
-    if constexpr (!prefetches_by_entry) {
-      __builtin_prefetch(taps_ + 64, 0, 2);
-      step();
-    }
-  }
-
- private:
   void step() {
-    __builtin_prefetch(taps_, 0, 2);
+    for (std::size_t at = 0; at < Prefetches::max_tap_step; at += 64)
+      __builtin_prefetch(taps_ + at, 0, 2);
     taps_ += ahead_.tap_step;
     __builtin_prefetch(
         ahead_.values + ahead_.value_bytes * ahead_.lines[line_ >> Prefetches::fraction_bits].first,
@@ -43,50 +27,92 @@ class Prefetcher {
     line_ += ahead_.line_step;
   }
 
+  // Needed only now and then.
+  void find_next_piece() {
+    if (taps_ < piece_end_) return;
+    taps_ += ahead_.plane_stride - ahead_.piece;
+    piece_end_ += ahead_.plane_stride;
+  }
+
+ private:
   const Prefetches& ahead_;
   const char* taps_;
   const char* piece_end_;
   std::size_t line_ = 0;
 };
 
-// A Run holds Rows × Columns vectors of cells in registers from its first entry to finish().
-template <template <class, int, int> class Run, class Real, int Rows, int Columns, bool WholeRows>
-void run_pass(const Pass<Real>& given) {
-  // A copy, because the stores below could alias the original.
-  const Pass<Real> pass = given;
-  const std::size_t tap_line = WholeRows ? Columns * Simd<Real>::lanes : pass.tap_line;
+// A Run holds Rows × Columns vectors of cells in registers, from start() to finish().
+template <class Run, class Real>
+[[gnu::always_inline]] inline void walk_groups(const Pass<Real>& pass) {
   Prefetcher prefetcher(pass.ahead);
-  const std::uint32_t* run_cell = pass.run_cells;
+  const std::uint32_t* run_cell = pass.runs;
   const std::uint32_t* entry_tap = pass.entry_taps;
   Real* value = pass.entry_values;
-
   for (const RunGroup* group = pass.groups; group != pass.groups + pass.group_count; ++group) {
     const std::size_t length = group->length;
+    prefetcher.find_next_piece();
     for (const std::uint32_t* end = run_cell + group->count; run_cell != end; ++run_cell) {
-      prefetcher.with_run();
-      prefetcher.with_entry();
-      Run<Real, Rows, Columns> run;
-      run.start(pass.cells + *run_cell, pass.cell_line);
+      prefetcher.step();
+      Run run(pass.cells + *run_cell, pass.cell_line);
+      run.start();
       const std::uint32_t* const last = entry_tap + length;
-      run.template take<true>(pass.taps + *entry_tap, tap_line, pass.tap_row, value);
+      run.template take<true>(pass.taps + *entry_tap, pass.tap_line, pass.tap_row, value);
       for (value += 2; ++entry_tap != last; value += 2) {
-        prefetcher.with_entry();
         hold_address(value);
-        run.template take<false>(pass.taps + *entry_tap, tap_line, pass.tap_row, value);
+        run.template take<false>(pass.taps + *entry_tap, pass.tap_line, pass.tap_row, value);
       }
-      run.finish(pass.cells + *run_cell, pass.cell_line);
+      run.finish();
     }
   }
 }
+
+// Its slide() moves it down by a row.
+template <class Run, class Real>
+[[gnu::always_inline]] inline void walk_strips(const Pass<Real>& pass) {
+  Prefetcher prefetcher(pass.ahead);
+  const std::uint32_t* length = pass.runs;
+  const std::uint32_t* entry_tap = pass.entry_taps;
+  Real* value = pass.entry_values;
+  for (const Strip* strip = pass.strips; strip != pass.strips + pass.strip_count; ++strip) {
+    prefetcher.find_next_piece();
+    Run run(pass.cells + strip->cells, pass.cell_line);
+    run.start();
+    for (const std::uint32_t* const end = length + strip->runs;; run.slide()) {
+      prefetcher.step();
+      for (const std::uint32_t* const last = entry_tap + *length; entry_tap != last;
+           ++entry_tap, value += 2) {
+        hold_address(value);
+        run.template take<false>(pass.taps + *entry_tap, pass.tap_line, pass.tap_row, value);
+      }
+      if (++length == end) break;
+    }
+    run.finish();
+  }
+}
+
+template <template <class, int, int> class Run, class Real, int Rows, int Columns, bool WholeRows>
+void run_pass(const Pass<Real>& given) {
+  // A copy, because the stores of the walk could alias the original.
+  Pass<Real> pass = given;
+  if constexpr (WholeRows) pass.tap_line = Columns * Simd<Real>::lanes;
+  if constexpr (slides) {
+    walk_strips<Run<Real, Rows, Columns>>(pass);
+  } else {
+    walk_groups<Run<Real, Rows, Columns>>(pass);
+  }
+}
+
+// Sliding pays only with several rows.
+constexpr int max_columns(int most) { return slides ? 4 : most; }
 
 // Walks the shapes of up to Most vectors until it meets the one asked for.
 template <template <class, int, int> class Run, class Real, int Most, int Rows = 1, int Columns = 1>
 typename Passes<Real>::Function find_pass(int rows, int columns, bool whole_rows) {
   if (rows == Rows && columns == Columns) {
-    return whole_rows ? run_pass<Run, Real, Rows, Columns, true>
-                      : run_pass<Run, Real, 1, Columns, false>;
+    return whole_rows ? run_pass<Run, Real, Rows, Columns, true> : run_pass < Run, Real,
+           slides ? Rows : 1, Columns, false > ;
   }
-  if constexpr (Rows * (Columns + 1) <= Most) {
+  if constexpr (Rows * (Columns + 1) <= Most && Columns < max_columns(Most)) {
     return find_pass<Run, Real, Most, Rows, Columns + 1>(rows, columns, whole_rows);
   } else if constexpr (Rows < Most) {
     return find_pass<Run, Real, Most, Rows + 1, 1>(rows, columns, whole_rows);
@@ -97,7 +123,16 @@ typename Passes<Real>::Function find_pass(int rows, int columns, bool whole_rows
 
 template <template <class, int, int> class Run, class Real, int Usual, int Most>
 Passes<Real> passes_of() {
-  return {Simd<Real>::lanes, Usual, Most, prefetches_by_entry, find_pass<Run, Real, Most>};
+  return {Simd<Real>::lanes, Usual, Most, slides, max_columns(Most), find_pass<Run, Real, Most>};
+}
+
+// Moves each row of vectors to the one before.
+template <class Vector, int Rows, int Columns>
+[[gnu::always_inline]] inline void move_up(
+    Vector (&rows)[Rows][Columns]) {  // NOLINT(modernize-avoid-c-arrays)
+#pragma GCC unroll 16
+  for (int at = 0; at < (Rows - 1) * Columns; ++at)
+    rows[at / Columns][at % Columns] = rows[at / Columns + 1][at % Columns];
 }
 
 // Vectors of any width, and the moves between split and interleaved complex numbers.

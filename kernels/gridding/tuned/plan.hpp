@@ -22,7 +22,8 @@ struct Chunk {
   std::uint32_t last_plane;
   std::span<const GatherLine> lines;
   std::span<const RunGroup> groups;
-  std::span<const std::uint32_t> run_cells;
+  std::span<const Strip> strips;
+  std::span<const std::uint32_t> runs;
   std::span<const std::uint32_t> entry_taps;
 };
 

@@ -25,15 +25,13 @@ std::size_t level2_bytes() {
 }
 
 // Sharing a run halves the additions to the cells. A shift to the right is free where the rows have
-// padding, but unaligns the loads, which costs most when a vector is a whole cache line. A shift
-// down costs one more row.
+// padding; a shift down costs one more row. Sliding does better than either.
 TapLayout choose_layout(const KernelTable& kernels, const LoopTraits& loops,
                         const std::string& block) {
+  if (loops.slides || (block == "auto" && !loops.writes_cells)) return {kernels, loops.lanes, 1, 1};
   if (block != "auto") return {kernels, loops.lanes, block.front() - '0', block.back() - '0'};
-  if (!loops.writes_cells) return {kernels, loops.lanes, 1, 1};
-  const bool is_wide = loops.lanes * loops.real_bytes == 64;
-  const bool down = kernels.support >= 12 && (is_wide || kernels.support % loops.lanes == 0);
-  return {kernels, loops.lanes, down || is_wide ? 1 : 2, down ? 2 : 1};
+  return {kernels, loops.lanes, 2,
+          kernels.support >= 12 && kernels.support % loops.lanes == 0 ? 2 : 1};
 }
 
 }  // namespace
@@ -74,7 +72,7 @@ std::vector<Parameter> shape_parameters() {
   std::vector<Parameter> all{tile, band, chunk, vectors};
   for (Parameter& parameter : all) parameter.zero_chooses = true;
   all.push_back(Parameter::choice("block", {"auto", "1x1", "2x1", "1x2", "2x2"},
-                                  "Columns and rows of cells that share a run"));
+                                  "Columns and rows of cells that share a run; not with AVX-512"));
   all.push_back(Parameter::choice("outermost", {"auto", "w", "uv"},
                                   "Whether buckets are sorted first by band or by tile"));
   return all;
@@ -86,6 +84,7 @@ Shape choose_shape(const Geometry& geometry, const Settings& settings, const Loo
                                                                   : settings.integer(name));
   };
   Shape shape{choose_layout(*geometry.kernels, loops, settings.text("block"))};
+  shape.slides = loops.slides;
   const TapLayout& taps = shape.taps;
   const std::size_t planes = geometry.kernels->plane_w.size();
   const std::size_t count = geometry.footprints.size();

@@ -42,6 +42,7 @@ struct Shape {
   std::uint32_t tile;   // A power of two.
   std::uint32_t chunk;  // In visibilities.
   bool bands_outermost;
+  bool slides;
 
   // A thread's cells are a column of slots, each for one tile and the footprints that overhang it.
   std::uint32_t slots;
@@ -59,6 +60,7 @@ struct LoopTraits {
   std::size_t real_bytes;
   int usual_vectors;
   int max_vectors;
+  bool slides;
   bool writes_cells;
 };
 

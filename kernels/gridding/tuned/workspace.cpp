@@ -10,15 +10,25 @@ int divide_up(int count, int size) { return (count + size - 1) / size; }
 template <class Real>
 Workspace<Real>::Workspace(const Shape& shape, const Passes<Real>& passes)
     : shape_(shape),
-      prefetches_by_entry_(passes.prefetches_by_entry),
+
       cells_(std::size_t{2} * shape.cell_line * shape.slot_rows * shape.slots),
       entries_(2 * (Shape::max_chunk + Chunk::spare_entries)) {
   const auto rows = static_cast<int>(shape.taps.rows);
   const int vectors = static_cast<int>(shape.taps.line) / passes.lanes;
-  // As few passes as the registers allow, and of nearly equal size. A row is cut only if it must
-  // be.
-  const int across = divide_up(vectors, passes.max_vectors);
-  const int down = divide_up(rows, std::max(1, shape.vectors / vectors));
+  // As few passes as the registers allow, and of nearly equal size.
+  const auto down_for = [&](int across) {
+    return divide_up(rows, std::max(1, shape.vectors / divide_up(vectors, across)));
+  };
+  // The cache lines that a typical strip moves, and what its entries lose to each pass.
+  const auto cost = [&](int across) {
+    return (rows + 4 * down_for(across)) * (vectors + across) + 6 * across * down_for(across);
+  };
+  int across = divide_up(vectors, passes.max_columns);
+  for (int other = across + 1; passes.slides && other <= vectors; ++other) {
+    if (cost(other) < cost(across)) across = other;
+  }
+  const int down = passes.slides || across == 1 ? down_for(across) : rows;
+  across_ = across;
   for (int j = 0; j < down; ++j) {
     for (int i = 0; i < across; ++i) {
       const int row = rows * j / down;
@@ -42,20 +52,25 @@ void Workspace<Real>::run(const Chunk& chunk, const Chunk& next, TapSource<Real>
                           const ComingValues& coming) {
   const TapLayout& layout = shape_.taps;
   const Real* band = taps.band_for(chunk);
-  const std::size_t steps = prefetches_by_entry_ ? chunk.entry_taps.size() : chunk.run_cells.size();
+  const std::size_t steps = chunk.runs.size();
   // Values come evenly, unless that would be more than a line a step.
   const std::size_t lines = std::min(coming.lines.size() / slices_.size(), steps);
   for (std::size_t index = 0; index < slices_.size(); ++index) {
     const Slice& slice = slices_[index];
-    const Slice& then = slices_[(index + 1) % slices_.size()];
-    const Chunk& user = index + 1 == slices_.size() ? next : chunk;
+    // The passes over some rows each fetch a share of the next rows.
+    const Slice& then = slices_[(index + across_) % slices_.size()];
+    const Chunk& user = index + across_ >= slices_.size() ? next : chunk;
+    const std::size_t share = then.height * layout.row_stride / across_;
     const Real* rows = taps.address_of(user) + layout.lead + layout.row_stride * then.row +
+                       index % across_ * share +
                        std::size_t{layout.plane_stride} * (user.first_plane - user.base_plane);
-    const std::size_t piece = then.height * layout.row_stride * sizeof(Real);
+    const std::size_t piece = share * sizeof(Real);
     const std::size_t bytes = piece * (user.last_plane - user.first_plane + 1);
     slice.pass({.groups = chunk.groups.data(),
                 .group_count = chunk.groups.size(),
-                .run_cells = chunk.run_cells.data(),
+                .strips = chunk.strips.data(),
+                .strip_count = chunk.strips.size(),
+                .runs = chunk.runs.data(),
                 .entry_taps = chunk.entry_taps.data(),
                 .entry_values = entries_.data(),
                 .taps = band + layout.row_stride * slice.row + slice.column,
@@ -65,7 +80,7 @@ void Workspace<Real>::run(const Chunk& chunk, const Chunk& next, TapSource<Real>
                 .cell_line = shape_.cell_line,
                 .ahead = {.taps = reinterpret_cast<const char*>(rows),
                           .tap_step = std::min<std::size_t>((bytes + steps - 1) / steps,
-                                                            prefetches_by_entry_ ? 64 : 128),
+                                                            Prefetches::max_tap_step),
                           .piece = piece,
                           .plane_stride = layout.plane_stride * sizeof(Real),
                           .values = static_cast<const char*>(coming.values),

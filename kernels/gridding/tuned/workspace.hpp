@@ -42,7 +42,8 @@ struct ComingValues {
 
 template <class Real>
 LoopTraits traits_of(const Passes<Real>& passes, bool writes_cells) {
-  return {passes.lanes, sizeof(Real), passes.usual_vectors, passes.max_vectors, writes_cells};
+  return {passes.lanes,       sizeof(Real),  passes.usual_vectors,
+          passes.max_vectors, passes.slides, writes_cells};
 }
 
 template <class Real>
@@ -74,7 +75,7 @@ class alignas(64) Workspace {
   };
 
   const Shape& shape_;
-  bool prefetches_by_entry_;
+  std::size_t across_;  // Slices side by side.
   std::vector<Slice> slices_;
   Buffer<Real> cells_;
   Buffer<Real> entries_;
