@@ -3,7 +3,7 @@
 #include <limits>
 #include <numeric>
 
-#include "kernels/fft/kernel.hpp"
+#include "kernels/all_kernels.hpp"
 
 namespace fringe::conformance {
 namespace {
@@ -54,9 +54,7 @@ class Team {
 const Registry& registry() {
   static const Registry all = [] {
     Registry made;
-    made.add(gridding::make_kernel({}));
-    made.add(degridding::make_kernel({}));
-    made.add(fft::make_kernel({}));
+    add_kernels(made, {});
     add_builtins(made);
     return made;
   }();

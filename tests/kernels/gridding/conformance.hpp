@@ -9,10 +9,8 @@
 #include "fringe/isa.hpp"
 #include "harness/builtins.hpp"
 #include "harness/common_parameters.hpp"
-#include "kernels/degridding/kernel.hpp"
 #include "kernels/degridding/trial.hpp"
 #include "kernels/gridding/coverage.hpp"
-#include "kernels/gridding/kernel.hpp"
 #include "kernels/gridding/trial.hpp"
 #include "model/convolution_kernels.hpp"
 #include "support/random.hpp"
@@ -47,6 +45,7 @@ double tolerance(const VariantInfo& variant, const Settings& settings);
 // After `passes` runs.
 Grid gridded(const VariantInfo& variant, const Settings& settings, const Geometry& geometry,
              std::span<const Complex> values, int passes = 1);
-std::vector<Complex> degridded(const VariantInfo& variant, const Settings& settings, const Geometry& geometry, const Grid& grid);
+std::vector<Complex> degridded(const VariantInfo& variant, const Settings& settings,
+                               const Geometry& geometry, const Grid& grid);
 
 }  // namespace fringe::conformance

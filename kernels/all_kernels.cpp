@@ -1,0 +1,17 @@
+#include "kernels/all_kernels.hpp"
+
+#include "kernels/degridding/kernel.hpp"
+#include "kernels/fft/kernel.hpp"
+#include "kernels/gridding/kernel.hpp"
+#include "kernels/streaming/kernel.hpp"
+
+namespace fringe {
+
+void add_kernels(Registry& registry, const gridding::FileReaders& readers) {
+  registry.add(gridding::make_kernel(readers));
+  registry.add(degridding::make_kernel(readers));
+  registry.add(fft::make_kernel(readers));
+  registry.add(streaming::make_kernel());
+}
+
+}  // namespace fringe
