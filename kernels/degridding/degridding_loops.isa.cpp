@@ -5,8 +5,6 @@
 namespace fringe::FRINGE_ISA {
 namespace {
 
-constexpr std::size_t lines_ahead = 24;
-
 // The sum of the complex numbers in a vector.
 template <class Real, int Lanes>
 [[gnu::always_inline]] inline typename Pair<Real>::Vector sum_of_pairs(
@@ -29,7 +27,8 @@ class Cells {
  public:
   Cells(const Real* cells, std::size_t line) : cells_(cells), line_(line) {}
 
-  [[gnu::always_inline]] void start() {
+  [[gnu::always_inline]] void start(Real* value) {
+    pending_entry_ = value;
 #pragma GCC unroll 16
     for (int row = 0; row < Rows; ++row) load_row(row);
   }
@@ -40,38 +39,42 @@ class Cells {
     load_row(Rows - 1);
   }
 
-  // Four sums rather than two, so that each multiply-add need not wait for the one before.
+  // Many sums, so that a multiply-add need not wait for the one before. A strip also leaves the
+  // end of each entry to the next, which then has work to overlap it with.
   template <bool First>
   [[gnu::always_inline]] void take(const Real* taps, std::size_t line, std::size_t row_step,
-                                   Real* value) const {
-    Vector sums[4];
-#pragma GCC unroll 16
-    for (std::size_t row = 0; row < Rows; ++row, taps += row_step) {
-      hold_address(taps);
-#pragma GCC unroll 16
-      for (std::size_t column = 0; column < Columns; ++column) {
-#pragma GCC unroll 2
-        for (std::size_t part = 0; part < 2; ++part) {
-          Vector tap = S::load(taps + part * line + column * S::lanes);
-          hold(tap);
-          const bool is_first = row == 0 && column == 0;
-          Vector& with_re = sums[2 * part];
-          Vector& with_im = sums[2 * part + 1];
-          with_re = is_first ? tap * re_[row][column] : with_re + tap * re_[row][column];
-          with_im = is_first ? tap * im_[row][column] : with_im + tap * im_[row][column];
+                                   Real* value) {
+    constexpr int sets = slides && Rows * Columns > 4 && Rows * Columns <= 10 ? 2 : 1;
+    Vector sums[sets][4];
+    for_each_tap<Real, Rows, Columns>(
+        taps, line,
+        row_step, [&](int row, int column, int part, Vector tap) __attribute__((always_inline)) {
+          const int at = row * Columns + column;
+          Vector& with_re = sums[at % sets][2 * part];
+          Vector& with_im = sums[at % sets][2 * part + 1];
+          with_re = at < sets ? tap * re_[row][column] : with_re + tap * re_[row][column];
+          with_im = at < sets ? tap * im_[row][column] : with_im + tap * im_[row][column];
           hold(with_re, with_im);
-        }
-      }
+        });
+    Vector re = sums[0][0] - sums[0][3];
+    Vector im = sums[0][1] + sums[0][2];
+    if constexpr (sets == 2) {
+      re += sums[1][0] - sums[1][3];
+      im += sums[1][1] + sums[1][2];
     }
-    const Vector re = sums[0] - sums[3];
-    const Vector im = sums[1] + sums[2];
-    add_pair(value, sum_of_pairs<Real, S::lanes>([&]<int... I>(std::integer_sequence<int, I...>) {
-               return __builtin_shufflevector(re, im, (I + I % 2 * S::lanes)...) +
-                      __builtin_shufflevector(re, im, ((I ^ 1) + I % 2 * S::lanes)...);
-             }(std::make_integer_sequence<int, S::lanes>())));
+    if constexpr (slides) add_pending();
+    pending_ = [&]<int... I>(std::integer_sequence<int, I...>) {
+      return __builtin_shufflevector(re, im, (I + I % 2 * S::lanes)...) +
+             __builtin_shufflevector(re, im, ((I ^ 1) + I % 2 * S::lanes)...);
+    }
+    (std::make_integer_sequence<int, S::lanes>());
+    pending_entry_ = value;
+    if constexpr (!slides) add_pending();
   }
 
-  void finish() const {}
+  [[gnu::always_inline]] void finish() const {
+    if constexpr (slides) add_pending();
+  }
 
  private:
   using S = Simd<Real>;
@@ -88,6 +91,12 @@ class Cells {
     cells_ += 2 * line_;
   }
 
+  [[gnu::always_inline]] void add_pending() const {
+    add_pair(pending_entry_, sum_of_pairs<Real, S::lanes>(pending_));
+  }
+
+  Vector pending_{};  // Complex numbers that sum to an entry's share.
+  Real* pending_entry_ = nullptr;
   const Real* cells_;
   std::size_t line_;
   Vector re_[Rows][Columns];
@@ -99,7 +108,7 @@ void scatter(const Real* entries, std::size_t own, const GatherLine* lines, std:
              double* values) {
   double nowhere[2];
   for (const GatherLine* line = lines; line != lines + count; ++line) {
-    __builtin_prefetch(values + 2 * std::size_t{line[lines_ahead].first}, 1);
+    __builtin_prefetch(values + 2 * std::size_t{line[GatherLine::ahead].first}, 0, 2);
 #pragma GCC unroll 4
     for (std::size_t k = 0; k < GatherLine::width; ++k) {
       const std::size_t entry = line->entry[k];
@@ -136,7 +145,7 @@ void fill(const SplitCells<Real>& given, const Real* in, std::size_t stride) {
 template <class Real>
 DegriddingLoops<Real> degridding_loops() {
   constexpr int most = vector_registers == 32 ? 12 : 5;
-  return {passes_of<Cells, Real, most, most>(), scatter<Real>, fill<Real>};
+  return {passes_of < Cells, Real, slides ? 10 : most, most > (), scatter<Real>, fill<Real>};
 }
 template DegriddingLoops<float> degridding_loops();
 template DegriddingLoops<double> degridding_loops();

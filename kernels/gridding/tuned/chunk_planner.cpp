@@ -6,7 +6,7 @@ namespace fringe::gridding {
 namespace {
 
 // A strip goes on past so many empty cells, which is cheaper than starting another.
-constexpr std::size_t max_gap = 1;
+constexpr std::size_t max_gap = 2;
 
 }  // namespace
 
@@ -158,7 +158,7 @@ std::size_t ChunkPlanner::order_in_strips(Chunk& chunk) {
 void ChunkPlanner::list_lines(std::span<const Item> items, std::span<std::uint32_t> taps,
                               Chunk& chunk) {
   constexpr std::uint32_t width = GatherLine::width;
-  GatherLine* lines = lines_.room(items.size() + Chunk::spare_lines);
+  GatherLine* lines = lines_.room(items.size() + GatherLine::ahead);
   // Successive lines use different spare entries, so that their additions need not wait in turn.
   for (std::size_t line = 0; line < items.size(); ++line) {
     for (std::size_t k = 0; k < width; ++k) {

@@ -10,7 +10,6 @@ namespace fringe::FRINGE_ISA {
 namespace {
 
 constexpr std::size_t width = GatherLine::width;
-constexpr std::size_t lines_ahead = 24;
 
 #if defined(__AVX512F__)
 // A vector is a whole cache line, and a store across two costs more than moving the lanes does.
@@ -99,7 +98,7 @@ class Sums {
  public:
   Sums(Real* cells, std::size_t line) : adder_(cells), cells_(adder_.start()), line_(line) {}
 
-  [[gnu::always_inline]] void start() {
+  [[gnu::always_inline]] void start(const Real* /*value*/) {
     if constexpr (!slides) return;
 #pragma GCC unroll 16
     for (int at = 0; at < Rows * Columns; ++at)
@@ -110,30 +109,20 @@ class Sums {
   template <bool First>
   [[gnu::always_inline]] void take(const Real* taps, std::size_t line, std::size_t row_step,
                                    const Real* value) {
-#pragma GCC unroll 16
-    for (std::size_t row = 0; row < Rows; ++row, taps += row_step) {
-      hold_address(taps);
-#pragma GCC unroll 16
-      for (std::size_t column = 0; column < Columns; ++column) {
-        Vector& re = re_[row][column];
-        Vector& im = im_[row][column];
-        Vector tap = S::load(taps + column * S::lanes);
-        hold(tap);
-        if constexpr (First) {
-          re = tap * value[0];
-          im = tap * value[1];
-        } else {
-          re += tap * value[0];
-          im += tap * value[1];
-        }
-        hold(re, im);
-        tap = S::load(taps + line + column * S::lanes);
-        hold(tap);
-        re += tap * value[1];
-        im -= tap * value[0];
-        hold(re, im);
-      }
-    }
+    for_each_tap<Real, Rows, Columns>(
+        taps, line,
+        row_step, [&](int row, int column, int part, Vector tap) __attribute__((always_inline)) {
+          Vector& re = re_[row][column];
+          Vector& im = im_[row][column];
+          if (part == 0) {
+            re = First ? tap * value[0] : re + tap * value[0];
+            im = First ? tap * value[1] : im + tap * value[1];
+          } else {
+            re += tap * value[1];
+            im -= tap * value[0];
+          }
+          hold(re, im);
+        });
   }
 
   [[gnu::always_inline]] void slide() {
@@ -173,7 +162,7 @@ class Sums {
 template <class Real>
 void gather(const double* values, const GatherLine* lines, std::size_t count, Real* entries) {
   for (const GatherLine* line = lines; line != lines + count; ++line) {
-    __builtin_prefetch(values + 2 * std::size_t{line[lines_ahead].first});
+    __builtin_prefetch(values + 2 * std::size_t{line[GatherLine::ahead].first}, 0, 2);
     const double* from = values + 2 * std::size_t{line->first};
 #pragma GCC unroll 4
     for (std::size_t k = 0; k < width; ++k) {
@@ -188,7 +177,7 @@ template <class Real>
 void gather_packed(const PackedLine* packed, const GatherLine* lines, std::size_t count,
                    Real* entries) {
   for (const GatherLine* line = lines; line != lines + count; ++line) {
-    __builtin_prefetch(packed + line[lines_ahead].first / width);
+    __builtin_prefetch(packed + line[GatherLine::ahead].first / width, 0, 2);
     const PackedLine& from = packed[(line->first + width - 1) / width];
     Real parts[2 * width];
     for (std::size_t k = 0; k < 2 * width; ++k)

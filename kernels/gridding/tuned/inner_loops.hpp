@@ -20,6 +20,7 @@ namespace fringe {
 // Four neighbouring values, which are one cache line, and their entries.
 struct GatherLine {
   static constexpr int width = 4;
+  static constexpr int ahead = 48;  // A prefetch may read so many past the end of a list.
   std::uint32_t first;
   std::uint16_t entry[width];  // NOLINT(modernize-avoid-c-arrays)
 };
@@ -52,14 +53,15 @@ struct Prefetches {
   std::size_t tap_step;
   std::size_t piece;
   std::size_t plane_stride;
-  // The next chunk's values.
+  // The next chunk's values. Loops that slide leave them to the gathering, which is quicker there.
   const char* values;
   std::size_t value_bytes;
   const GatherLine* lines;
   std::size_t line_step;  // In lines, with fraction_bits.
 };
 
-// Cells and taps are stored alike: a line of real parts is followed by a line of imaginary parts.
+// A row of cells is a line of real parts followed by a line of imaginary parts. Taps follow
+// TapLayout.
 template <class Real>
 struct Pass {
   const RunGroup* groups;

@@ -27,12 +27,11 @@ void lay_out(const KernelTable& kernels, std::size_t plane, const TapLayout& lay
              const Put& put) {
   const Complex* from = kernels.kernel(plane * layout.kernels_per_plane);
   for (std::uint32_t kernel = 0; kernel < layout.kernels_per_plane; ++kernel) {
-    std::size_t to = layout.offset(kernel);
-    for (std::uint32_t row = 0; row < layout.support; ++row, to += layout.row_stride) {
-      for (std::uint32_t column = 0; column < layout.support; ++column, ++from) {
-        put(to + column, from->real());
-        put(to + column + layout.line, from->imag());
-      }
+    const std::size_t start = layout.offset(kernel);
+    for (const std::uint32_t place : layout.places) {
+      put(start + place, from->real());
+      put(start + place + layout.imaginary, from->imag());
+      ++from;
     }
   }
 }

@@ -21,6 +21,7 @@ class Prefetcher {
     for (std::size_t at = 0; at < Prefetches::max_tap_step; at += 64)
       __builtin_prefetch(taps_ + at, 0, 2);
     taps_ += ahead_.tap_step;
+    if constexpr (slides) return;
     __builtin_prefetch(
         ahead_.values + ahead_.value_bytes * ahead_.lines[line_ >> Prefetches::fraction_bits].first,
         0, 2);
@@ -54,7 +55,7 @@ template <class Run, class Real>
     for (const std::uint32_t* end = run_cell + group->count; run_cell != end; ++run_cell) {
       prefetcher.step();
       Run run(pass.cells + *run_cell, pass.cell_line);
-      run.start();
+      run.start(value);
       const std::uint32_t* const last = entry_tap + length;
       run.template take<true>(pass.taps + *entry_tap, pass.tap_line, pass.tap_row, value);
       for (value += 2; ++entry_tap != last; value += 2) {
@@ -76,7 +77,7 @@ template <class Run, class Real>
   for (const Strip* strip = pass.strips; strip != pass.strips + pass.strip_count; ++strip) {
     prefetcher.find_next_piece();
     Run run(pass.cells + strip->cells, pass.cell_line);
-    run.start();
+    run.start(value);
     for (const std::uint32_t* const end = length + strip->runs;; run.slide()) {
       prefetcher.step();
       for (const std::uint32_t* const last = entry_tap + *length; entry_tap != last;
@@ -87,6 +88,38 @@ template <class Run, class Real>
       if (++length == end) break;
     }
     run.finish();
+  }
+}
+
+// Calls use(row, column, part, vector) for the taps of one entry, where part 1 is the imaginary
+// one. With registers to spare, all real parts come first, so that two uses of one sum lie far
+// apart.
+template <class Real, int Rows, int Columns, class Use>
+[[gnu::always_inline]] inline void for_each_tap(const Real* taps, std::size_t line,
+                                                std::size_t row_step, const Use& use) {
+  constexpr std::size_t lanes = Simd<Real>::lanes;
+  const auto one = [&](int row, int column, int part, const Real* from)
+      __attribute__((always_inline)) {
+    auto tap = Simd<Real>::load(from);
+    hold(tap);
+    use(row, column, part, tap);
+  };
+  if constexpr (slides) {
+    hold_address(taps);
+#pragma GCC unroll 32
+    for (int step = 0; step < 2 * Rows * Columns; ++step) {
+      const int at = step % (Rows * Columns);
+      const int part = step / (Rows * Columns);
+      one(at / Columns, at % Columns, part, taps + (2 * at + part) * lanes);
+    }
+  } else {
+#pragma GCC unroll 16
+    for (int row = 0; row < Rows; ++row, taps += row_step) {
+      hold_address(taps);
+#pragma GCC unroll 32
+      for (int step = 0; step < 2 * Columns; ++step)
+        one(row, step / 2, step % 2, taps + step % 2 * line + step / 2 * lanes);
+    }
   }
 }
 
@@ -109,7 +142,7 @@ constexpr int max_columns(int most) { return slides ? 4 : most; }
 template <template <class, int, int> class Run, class Real, int Most, int Rows = 1, int Columns = 1>
 typename Passes<Real>::Function find_pass(int rows, int columns, bool whole_rows) {
   if (rows == Rows && columns == Columns) {
-    return whole_rows ? run_pass<Run, Real, Rows, Columns, true> : run_pass < Run, Real,
+    return slides || whole_rows ? run_pass<Run, Real, Rows, Columns, true> : run_pass < Run, Real,
            slides ? Rows : 1, Columns, false > ;
   }
   if constexpr (Rows * (Columns + 1) <= Most && Columns < max_columns(Most)) {

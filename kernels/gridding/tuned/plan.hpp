@@ -14,8 +14,6 @@ namespace fringe::gridding {
 struct Chunk {
   // Values of a line that belong to another chunk get these, which follow a chunk's own entries.
   static constexpr std::size_t spare_entries = 32;
-  // A prefetch may read so many lines past the end of `lines`.
-  static constexpr std::size_t spare_lines = 32;
 
   std::uint32_t base_plane;   // The first of its band, which entry_taps count from.
   std::uint32_t first_plane;  // In use.

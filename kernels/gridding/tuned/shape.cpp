@@ -25,33 +25,16 @@ std::size_t level2_bytes() {
 }
 
 // Sharing a run halves the additions to the cells. A shift to the right is free where the rows have
-// padding; a shift down costs one more row. Sliding does better than either.
-TapLayout choose_layout(const KernelTable& kernels, const LoopTraits& loops,
+// padding; a shift down costs one more row.
+TapLayout choose_layout(const KernelTable& kernels, const LoopTraits& loops, int vectors,
                         const std::string& block) {
-  if (loops.slides || (block == "auto" && !loops.writes_cells)) return {kernels, loops.lanes, 1, 1};
-  if (block != "auto") return {kernels, loops.lanes, block.front() - '0', block.back() - '0'};
-  return {kernels, loops.lanes, 2,
+  if (block != "auto") return {kernels, loops, vectors, block.front() - '0', block.back() - '0'};
+  if (!loops.writes_cells) return {kernels, loops, vectors, 1, 1};
+  return {kernels, loops, vectors, 2,
           kernels.support >= 12 && kernels.support % loops.lanes == 0 ? 2 : 1};
 }
 
 }  // namespace
-
-TapLayout::TapLayout(const KernelTable& kernels, int lanes, int width, int height)
-    : support(kernels.support),
-      kernels_per_plane(kernels.kernels_per_plane()),
-      line(round_up(support, lanes)),
-      block_width(line > support ? width : 1),
-      block_height(height),
-      rows(support + height - 1) {
-  // Whole cache lines of zeros, which keep the rows from starting in the same cache set.
-  constexpr std::uint32_t gap = 16;
-  row_stride = round_up(kernels_per_plane * 2 * line + gap, gap);
-  if (std::size_t{row_stride} * (rows + height) > max_offset) {
-    throw InputError("a padded w-plane is beyond the limit of 2^32 numbers");
-  }
-  lead = (block_height - 1) * row_stride + gap;
-  plane_stride = rows * row_stride;
-}
 
 std::vector<Counter> Shape::counters() const {
   const auto chosen = [](const char* name, std::uint32_t value, const char* unit) {
@@ -83,38 +66,34 @@ Shape choose_shape(const Geometry& geometry, const Settings& settings, const Loo
     return static_cast<std::uint32_t>(settings.integer(name) == 0 ? chosen
                                                                   : settings.integer(name));
   };
-  Shape shape{choose_layout(*geometry.kernels, loops, settings.text("block"))};
-  shape.slides = loops.slides;
+  const int vectors =
+      std::min(static_cast<int>(given_or("vectors", loops.usual_vectors)), loops.max_vectors);
+  Shape shape{.taps = choose_layout(*geometry.kernels, loops, vectors, settings.text("block")),
+              .slides = loops.slides};
   const TapLayout& taps = shape.taps;
   const std::size_t planes = geometry.kernels->plane_w.size();
   const std::size_t count = geometry.footprints.size();
-  shape.vectors =
-      std::min(static_cast<int>(given_or("vectors", loops.usual_vectors)), loops.max_vectors);
-
-  // Narrow vectors want one plane's slice in the first cache. Wide ones lose more by leaving the
-  // registers than by reading the second cache, and a cell's run grows with the planes that it
-  // spans.
-  const bool is_wide = loops.lanes * loops.real_bytes == 64;
-  const std::size_t slice_rows =
-      std::clamp<std::size_t>(shape.vectors * loops.lanes / taps.line, 1, taps.rows);
-  const std::size_t slice_bytes = slice_rows * taps.row_stride * loops.real_bytes;
-  shape.band = given_or(
-      "band", is_wide ? std::clamp<std::size_t>(level2_bytes() * 2 / 5 / slice_bytes, 1, 64) : 1);
-  shape.band =
-      std::min<std::size_t>({shape.band, planes, (max_offset - taps.lead) / taps.plane_stride});
 
   // Tile by tile, the table comes from memory again for each, which only dense data repay.
   const bool is_dense = count > 1000 * planes * taps.kernels_per_plane;
   const std::string& outermost = settings.text("outermost");
-  shape.bands_outermost = outermost == "auto" ? is_wide || !is_dense : outermost == "w";
-  shape.tile = given_or("tile", shape.bands_outermost ? 32 : 256);
+  shape.bands_outermost = outermost == "auto" ? !is_dense : outermost == "w";
+  // A cell's run grows with the planes that it spans, and so does the slice that the cache must
+  // hold.
+  const std::size_t slice_bytes = taps.slices.back().fetch_count * loops.real_bytes;
+  shape.band = given_or(
+      "band",
+      shape.bands_outermost ? std::clamp<std::size_t>(level2_bytes() / 3 / slice_bytes, 1, 64) : 1);
+  shape.band =
+      std::min<std::size_t>({shape.band, planes, (max_offset - taps.lead) / taps.plane_stride});
+  shape.tile = given_or("tile", shape.bands_outermost ? 32 : (loops.slides ? 512 : 256));
   // Every thread gets several chunks.
-  shape.chunk = given_or(
-      "chunk", std::clamp<std::size_t>(count / (8 * team_size()), 256, is_wide ? 16'384 : 4096));
+  shape.chunk = given_or("chunk", std::clamp<std::size_t>(count / (8 * team_size()), 256,
+                                                          shape.bands_outermost ? 16'384 : 4096));
 
   // An odd number of cache lines, so that the rows of a footprint fall into different cache sets.
   const auto per_line = static_cast<std::uint32_t>(64 / loops.real_bytes);
-  shape.cell_line = per_line * (round_up(shape.tile + taps.line, per_line) / per_line | 1U);
+  shape.cell_line = per_line * (round_up(shape.tile + taps.width, per_line) / per_line | 1U);
   shape.slot_rows = round_up(shape.tile + taps.rows, 2);
   const std::size_t slot_bytes = 2 * loops.real_bytes * shape.cell_line * shape.slot_rows;
   shape.slots = std::clamp<std::size_t>(slots_bytes / slot_bytes, 1, 65'535 / shape.slot_rows);

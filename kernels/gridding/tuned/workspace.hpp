@@ -42,8 +42,8 @@ struct ComingValues {
 
 template <class Real>
 LoopTraits traits_of(const Passes<Real>& passes, bool writes_cells) {
-  return {passes.lanes,       sizeof(Real),  passes.usual_vectors,
-          passes.max_vectors, passes.slides, writes_cells};
+  return {passes.lanes,       sizeof(Real),  passes.usual_vectors, passes.max_vectors,
+          passes.max_columns, passes.slides, writes_cells};
 }
 
 template <class Real>
@@ -66,17 +66,9 @@ class alignas(64) Workspace {
   }
 
  private:
-  // The part of the footprint that one pass covers.
-  struct Slice {
-    std::size_t row;
-    std::size_t height;
-    std::size_t column;
-    typename Passes<Real>::Function pass;
-  };
-
   const Shape& shape_;
-  std::size_t across_;  // Slices side by side.
-  std::vector<Slice> slices_;
+  std::size_t lanes_;
+  std::vector<typename Passes<Real>::Function> passes_;  // For each slice.
   Buffer<Real> cells_;
   Buffer<Real> entries_;
 };
