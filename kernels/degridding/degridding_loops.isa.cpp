@@ -25,7 +25,8 @@ template <class Real, int Lanes>
 template <class Real, int Rows, int Columns>
 class Cells {
  public:
-  Cells(const Real* cells, std::size_t line) : cells_(cells), line_(line) {}
+  Cells(const Pass<Real>& pass, std::size_t offset)
+      : cells_(pass.cells + offset), line_(pass.cell_line) {}
 
   [[gnu::always_inline]] void start(Real* value) {
     pending_entry_ = value;

@@ -16,8 +16,9 @@ constexpr std::size_t width = GatherLine::width;
 template <class Real>
 class RowAdder {
  public:
-  explicit RowAdder(Real* cells)
-      : shift_(reinterpret_cast<std::uintptr_t>(cells) / sizeof(Real) % S::lanes),
+  RowAdder(Real* cells, bool spills)
+      : spills_(spills),
+        shift_(reinterpret_cast<std::uintptr_t>(cells) / sizeof(Real) % S::lanes),
         start_(cells - shift_) {
     static constexpr auto count = []<int... I>(std::integer_sequence<int, I...>) {
       return Indices{(I + S::lanes)...};
@@ -38,7 +39,7 @@ class RowAdder {
       Real* at = row + column * S::lanes;
       S::store(at, S::load(at) + joined(sums[column - 1], sums[column]));
     }
-    add_lanes(row + std::size_t{Columns} * S::lanes, ~(-1U << shift_), ends);
+    if (spills_) add_lanes(row + std::size_t{Columns} * S::lanes, ~(-1U << shift_), ends);
   }
 
  private:
@@ -65,6 +66,7 @@ class RowAdder {
     }
   }
 
+  bool spills_;
   unsigned shift_;
   Real* start_;
   __m512i indices_;
@@ -73,7 +75,7 @@ class RowAdder {
 template <class Real>
 class RowAdder {
  public:
-  explicit RowAdder(Real* cells) : start_(cells) {}
+  RowAdder(Real* cells, bool /*spills*/) : start_(cells) {}
 
   Real* start() const { return start_; }
 
@@ -92,11 +94,30 @@ class RowAdder {
 };
 #endif
 
+// sum += a · b, or sum -= a · b. Left to itself, GCC moves the sums of a strip from register to
+// register, and the loop then waits for its instructions.
+template <class Real, bool Subtracts, class Vector>
+[[gnu::always_inline]] inline void multiply_add(Vector& sum, Vector a, Vector b) {
+#if defined(__AVX512F__)
+  if constexpr (sizeof(Real) == 8 && Subtracts)
+    asm("vfnmadd231pd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+  if constexpr (sizeof(Real) == 8 && !Subtracts)
+    asm("vfmadd231pd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+  if constexpr (sizeof(Real) == 4 && Subtracts)
+    asm("vfnmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+  if constexpr (sizeof(Real) == 4 && !Subtracts)
+    asm("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+#else
+  sum = Subtracts ? sum - a * b : sum + a * b;
+#endif
+}
+
 // The cells of one run, while they are in registers.
 template <class Real, int Rows, int Columns>
 class Sums {
  public:
-  Sums(Real* cells, std::size_t line) : adder_(cells), cells_(adder_.start()), line_(line) {}
+  Sums(const Pass<Real>& pass, std::size_t offset)
+      : adder_(pass.cells + offset, pass.spills), cells_(adder_.start()), line_(pass.cell_line) {}
 
   [[gnu::always_inline]] void start(const Real* /*value*/) {
     if constexpr (!slides) return;
@@ -109,17 +130,20 @@ class Sums {
   template <bool First>
   [[gnu::always_inline]] void take(const Real* taps, std::size_t line, std::size_t row_step,
                                    const Real* value) {
+    const Vector real = value[0] - Vector{};
+    const Vector imaginary = value[1] - Vector{};
     for_each_tap<Real, Rows, Columns>(
         taps, line,
         row_step, [&](int row, int column, int part, Vector tap) __attribute__((always_inline)) {
           Vector& re = re_[row][column];
           Vector& im = im_[row][column];
-          if (part == 0) {
-            re = First ? tap * value[0] : re + tap * value[0];
-            im = First ? tap * value[1] : im + tap * value[1];
+          if (First && part == 0) {
+            re = tap * real;
+            im = tap * imaginary;
           } else {
-            re += tap * value[1];
-            im -= tap * value[0];
+            multiply_add<Real, false>(re, tap, part == 0 ? real : imaginary);
+            if (part == 0) multiply_add<Real, false>(im, tap, imaginary);
+            if (part == 1) multiply_add<Real, true>(im, tap, real);
           }
           hold(re, im);
         });

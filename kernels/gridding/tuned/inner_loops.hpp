@@ -76,6 +76,7 @@ struct Pass {
   std::size_t tap_row;
   Real* cells;
   std::size_t cell_line;
+  bool spills;  // The last vector of a row has taps in more than its first lane.
   Prefetches ahead;
 };
 

@@ -54,7 +54,7 @@ template <class Run, class Real>
     prefetcher.find_next_piece();
     for (const std::uint32_t* end = run_cell + group->count; run_cell != end; ++run_cell) {
       prefetcher.step();
-      Run run(pass.cells + *run_cell, pass.cell_line);
+      Run run(pass, *run_cell);
       run.start(value);
       const std::uint32_t* const last = entry_tap + length;
       run.template take<true>(pass.taps + *entry_tap, pass.tap_line, pass.tap_row, value);
@@ -76,7 +76,7 @@ template <class Run, class Real>
   Real* value = pass.entry_values;
   for (const Strip* strip = pass.strips; strip != pass.strips + pass.strip_count; ++strip) {
     prefetcher.find_next_piece();
-    Run run(pass.cells + strip->cells, pass.cell_line);
+    Run run(pass, strip->cells);
     run.start(value);
     for (const std::uint32_t* const end = length + strip->runs;; run.slide()) {
       prefetcher.step();

@@ -50,6 +50,7 @@ void Workspace<Real>::run(const Chunk& chunk, const Chunk& next, TapSource<Real>
          .tap_row = layout.row_stride,
          .cells = &cells_[std::size_t{2} * shape_.cell_line * slice.row + slice.column * lanes_],
          .cell_line = shape_.cell_line,
+         .spills = (slice.column + slice.columns - 1) * lanes_ + 1 < layout.support,
          .ahead = {.taps = reinterpret_cast<const char*>(rows),
                    .tap_step =
                        std::min<std::size_t>((bytes + steps - 1) / steps, Prefetches::max_tap_step),
