@@ -10,15 +10,19 @@ MAX_TICKS = 12
 _Series = list[tuple[Value, Timing]]
 
 
-def _follows(other: str, name: str, records: list[Record]) -> bool:
-    """Tell whether the value of `name` fixes that of `other`, as with linked axes."""
-    pairs = {(r.params[name], r.params[other]) for r in records if other in r.params}
-    return len(pairs) == len({value for value, _ in pairs})
+def _is_fixed_by(other: str, names: list[str], records: list[Record]) -> bool:
+    pairs = {(r.settings(names), r.params[other]) for r in records if other in r.params}
+    return len(pairs) == len({settings for settings, _ in pairs})
 
 
 def _series(name: str, records: list[Record]) -> dict[str, _Series]:
-    """Split the records so that only `name`, and what is linked to it, changes along a line."""
-    others = [other for other in varied_names(records) if not _follows(other, name, records)]
+    """Split the records so that only `name`, and what follows from it, changes along a line."""
+    others = [o for o in varied_names(records) if not _is_fixed_by(o, [name], records)]
+    # A fitted support follows from `name` in one series, and is constant in another.
+    for other in [o for o in others if not any(isinstance(r.params.get(o), str) for r in records)]:
+        rest = [o for o in others if o != other]
+        if _is_fixed_by(other, [name, *rest], records) and not _is_fixed_by(other, rest, records):
+            others = rest
     series: dict[str, _Series] = {}
     for record in records:
         if record.timing is not None:
