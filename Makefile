@@ -16,7 +16,7 @@ configure = $$(command -v ninja >/dev/null && [ ! -e $(1)/CMakeCache.txt ] && ec
   cmake -S . -B $(1) $(2) $(CMAKE_FLAGS)
 build = $(call configure,$(1),$(2)) && cmake --build $(1) --parallel $(JOBS)
 
-.PHONY: all study test sanitize lint style tidy format clean
+.PHONY: all study test sanitize race lint style tidy format clean
 .NOTPARALLEL:
 
 all:
@@ -39,6 +39,16 @@ test:
 sanitize:
 	$(MAKE) test BUILD=$(BUILD)-sanitize CMAKE_FLAGS="$(CMAKE_FLAGS) -DFRINGE_SANITIZE=address,undefined \
 	  -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG='-O1 -g1'"
+
+# ThreadSanitizer needs clang and libomp; libgomp gives false reports. Unoptimised code also has its
+# vector loads and stores checked.
+race:
+	@tools/install-packages build test race
+	@CC=clang CXX=clang++ $(call configure,$(BUILD)-race,-DFRINGE_TESTS=ON -DFRINGE_SANITIZE=thread \
+	  -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-g1 -DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON)
+	@cmake --build $(BUILD)-race --parallel $(JOBS) --target race_tests
+	OMP_TOOL_LIBRARIES=$$(clang++ -print-file-name=../../libarcher.so) \
+	  TSAN_OPTIONS="halt_on_error=1 ignore_noninstrumented_modules=1" $(BUILD)-race/bin/race_tests --gtest_brief=1
 
 lint: style tidy
 
@@ -67,4 +77,4 @@ $(TOOLS)/ruff: tools/lint-requirements.txt
 	@touch $@
 
 clean:
-	rm -rf $(BUILD) $(BUILD)-sanitize
+	rm -rf $(BUILD) $(BUILD)-sanitize $(BUILD)-race

@@ -10,6 +10,11 @@ target_compile_definitions(unit_tests PRIVATE FRINGE_SOURCE_DIR="${PROJECT_SOURC
 # Optimising the tests would take far longer than running them.
 target_compile_options(unit_tests PRIVATE -O0)
 
+# `make race` builds this alone, under ThreadSanitizer.
+add_executable(race_tests EXCLUDE_FROM_ALL main_test.cpp races.cpp kernels/gridding/conformance.cpp)
+fringe_link_parts(race_tests support model kernels harness)
+target_link_libraries(race_tests PRIVATE GTest::gtest)
+
 # Built as a user would build it: against the public headers alone.
 function(fringe_plugin name source)
   add_library(${name} MODULE ${source})
