@@ -31,6 +31,11 @@ gridding::Kernels random_kernels(const Sizes& sizes, Random& random) {
         sizes.support, {0, 1, 2}, {0, 2}, {0.9 * speed_of_light_m_per_s, speed_of_light_m_per_s}});
     beams.taps.resize(beams.size() * kernels.w.taps_per_kernel());
     fill_with_noise(beams.taps, random);
+    const std::size_t centre =
+        static_cast<std::size_t>(sizes.support - 1) / 2 * (sizes.support + 1);
+    for (std::size_t n = 0; sizes.gentle && n < beams.taps.size(); ++n) {
+      beams.taps[n] = n % kernels.w.taps_per_kernel() == centre ? 1 : 2e-3 * beams.taps[n];
+    }
   }
   return kernels;
 }

@@ -30,6 +30,7 @@ struct Sizes {
   int baselines = 12;  // Every other one is short, so that cells are shared.
   int channels = 9;
   bool beams = false;
+  bool gentle = false;  // Beams nearly flat, as approximate variants may assume.
 };
 
 // Tracks of three rows, some of which reach the grid's edge, with kernels of noise.
