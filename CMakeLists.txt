@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.20)
 project(fringebench VERSION 0.1.0 LANGUAGES C CXX)
 
 option(FRINGE_TESTS "Build the tests (needs GoogleTest and RapidCheck)" OFF)
+option(FRINGE_MPI "Use Open MPI if it is found" ON)
 option(FRINGE_WERROR "Treat warnings as errors" OFF)
 set(FRINGE_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined")
 
@@ -31,7 +32,7 @@ endif()
 include(cmake/Dependencies.cmake)
 include(cmake/Parts.cmake)
 
-fringe_part(support fmt::fmt FFTW::fftw3 XXHASH::xxhash)
+fringe_part(support fmt::fmt FFTW::fftw3 XXHASH::xxhash ${CMAKE_DL_LIBS})
 fringe_part(model fringe_support)
 fringe_part(formats fringe_model HDF5::HDF5)
 fringe_part(kernels fringe_model FFTW::threads FFTW::float_threads FFTW::float)
@@ -40,10 +41,14 @@ fringe_part(harness fringe_support benchmark::benchmark HWLOC::hwloc nlohmann_js
 fringe_part(cli fringe_formats fringe_kernels fringe_harness CLI11::CLI11)
 # Cell positions must round as the SOW's reference code rounds them.
 set_source_files_properties(kernels/gridding/positions.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
+include(cmake/Mpi.cmake)
 include(cmake/BuildInfo.cmake)
 
 add_executable(fringebench)
 fringe_link_parts(fringebench support model formats kernels harness cli)
+if(TARGET fringe_mpi)
+  add_dependencies(fringebench fringe_mpi)
+endif()
 # Plug-ins call the functions of include/fringe in the program that loads them.
 set_target_properties(fringebench PROPERTIES ENABLE_EXPORTS ON)
 

@@ -1,6 +1,7 @@
 #include "cli/command.hpp"
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <array>
 #include <map>
 #include <optional>
@@ -8,6 +9,8 @@
 #include "fringe/error.hpp"
 #include "harness/builtins.hpp"
 #include "harness/machine/build_info.hpp"
+#include "harness/mpirun.hpp"
+#include "support/ranks.hpp"
 #include "support/text.hpp"
 
 namespace fringe::cli {
@@ -17,6 +20,7 @@ struct Command {
   const char* name;
   const char* summary;
   Action (*declare)(Options&);
+  bool runs_on_every_rank = false;  // Under mpirun the others run on rank 0 alone.
 };
 
 constexpr std::array commands{
@@ -26,7 +30,9 @@ constexpr std::array commands{
     Command{"sweep", "Check and measure the points of a sweep file", sweep_command},
     Command{"report", "Make a page of plots and rankings from result folders", report_command},
     Command{"generate", "Write the SOW's snapshot as HDF5 files", generate_command},
-    Command{"image", "Grid a visibility file, and transform the grid to an image", image_command},
+    Command{"degrid", "Read the values of a visibility file off a grid", degrid_command},
+    Command{"image", "Grid a visibility file, and transform the grid to an image", image_command,
+            true},
     Command{"locality", "Predict the misses, memory and time of a cache of Aw-kernels",
             locality_command},
 };
@@ -92,18 +98,27 @@ int dispatch(int argc, const char* const* argv, Registry& registry) {
     actions[command.name] = command.declare(options);
     options.add("--plugin", "FILE", plugins[1], plugin_help);
   }
+  const ranks::Place launched = ranks::launched();
   try {
     program.parse(argc, argv);
   } catch (const CLI::Success& request) {
-    return program.exit(request);
+    return launched.index > 0 ? 0 : program.exit(request);
   } catch (const CLI::ParseError& error) {
+    if (launched.index > 0) return 0;
     throw InputError(explain(program, error));
   }
-  Context context{registry, {}};
+  const std::string name = program.get_subcommands().at(0)->get_name();
+  if (std::ranges::find(commands, name, &Command::name)->runs_on_every_rank) {
+    ranks::join();
+  } else if (launched.count > 1) {
+    if (launched.index > 0) return 0;
+    step_out_of_mpirun();
+  }
+  Context context{registry, {}, launched.count};
   for (const auto& paths : plugins)
     context.plugins.insert(context.plugins.end(), paths.begin(), paths.end());
   for (const std::filesystem::path& plugin : context.plugins) load_plugin(registry, plugin);
-  return actions.at(program.get_subcommands().at(0)->get_name())(context);
+  return actions.at(name)(context);
 }
 
 }  // namespace fringe::cli

@@ -36,6 +36,7 @@ class Options {
 struct Context {
   const Registry& registry;
   std::vector<std::filesystem::path> plugins;  // Loaded already.
+  int launched_ranks = 1;                      // How many copies of the command mpirun has started.
 };
 
 // Runs after parsing, and returns the exit status.
@@ -50,6 +51,7 @@ Action report_command(Options& options);
 Action generate_command(Options& options);
 Action image_command(Options& options);
 Action locality_command(Options& options);
+Action degrid_command(Options& options);
 
 // Parses the arguments, loads the plug-ins and runs the command. Throws InputError on bad usage.
 int dispatch(int argc, const char* const* argv, Registry& registry);

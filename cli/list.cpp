@@ -7,6 +7,7 @@
 #include "harness/common_parameters.hpp"
 #include "harness/json.hpp"
 #include "harness/machine/build_info.hpp"
+#include "harness/mpirun.hpp"
 #include "support/text.hpp"
 
 namespace fringe::cli {
@@ -21,6 +22,8 @@ std::map<std::string, std::string> unavailable() {
   }
   if (*build_info.openblas == '\0')
     missing["OpenBLAS"] = "the build did not find it; it checks the FMA ceiling";
+  if (const auto reason = why_no_mpi())
+    missing["MPI"] = *reason + "; the variants mpi-* run only as one rank";
   return missing;
 }
 
@@ -50,15 +53,20 @@ Json describe(const Registry& registry) {
                           {"precisions", v->precisions},
                           {"threaded", v->threaded},
                           {"dispatches_isa", v->dispatches_isa},
+                          {"distributed", v->distributed},
                           {"tolerance", v->tolerance ? Json(*v->tolerance) : Json()},
                           {"parameters", describe(v->parameters)}});
     }
-    all["kernels"].push_back({{"name", info.name},
-                              {"summary", info.summary},
-                              {"items", info.items},
-                              {"default", info.default_variant},
-                              {"parameters", describe(info.parameters)},
-                              {"variants", variants}});
+    all["kernels"].push_back(
+        {{"name", info.name},
+         {"summary", info.summary},
+         {"items", info.items},
+         {"default", info.default_variant},
+         {"default_depends_on",
+          info.default_depends_on.empty() ? Json() : Json(info.default_depends_on)},
+         {"other_defaults", info.other_defaults},
+         {"parameters", describe(info.parameters)},
+         {"variants", variants}});
   }
   for (const Isa isa : host_isas()) all["isas"].push_back(name_of(isa));
   for (const auto& [name, reason] : unavailable())
@@ -73,6 +81,15 @@ void print(const std::vector<Parameter>& parameters, int indent) {
   }
 }
 
+std::string default_note(const KernelInfo& info, const std::string& variant) {
+  std::string note = variant == info.default_variant ? " (default)" : "";
+  for (const auto& [option, name] : info.other_defaults) {
+    if (name == variant)
+      note += fmt::format(" (default for {}={})", info.default_depends_on, option);
+  }
+  return note;
+}
+
 void print(const Registry& registry) {
   fmt::print("Parameters of every kernel\n");
   print(common_parameters(), 2);
@@ -81,8 +98,8 @@ void print(const Registry& registry) {
     fmt::print("\nKernel {}: {}\n", info.name, info.summary);
     print(info.parameters, 2);
     for (const VariantInfo* variant : registry.variants(info.name)) {
-      fmt::print("\n  Variant {}{}: {}\n", variant->name,
-                 variant->name == info.default_variant ? " (default)" : "", variant->idea);
+      fmt::print("\n  Variant {}{}: {}\n", variant->name, default_note(info, variant->name),
+                 variant->idea);
       print(variant->parameters, 4);
     }
   }

@@ -15,6 +15,7 @@
 #include "kernels/fft/kernel.hpp"
 #include "kernels/gridding/kernel.hpp"
 #include "support/parallel.hpp"
+#include "support/ranks.hpp"
 
 namespace {
 
@@ -40,14 +41,20 @@ int run(int argc, char** argv) {
   registry.add(fringe::degridding::make_kernel(readers));
   registry.add(fringe::fft::make_kernel(readers));
   fringe::add_builtins(registry);
-  if (argc == 2 && std::string_view(argv[1]) == "worker") return fringe::run_worker(registry);
+  if ((argc == 2 || argc == 3) && std::string_view(argv[1]) == "worker")
+    return fringe::run_worker(registry, argc == 3 ? argv[2] : "");
   const int status = fringe::cli::dispatch(argc, argv, registry);
   if (std::fflush(stdout) != 0) throw fringe::InputError("cannot write to standard output");
   return status;
 }
 
 int fail(const char* message, int status) {
-  std::fprintf(stderr, "fringebench: %s\n", message);
+  if (fringe::ranks::fail(status)) {
+    const std::string rank = "rank " + std::to_string(fringe::ranks::index()) + ": ";
+    std::fprintf(stderr, "fringebench: %s%s\n", fringe::ranks::count() > 1 ? rank.c_str() : "",
+                 message);
+  }
+  fringe::ranks::leave();
   return status;
 }
 
@@ -61,6 +68,9 @@ int main(int argc, char** argv) {
   std::signal(SIGCHLD, SIG_DFL);
   try {
     return run(argc, argv);
+  } catch (const fringe::ranks::OtherFailed& other) {
+    fringe::ranks::leave();
+    return other.status;
   } catch (const fringe::InputError& error) {
     return fail(error.what(), 2);
   } catch (const std::filesystem::filesystem_error& error) {

@@ -5,12 +5,32 @@
 #include <algorithm>
 
 #include "fringe/error.hpp"
+#include "harness/progress.hpp"
 #include "harness/ranking.hpp"
 #include "harness/supervisor.hpp"
 #include "support/memory.hpp"
 #include "support/text.hpp"
 
 namespace fringe::cli {
+namespace {
+
+// Under mpirun only rank 0 gets here. The count that the user gave is taken for `ranks`.
+void take_launched_ranks(Sweep& sweep, const Context& context) {
+  const bool is_distributed = std::ranges::any_of(sweep.variants, [&](const std::string& name) {
+    return context.registry.variant(sweep.kernel, name).distributed;
+  });
+  const bool is_given = std::ranges::any_of(sweep.dimensions, [](const Axes& axes) {
+    return std::ranges::count(axes, "ranks", &Axis::name) > 0;
+  });
+  if (is_distributed && !is_given) {
+    sweep.dimensions.push_back({{"ranks", {std::int64_t{context.launched_ranks}}}});
+  } else {
+    warn(fmt::format("mpirun's {} ranks are not used, because {}", context.launched_ranks,
+                     is_given ? "the parameter `ranks` is set" : "no variant uses MPI"));
+  }
+}
+
+}  // namespace
 
 void Measuring::declare(Options& options) {
   options.add("--out", "DIR", out,
@@ -37,6 +57,7 @@ int Measuring::perform(Sweep sweep, const Context& context) const {
       timeout_s, max_memory.empty() ? 0.9 * system_available_bytes() : parse_bytes(max_memory)};
   const Topology topology = Topology::of_host();
   sweep = resolved(std::move(sweep), context.registry, topology);
+  if (context.launched_ranks > 1) take_launched_ranks(sweep, context);
   if (dry_run) {
     for (const Point& point : points_of(sweep, context.registry)) {
       fmt::print("{} {} {}\n", sweep.kernel, point.variant, to_text(point.params));

@@ -55,14 +55,10 @@ int hand_over(const std::vector<std::string>& folders, const std::string& out) {
                      " is missing; run the program from its build or install folder");
   }
   // The first entry of the path would be the user's folder, whose modules must not be imported.
-  std::vector<std::string> words{
-      find_python(),
-      "-B",
-      "-c",
+  const char* const script =
       "import sys; sys.path[0] = sys.argv[1]; from analysis.report import main; "
-      "sys.exit(main(sys.argv[2], sys.argv[3:]))",
-      share.string(),
-      out};
+      "sys.exit(main(sys.argv[2], sys.argv[3:]))";
+  std::vector<std::string> words{find_python(), "-B", "-c", script, share.string(), out};
   words.insert(words.end(), folders.begin(), folders.end());
   execvp(words[0].c_str(), argv_of(words).data());
   throw InputError("cannot start " + words[0]);

@@ -11,7 +11,8 @@ if(NOT CMAKE_SCRIPT_MODE_FILE)
     fringe_build_info
     COMMAND ${CMAKE_COMMAND} -Doutput=${output} -Dversion=${PROJECT_VERSION} "-Dflags=${flags}"
             "-Dcompiler=${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}"
-            "-Dlibraries=benchmark=${benchmark_VERSION},fmt=${fmt_VERSION},hdf5=${HDF5_VERSION}"
+            "-Dlibraries=benchmark=${benchmark_VERSION},fmt=${fmt_VERSION},hdf5=${HDF5_VERSION}${FRINGE_MPI_ENTRY}"
+            "-Dmpirun=${FRINGE_MPIRUN}"
             "-Dopenblas=$<$<BOOL:${OPENBLAS_LIBRARY}>:${OPENBLAS_LIBRARY}>"
             -P ${CMAKE_CURRENT_LIST_FILE}
     BYPRODUCTS ${output}
@@ -23,7 +24,7 @@ if(NOT CMAKE_SCRIPT_MODE_FILE)
 endif()
 
 if(EXISTS .git)
-  set(code CMakeLists.txt cli cmake formats harness include kernels model support)
+  set(code CMakeLists.txt cli cmake formats harness include kernels model mpi support)
   execute_process(COMMAND git rev-parse HEAD OUTPUT_VARIABLE commit OUTPUT_STRIP_TRAILING_WHITESPACE
                   ERROR_QUIET)
   execute_process(COMMAND git diff --no-color --no-ext-diff HEAD -- ${code} OUTPUT_VARIABLE diff ERROR_QUIET)
@@ -40,7 +41,7 @@ if(EXISTS .git)
 endif()
 
 set(text "#include \"harness/machine/build_info.hpp\"\nconst fringe::BuildInfo fringe::build_info{\n")
-foreach(field version compiler flags libraries openblas commit diff)
+foreach(field version compiler flags libraries openblas mpirun commit diff)
   # Escaped byte by byte, because a diff can hold anything.
   string(HEX "${${field}}" bytes)
   string(REGEX REPLACE "(..)" "\\\\x\\1" bytes "${bytes}")

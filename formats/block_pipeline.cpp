@@ -1,6 +1,7 @@
 #include "formats/block_pipeline.hpp"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -22,8 +23,10 @@ namespace {
 
 enum class Message : std::uint64_t { block, end_of_part, error };
 
-// A child holds this much before it waits for the parent, which may be busy with an earlier part.
-constexpr std::size_t read_ahead_bytes = std::size_t{32} << 20;
+// Within a part, a child holds this much before it waits for the parent, which may be busy with an
+// earlier one.
+constexpr std::size_t part_ahead_bytes = std::size_t{32} << 20;
+constexpr std::size_t piece_bytes = std::size_t{256} << 10;
 constexpr int pipe_bytes = 1 << 20;
 
 // Both ends of the pipe list a block's fields through this.
@@ -37,42 +40,65 @@ void for_each_field(Block& block, const Visit& visit) {
   visit(block.antenna2);
 }
 
+// Holds what the pipe has no room for.
 class Sender {
  public:
-  explicit Sender(int fd) : fd_(fd) {}
+  Sender(int fd, std::size_t ahead_bytes) : fd_(fd), ahead_bytes_(ahead_bytes) {
+    fcntl(fd, F_SETFL, O_NONBLOCK);
+  }
 
-  void put(Message message) { append(&message, sizeof message); }
+  void put(Message message) {
+    append(&message, sizeof message);
+    if (message == Message::end_of_part) send_all_but(ahead_bytes_);
+  }
 
   template <class Array>
   void put(const Array& array) {
     const std::uint64_t size = array.size();
     append(&size, sizeof size);
     append(array.data(), size * sizeof array[0]);
-    if (pending_.size() > read_ahead_bytes) flush();
+    if (open_.size() >= piece_bytes) send_all_but(std::max(ahead_bytes_, part_ahead_bytes));
   }
 
-  void flush() {
-    for (std::size_t sent = 0; sent < pending_.size();) {
-      const ssize_t count = write(fd_, &pending_[sent], pending_.size() - sent);
-      if (count < 0 && errno != EINTR) _exit(1);
-      sent += std::max<ssize_t>(count, 0);
+  // Sends what the pipe takes at once, and waits until it has taken all but `kept_bytes`.
+  void send_all_but(std::size_t kept_bytes) {
+    held_bytes_ += open_.size();
+    pieces_.push_back(std::exchange(open_, {}));
+    while (!pieces_.empty()) {
+      const std::vector<char>& piece = pieces_.front();
+      const ssize_t count = write(fd_, piece.data() + sent_, piece.size() - sent_);
+      if (count >= 0) {
+        held_bytes_ -= count;
+        if ((sent_ += count) < piece.size()) continue;
+        pieces_.pop_front();
+        sent_ = 0;
+        continue;
+      }
+      if (errno != EAGAIN && errno != EINTR) _exit(1);
+      if (held_bytes_ <= kept_bytes) return;
+      pollfd writable{fd_, POLLOUT, 0};
+      poll(&writable, 1, -1);
     }
-    pending_.clear();
   }
 
  private:
   void append(const void* data, std::size_t bytes) {
     const auto* first = static_cast<const char*>(data);
-    pending_.insert(pending_.end(), first, first + bytes);
+    open_.insert(open_.end(), first, first + bytes);
   }
 
   int fd_;
-  std::vector<char> pending_;
+  std::size_t ahead_bytes_;
+  std::vector<char> open_;
+  std::deque<std::vector<char>> pieces_;
+  std::size_t sent_ = 0;  // Of the first piece.
+  std::size_t held_bytes_ = 0;
 };
 
 class Child {
  public:
-  Child(std::string name, const std::function<void(Sender&)>& work) : name_(std::move(name)) {
+  Child(std::string name, std::size_t ahead_bytes, const std::function<void(Sender&)>& work)
+      : name_(std::move(name)) {
     std::array<int, 2> ends{};
     if (pipe2(ends.data(), O_CLOEXEC) != 0) throw std::system_error(errno, std::system_category());
     pipe_ = Descriptor(ends[0]);
@@ -83,14 +109,14 @@ class Child {
     if (pid_ > 0) return;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     pipe_ = Descriptor();
-    Sender sender(child_end.get());
+    Sender sender(child_end.get(), ahead_bytes);
     try {
       work(sender);
     } catch (const std::exception& error) {
       sender.put(Message::error);
       sender.put(std::string_view(error.what()));
     }
-    sender.flush();
+    sender.send_all_but(0);
     _exit(0);
   }
   Child(const Child&) = delete;
@@ -154,11 +180,12 @@ class Child {
 }  // namespace
 
 void read_in_processes(const std::string& name, std::size_t parts, int processes,
-                       const std::function<PartReader()>& open, const BlockVisitor& visit) {
+                       std::size_t ahead_bytes, const std::function<PartReader()>& open,
+                       const BlockVisitor& visit) {
   const std::size_t count = std::min<std::size_t>(parts, processes);
   std::deque<Child> children;
   for (std::size_t index = 0; index < count; ++index) {
-    children.emplace_back(name, [&](Sender& sender) {
+    children.emplace_back(name, ahead_bytes / count, [&](Sender& sender) {
       const PartReader read_part = open();
       for (std::size_t part = index; part < parts; part += count) {
         read_part(part, [&](const VisibilityBlock& block) {
@@ -166,7 +193,6 @@ void read_in_processes(const std::string& name, std::size_t parts, int processes
           for_each_field(block, [&](const auto& field) { sender.put(field); });
         });
         sender.put(Message::end_of_part);
-        sender.flush();
       }
     });
   }

@@ -7,6 +7,7 @@
 #include <array>
 #include <map>
 
+#include "formats/hdf5_library.hpp"
 #include "formats/hdf5_storage.hpp"
 #include "fringe/error.hpp"
 #include "support/files.hpp"
@@ -17,25 +18,6 @@ namespace {
 
 using Complex = std::complex<double>;
 using Extents = std::vector<hsize_t>;
-
-// The library's innermost account of the last failure.
-std::string library_reason() {
-  std::string reason = "no reason given";
-  H5Ewalk2(
-      H5E_DEFAULT, H5E_WALK_DOWNWARD,
-      [](unsigned, const H5E_error2_t* error, void* out) {
-        if (error->desc != nullptr) *static_cast<std::string*>(out) = error->desc;
-        return 0;
-      },
-      &reason);
-  // A failed system call is described over two lines, of which only the system's message helps.
-  const std::string_view label = "error message = '";
-  if (const std::size_t at = reason.find(label); at != std::string::npos) {
-    reason.erase(0, at + label.size());
-    return reason.substr(0, reason.find('\''));
-  }
-  return reason;
-}
 
 void start_library() {
   // Its handler at exit can crash on a file that failed to open or to close.
@@ -62,7 +44,49 @@ hid_t memory_type() {
   return std::is_same_v<T, double> ? H5T_NATIVE_DOUBLE : H5T_NATIVE_INT64;
 }
 
-// The type in memory for complex numbers stored as `stored`, or a negative identifier.
+// Time stamps would make two runs write different bytes.
+hid_t without_times(hid_t list_class) {
+  const hid_t list = H5Pcreate(list_class);
+  H5Pset_obj_track_times(list, false);
+  return list;
+}
+
+// Has the library's in-memory driver use `bytes` where they lie, neither copying nor freeing them.
+void read_in_place(hid_t access, std::span<std::byte> bytes) {
+  using Operation = H5FD_file_image_op_t;
+  H5FD_file_image_callbacks_t callbacks{
+      .image_malloc = [](std::size_t, Operation, void* image) { return image; },
+      .image_memcpy = [](void* to, const void*, std::size_t, Operation, void*) { return to; },
+      .image_realloc = [](void*, std::size_t, Operation, void*) -> void* { return nullptr; },
+      .image_free = [](void*, Operation, void*) { return 0; },
+      .udata_copy = [](void* image) { return image; },
+      .udata_free = [](void*) { return 0; },
+      .udata = bytes.data()};
+  H5Pset_fapl_core(access, bytes.size(), false);
+  H5Pset_file_image_callbacks(access, &callbacks);
+  H5Pset_file_image(access, bytes.data(), bytes.size());
+}
+
+}  // namespace
+
+std::string library_reason() {
+  std::string reason = "no reason given";
+  H5Ewalk2(
+      H5E_DEFAULT, H5E_WALK_DOWNWARD,
+      [](unsigned, const H5E_error2_t* error, void* out) {
+        if (error->desc != nullptr) *static_cast<std::string*>(out) = error->desc;
+        return 0;
+      },
+      &reason);
+  // A failed system call is described over two lines, of which only the system's message helps.
+  const std::string_view label = "error message = '";
+  if (const std::size_t at = reason.find(label); at != std::string::npos) {
+    reason.erase(0, at + label.size());
+    return reason.substr(0, reason.find('\''));
+  }
+  return reason;
+}
+
 hid_t complex_type_for(hid_t stored) {
   if (H5Tget_class(stored) != H5T_COMPOUND) return -1;
   std::string real;
@@ -83,14 +107,7 @@ Id make_space(const Shape& shape) {
   return Id(H5Screate_simple(static_cast<int>(extents.size()), extents.data(), nullptr));
 }
 
-// Time stamps would make two runs write different bytes.
-hid_t without_times(hid_t list_class) {
-  const hid_t list = H5Pcreate(list_class);
-  H5Pset_obj_track_times(list, false);
-  return list;
-}
-
-Id reading_access() {
+Id one_pass_access() {
   Id access(H5Pcreate(H5P_FILE_ACCESS));
   // Each group is visited once, so a growing metadata cache only costs time.
   H5AC_cache_config_t cache{};
@@ -106,24 +123,6 @@ Id reading_access() {
   H5Pset_elink_file_cache_size(access.get(), 2);
   return access;
 }
-
-// Has the library's in-memory driver use `bytes` where they lie, neither copying nor freeing them.
-void read_in_place(hid_t access, std::span<std::byte> bytes) {
-  using Operation = H5FD_file_image_op_t;
-  H5FD_file_image_callbacks_t callbacks{
-      .image_malloc = [](std::size_t, Operation, void* image) { return image; },
-      .image_memcpy = [](void* to, const void*, std::size_t, Operation, void*) { return to; },
-      .image_realloc = [](void*, std::size_t, Operation, void*) -> void* { return nullptr; },
-      .image_free = [](void*, Operation, void*) { return 0; },
-      .udata_copy = [](void* image) { return image; },
-      .udata_free = [](void*) { return 0; },
-      .udata = bytes.data()};
-  H5Pset_fapl_core(access, bytes.size(), false);
-  H5Pset_file_image_callbacks(access, &callbacks);
-  H5Pset_file_image(access, bytes.data(), bytes.size());
-}
-
-}  // namespace
 
 std::string to_text(const Shape& shape) {
   return shape.empty() ? "scalar" : fmt::format("{}", fmt::join(shape, " x "));
@@ -180,7 +179,7 @@ template void Dataset::read(Complex*, const Shape&, std::uint64_t) const;
 Group Group::open_file(const fs::path& path, std::span<std::byte> mapped) {
   require_file(path);
   start_library();
-  const Id access = reading_access();
+  const Id access = one_pass_access();
   if (!mapped.empty()) read_in_place(access.get(), mapped);
   // That driver insists on the name of no file. Links to other files start from its folder.
   const std::string name =

@@ -29,6 +29,7 @@ class Id {
   }
   ~Id();
   std::int64_t get() const { return id_; }
+  std::int64_t release() { return std::exchange(id_, -1); }
   bool valid() const { return id_ >= 0; }
 
  private:
@@ -38,6 +39,7 @@ class Id {
 class Object {
  public:
   Object(Id id, std::string place) : id_(std::move(id)), place_(std::move(place)) {}
+  std::int64_t id() const { return id_.get(); }
   // Throws "FILE: /PATH: problem".
   [[noreturn]] void fail(const std::string& problem) const;
 
@@ -91,8 +93,10 @@ class Group : public Object {
   void set_attribute(const std::string& name, std::span<const double> values) const;
   void set_attribute(const std::string& name, const std::string& text) const;
 
- private:
+ protected:
   std::string place_of(const std::string& name) const;
+
+ private:
   Id open_member(const std::string& name) const;
 };
 

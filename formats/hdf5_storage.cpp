@@ -40,7 +40,8 @@ bool unpack_lzf(std::span<const unsigned char> in, std::span<unsigned char> out)
   return read == in.size() && written == out.size();
 }
 
-// h5py stores the size of a chunk as the filter's third parameter. Zero reports a failure.
+// h5py stores the size of a chunk as the filter's third parameter. Zero reports a failure,
+// after which the library stores a chunk that is being written without compression.
 std::size_t filter_lzf(unsigned flags, std::size_t count, const unsigned* parameters,
                        std::size_t bytes, std::size_t* capacity, void** buffer) {
   if ((flags & H5Z_FLAG_REVERSE) == 0 || count < 3) return 0;
@@ -104,6 +105,7 @@ std::optional<std::string> missing_filter(hid_t creation) {
 void register_lzf() {
   static const H5Z_class2_t lzf{.version = H5Z_CLASS_T_VERS,
                                 .id = lzf_filter,
+                                .encoder_present = 1,
                                 .decoder_present = 1,
                                 .name = "lzf",
                                 .filter = filter_lzf};

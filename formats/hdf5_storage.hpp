@@ -7,7 +7,7 @@
 
 namespace fringe::hdf5 {
 
-// Lets the library read the LZF compression that h5py offers.
+// Lets the library read the LZF compression that h5py offers, and write to such datasets.
 void register_lzf();
 
 // Why the dataset's values cannot be had: they were never written, lie in a file that is missing,

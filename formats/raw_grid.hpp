@@ -14,6 +14,20 @@ namespace fringe {
 // REQUIRES: `grid` is in double, and `tiles` ascend.
 void write_sparse_grid(const Grid& grid, std::span<const std::uint32_t> tiles, const File& file);
 
+// Reads parts of such a file. Faults throw InputError.
+class GridReader {
+ public:
+  // Checks at once that the file has the size of such a grid.
+  GridReader(const fs::path& path, int side);
+
+  // Reserves `tiles` in `grid` and fills them. Their cells must be finite.
+  // REQUIRES: `tiles` ascend.
+  void read(std::span<const std::uint32_t> tiles, Grid& grid) const;
+
+ private:
+  File file_;
+};
+
 // Writes an image row by row, from any number of threads.
 class ImageWriter {
  public:

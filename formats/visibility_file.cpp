@@ -7,8 +7,8 @@
 #include <optional>
 
 #include "formats/block_pipeline.hpp"
-#include "formats/hdf5.hpp"
-#include "support/files.hpp"
+#include "formats/hdf5_copy.hpp"
+#include "fringe/error.hpp"
 
 namespace fringe {
 namespace {
@@ -57,22 +57,25 @@ class GroupReader {
     frequency_.read(block.frequency_hz.data(), frequency_.shape());
     if (options_.quick) block.frequency_hz.resize(1);
     // A quick file has one row for each baseline already.
-    const std::uint64_t rows = options_.quick && baseline_ ? 1 : rows_;
+    const std::uint64_t end = baseline_ ? (options_.quick ? 1 : rows_) : edge(options_.share + 1);
     const std::uint64_t step = std::max<std::uint64_t>(1, block_visibilities / block.channels());
-    for (std::uint64_t first = 0; first < rows; first += step) {
-      const std::uint64_t count = std::min(step, rows - first);
+    for (std::uint64_t first = baseline_ ? 0 : edge(options_.share); first < end; first += step) {
+      const std::uint64_t count = std::min(step, end - first);
       block.uvw_m.resize(3 * count);
       uvw_.read(block.uvw_m.data(), {count, 3}, first);
-      block.values.resize(count * block.channels());
-      Shape box{count, block.channels(), 1};
-      box.resize(values_.shape().size());
-      values_.read(block.values.data(), box, first);
-      if (options_.labels) read_labels(first, count, block);
+      if (options_.values) read_values(first, count, block);
+      if (options_.labels) {
+        read_labels(first, count, block);
+      } else if (!baseline_) {
+        try_antennas(first, count, block);
+      }
       visit(block);
     }
   }
 
  private:
+  std::uint64_t edge(int share) const { return rows_ * share / options_.shares; }
+
   // False if the group holds no visibilities.
   bool check_shapes() {
     const Shape& shape = values_.shape();
@@ -99,6 +102,13 @@ class GroupReader {
     return true;
   }
 
+  void read_values(std::uint64_t first, std::uint64_t count, VisibilityBlock& block) const {
+    block.values.resize(count * block.channels());
+    Shape box{count, block.channels(), 1};
+    box.resize(values_.shape().size());
+    values_.read(block.values.data(), box, first);
+  }
+
   template <class T>
   void read_label(const std::string& name, std::optional<double> fallback, std::uint64_t first,
                   std::uint64_t count, std::vector<T>& out) const {
@@ -119,6 +129,20 @@ class GroupReader {
 
   void read_labels(std::uint64_t first, std::uint64_t count, VisibilityBlock& block) const {
     read_label("time", std::nullopt, first, count, block.time_mjd);
+    read_antennas(first, count, block);
+  }
+
+  // They tell a quick file's baselines apart, but nobody has asked for them, so a fault is none.
+  void try_antennas(std::uint64_t first, std::uint64_t count, VisibilityBlock& block) const {
+    try {
+      read_antennas(first, count, block);
+    } catch (const InputError&) {
+      block.antenna1.clear();
+      block.antenna2.clear();
+    }
+  }
+
+  void read_antennas(std::uint64_t first, std::uint64_t count, VisibilityBlock& block) const {
     read_label("antenna1", baseline_ ? std::optional(baseline_->antenna1) : std::nullopt, first,
                count, block.antenna1);
     read_label("antenna2", baseline_ ? std::optional(baseline_->antenna2) : std::nullopt, first,
@@ -144,15 +168,38 @@ void read_group(const Group& group, std::optional<Baseline> baseline, const Read
   }
 }
 
-void read_antenna(const Group& top, const Numbered& first, const ReadOptions& options,
-                  const BlockVisitor& visit) {
-  const std::optional<Group> antenna = top.find_group(first.name);
+// Every `step`th baseline of an antenna's group, from the one numbered `first`.
+struct Part {
+  Numbered antenna;
+  std::size_t first;
+  std::size_t step;
+};
+
+// Whole groups are dealt out in turn, because each lies in one piece of the file. With too few of
+// them for even shares, their baselines are.
+std::vector<Part> parts_of(const std::vector<Numbered>& antennas, const ReadOptions& options) {
+  const std::size_t shares = options.shares;
+  std::vector<Part> parts;
+  for (std::size_t index = 0; index < antennas.size(); ++index) {
+    const std::size_t turn = (index + options.share) % shares;
+    if (antennas.size() < 8 * shares) {
+      parts.push_back({antennas[index], turn, shares});
+    } else if (turn == 0) {
+      parts.push_back({antennas[index], 0, 1});
+    }
+  }
+  return parts;
+}
+
+void read_part(const Group& top, const Part& part, const ReadOptions& options,
+               const BlockVisitor& visit) {
+  const std::optional<Group> antenna = top.find_group(part.antenna.name);
   if (!antenna) return;
   VisibilityBlock block;
-  for (const Numbered& second : antenna->numbered_members()) {
-    if (const std::optional<Group> group = antenna->find_group(second.name)) {
-      read_group(*group, Baseline{first.value, second.value}, options, block, visit);
-    }
+  const std::vector<Numbered> seconds = antenna->numbered_members();
+  for (std::size_t index = part.first; index < seconds.size(); index += part.step) {
+    if (const std::optional<Group> group = antenna->find_group(seconds[index].name))
+      read_group(*group, Baseline{part.antenna.value, seconds[index].value}, options, block, visit);
   }
 }
 
@@ -161,6 +208,24 @@ Group open_top(const fs::path& path, std::span<std::byte> mapped = {}) {
   std::optional<Group> top = root.find_group("vis");
   if (!top) root.fail("there is no group 'vis'; name a visibility file");
   return std::move(*top);
+}
+
+template <class AnyGroup>
+bool is_quick_form(const AnyGroup& top) {
+  return top.has("vis") || top.has("uvw");
+}
+
+// In the order in which they are read.
+template <class Visit>
+void for_each_copied_group(const hdf5::CopiedGroup& top, const Visit& visit) {
+  if (is_quick_form(top)) return visit(top);
+  for (const Numbered& first : top.numbered_members()) {
+    const auto antenna = top.own_group(first.name);
+    if (!antenna) continue;
+    for (const Numbered& second : antenna->numbered_members()) {
+      if (const auto group = antenna->own_group(second.name)) visit(*group);
+    }
+  }
 }
 
 // What one reading process holds open.
@@ -187,21 +252,47 @@ void write_block(const Group& group, const VisibilityBlock& block,
 VisibilitySource open_visibilities(const fs::path& path, ReadOptions options) {
   // The file is closed again before any child opens it, so that they share no library state.
   const Group top = open_top(path);
-  const bool is_quick = top.has("vis") || top.has("uvw");
-  const std::vector<Numbered> antennas = top.numbered_members();
+  const bool is_quick = is_quick_form(top);
+  const std::vector<Part> parts = parts_of(top.numbered_members(), options);
   const auto open = [=]() -> PartReader {
     return
-        [=, file = std::make_shared<OpenFile>(path)](std::size_t part, const BlockVisitor& visit) {
+        [=, file = std::make_shared<OpenFile>(path)](std::size_t part, const BlockVisitor& pass) {
+          std::size_t unreleased = 0;
+          const auto visit = [&](const VisibilityBlock& block) {
+            pass(block);
+            if ((unreleased += block.rows() * block.channels()) < block_visibilities) return;
+            file->mapped.release_pages();
+            unreleased = 0;
+          };
           VisibilityBlock block;
           if (is_quick) return read_group(file->top, std::nullopt, options, block, visit);
-          read_antenna(file->top, antennas[part], options, visit);
+          read_part(file->top, parts[part], options, visit);
           file->mapped.release_pages();
         };
   };
   return {path.string(), [=](const BlockVisitor& visit) {
-            read_in_processes(path.string(), is_quick ? 1 : antennas.size(),
-                              std::clamp(options.processes, 1, max_processes), open, visit);
+            read_in_processes(path.string(), is_quick ? 1 : parts.size(),
+                              std::clamp(options.processes, 1, max_processes), options.ahead_bytes,
+                              open, visit);
           }};
+}
+
+void copy_with_values(const fs::path& original, const OutputFile& output, std::uint64_t count,
+                      const std::function<void(std::span<Complex>)>& supply) {
+  const std::vector<std::string> companions{"uvw", "frequency", "time", "antenna1", "antenna2"};
+  std::uint64_t written = 0;
+  hdf5::edit_copy(original, output, [&](const hdf5::CopiedGroup& root) {
+    const auto top = root.own_group("vis");
+    if (!top) return;
+    for_each_copied_group(*top, [&](const hdf5::CopiedGroup& group) {
+      group.replace_values("vis", companions, [&](std::span<Complex> values) {
+        supply(values);
+        written += values.size();
+      });
+    });
+  });
+  if (written != count)
+    throw InputError(original.string() + ": changed while it was being read; try again");
 }
 
 void write_visibilities(const VisibilitySource& source, const fs::path& path,

@@ -3,21 +3,35 @@
 
 #include <array>
 #include <filesystem>
+#include <span>
 
 #include "model/visibilities.hpp"
+#include "support/files.hpp"
 
 namespace fringe {
 
 struct ReadOptions {
   int processes = 1;
-  // Also read times and antennas. Without them a file of small groups reads much faster.
+  // Also read times and antennas. Without them a file of small groups reads much faster. A quick
+  // file gives its antennas anyway, if it has them.
   bool labels = true;
   // Only the first time and channel of each baseline.
   bool quick = false;
+  bool values = true;  // If not, blocks come without.
+  // Read only this one of so many parts. Each baseline belongs to one.
+  int share = 0;
+  int shares = 1;
+  // The processes go on reading, while the caller is busy, until together they hold this much.
+  std::size_t ahead_bytes = 0;
 };
 
 // Checks at once that the file opens. Reading throws InputError at the first fault.
 VisibilitySource open_visibilities(const std::filesystem::path& path, ReadOptions options);
+
+// Makes `output` a copy of `original` with new values in the first polarisation. `supply` gives all
+// `count` of them, a few at a time, in the order in which the file is read. No other file changes.
+void copy_with_values(const std::filesystem::path& original, const OutputFile& output,
+                      std::uint64_t count, const std::function<void(std::span<Complex>)>& supply);
 
 // REQUIRES: one labelled block for each baseline, ordered by antenna1.
 void write_visibilities(const VisibilitySource& source, const std::filesystem::path& path,

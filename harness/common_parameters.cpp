@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "fringe/isa.hpp"
+#include "harness/mpirun.hpp"
 
 namespace fringe {
 namespace {
@@ -34,6 +35,18 @@ const std::vector<Parameter>& common_parameters() {
   return parameters;
 }
 
+Parameter ranks_parameter() {
+  return Parameter::integer("ranks", 2, 1, 1024, "MPI processes, each with `threads` threads");
+}
+
+int ranks_of(const Settings& settings) {
+  return settings.has("ranks") ? static_cast<int>(settings.integer("ranks")) : 1;
+}
+
+int threads_in_all(const Settings& settings) {
+  return ranks_of(settings) * static_cast<int>(settings.integer("threads"));
+}
+
 Value accept_here(const Parameter& parameter, const Value& given, const Topology& topology) {
   Value value = parameter.accept(given);
   const std::string word = to_text(value);
@@ -53,7 +66,7 @@ std::optional<std::string> why_unavailable(const VariantInfo& variant, const Set
     return fmt::format("this processor does not run {}; its widest set is {}", settings.text("isa"),
                        name_of(host_isas().back()));
   }
-  return std::nullopt;
+  return ranks_of(settings) > 1 ? why_no_mpi() : std::nullopt;
 }
 
 }  // namespace fringe

@@ -12,6 +12,13 @@ namespace fringe {
 
 const std::vector<Parameter>& common_parameters();
 
+// The parameter that a distributed variant has too.
+Parameter ranks_parameter();
+// 1 for any other variant.
+int ranks_of(const Settings& settings);
+// `threads` on each rank.
+int threads_in_all(const Settings& settings);
+
 // Parameter::accept(), and then words such as threads = "all" become what they mean on this
 // machine.
 Value accept_here(const Parameter& parameter, const Value& given, const Topology& topology);

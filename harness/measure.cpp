@@ -7,6 +7,7 @@
 #include <cmath>
 #include <stdexcept>
 
+#include "support/ranks.hpp"
 #include "support/statistics.hpp"
 #include "support/stopwatch.hpp"
 
@@ -49,6 +50,26 @@ std::vector<double> repeat(const std::function<double()>& pass, int passes, int 
   return collector.seconds;
 }
 
+// From when all ranks start until the last has finished.
+template <class Action>
+double seconds_on_all_ranks(const Action& action) {
+  // Ranks that have long been waiting are asleep, and leave the first barrier late.
+  ranks::barrier();
+  ranks::barrier();
+  return seconds_of([&] {
+    action();
+    ranks::barrier();
+  });
+}
+
+Work work_of_all_ranks(const Trial& trial) {
+  Work work = trial.work();
+  work.items = ranks::sum(work.items);
+  for (double* part : {&work.flops, &work.executed_flops, &work.compulsory_bytes})
+    *part = ranks::sum(*part);
+  return work;
+}
+
 // Runs checked passes, and remembers the worst. After a wrong one it runs no more.
 class CheckedPasses {
  public:
@@ -57,8 +78,9 @@ class CheckedPasses {
   double run() {
     if (is_wrong()) return 0;
     trial_.reset();
-    const double seconds = seconds_of([&] { trial_.run(); });
-    Check check = trial_.check();
+    const double seconds = seconds_on_all_ranks([&] { trial_.run(); });
+    Check check = ranks::index() == 0 ? trial_.check() : Check();
+    check.error = ranks::gather(check.error)[0];
     if (count_++ == 0 || !(check.error <= worst_.error)) worst_ = std::move(check);
     return seconds;
   }
@@ -77,14 +99,14 @@ class CheckedPasses {
 }  // namespace
 
 void measure(Trial& trial, int repetitions, Record& record) {
-  const double prepare_s = seconds_of([&] { trial.prepare(); });
+  const double prepare_s = seconds_on_all_ranks([&] { trial.prepare(); });
   CheckedPasses checked(trial, record.tolerance);
-  const double warm_up_s = seconds_of([&] { checked.run(); });
+  const double warm_up_s = ranks::gather(seconds_of([&] { checked.run(); }))[0];
   const auto passes = static_cast<int>(std::clamp(least_repetition_s / warm_up_s, 1.0, max_passes));
   const std::vector<double> seconds = repeat([&] { return checked.run(); }, passes, repetitions);
 
   const Check& worst = checked.worst();
-  const Work work = trial.work();
+  const Work work = work_of_all_ranks(trial);
   if (std::isfinite(worst.error)) record.error = worst.error;
   record.checked_fraction = worst.checked_fraction;
   record.items = work.items;

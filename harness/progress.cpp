@@ -6,14 +6,13 @@
 
 #include <cstdio>
 
-namespace fringe {
-namespace {
+#include "support/ranks.hpp"
 
-void erase_line() {
+namespace fringe {
+
+void Progress::erase_line() {
   if (isatty(STDERR_FILENO) != 0) std::fputs("\r\033[K", stderr);
 }
-
-}  // namespace
 
 Progress::~Progress() { erase_line(); }
 
@@ -36,7 +35,8 @@ void Progress::begin(std::string_view step) {
 }
 
 void warn(std::string_view text) {
-  erase_line();
+  if (ranks::index() > 0) return;
+  Progress::erase_line();
   fmt::print(stderr, "warning: {}\n", text);
 }
 

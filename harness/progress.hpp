@@ -17,6 +17,8 @@ class Progress {
 
   // Announces a step. The time left is estimated from the steps before it.
   void begin(std::string_view step);
+  // Makes way for other output.
+  static void erase_line();
 
  private:
   std::size_t steps_;
@@ -24,6 +26,7 @@ class Progress {
   Stopwatch watch_;
 };
 
+// Of several ranks, only the first prints it.
 void warn(std::string_view text);
 
 }  // namespace fringe

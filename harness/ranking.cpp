@@ -6,6 +6,7 @@
 #include <cmath>
 #include <set>
 
+#include "harness/common_parameters.hpp"
 #include "harness/sweep.hpp"
 #include "support/statistics.hpp"
 #include "support/text.hpp"
@@ -50,7 +51,7 @@ std::vector<Group> ranked_groups(const std::vector<Record>& records) {
   std::vector<Group> groups;
   for (const Record& record : records) {
     const auto [entry, is_new] =
-        index.try_emplace({problem_of(record), record.params.integer("threads")}, groups.size());
+        index.try_emplace({problem_of(record), threads_in_all(record.params)}, groups.size());
     if (is_new) groups.emplace_back();
     groups[entry->second].push_back(&record);
   }

@@ -55,6 +55,9 @@ void Registry::add(VariantInfo variant) {
   std::set<std::string> taken{"all", "default"};
   for (const VariantInfo* known : variants(variant.kernel)) taken.insert(known->name);
   check_name("variant", variant.name, taken);
+  if (std::ranges::count(variant.parameters, "ranks", &Parameter::name) > 0)
+    throw InputError("the parameter name 'ranks' is taken; choose another");
+  if (variant.distributed) variant.parameters.push_back(ranks_parameter());
   check_parameters(kernel(variant.kernel).info().parameters, variant.parameters);
   if (!variant.create) throw InputError("the variant '" + variant.name + "' cannot be created");
   // An empty output has an error of 1, and must never pass.

@@ -124,8 +124,7 @@ class Supervisor {
   std::vector<int> thread_counts() const {
     std::vector<int> counts;
     for (const Point& point : points_) {
-      counts.push_back(std::min(static_cast<int>(point.params.integer("threads")),
-                                machine_.hardware.hardware_threads));
+      counts.push_back(std::min(threads_in_all(point.params), machine_.hardware.hardware_threads));
     }
     return counts;
   }
@@ -192,7 +191,7 @@ class Supervisor {
   // What is known before the point runs.
   Record blank_record(const Point& point, const Inputs& inputs, const VariantInfo& variant) const {
     const std::string& precision = point.params.text("precision");
-    const auto threads = static_cast<int>(point.params.integer("threads"));
+    const int threads = threads_in_all(point.params);
     Record record{.point = id_of(point),
                   .kernel = sweep_.kernel,
                   .variant = point.variant,
@@ -201,7 +200,7 @@ class Supervisor {
                   .warnings = inputs.summary.warnings,
                   .tolerance = tolerance_of(variant, precision),
                   .ceiling_flops_per_second = machine_.ceilings.highest(precision, threads),
-                  .threads_used = variant.threaded ? threads : 1,
+                  .threads_used = variant.threaded ? threads : ranks_of(point.params),
                   .isa_used = variant.dispatches_isa ? point.params.text("isa") : "as compiled"};
     for (const auto& [name, value] : inputs.summary.found.values()) record.params.set(name, value);
     return record;
@@ -221,7 +220,7 @@ class Supervisor {
                                     {"record", record},
                                     {"folder", inputs.folder},
                                     {"repetitions", sweep_.repetitions}},
-                                   options_.limits);
+                                   options_.limits, {ranks_of(point.params), record.threads_used});
     if (reply.failure.empty()) {
       reply.result.get_to(record);
       warn_if_above_roof(record);

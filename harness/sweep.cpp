@@ -53,19 +53,24 @@ class Resolver {
         shared_(joined(common_parameters(), kernel_.parameters)) {
     std::erase_if(shared_, [&](const Parameter& parameter) { return is_replaced(parameter.name); });
     known_ = shared_;
-    for (const std::string& name : sweep.variants) {
-      for (const VariantInfo* variant : name == "all"
-                                            ? registry.variants(kernel_.name)
-                                            : std::vector{&registry.variant(kernel_.name, name)}) {
-        if (std::ranges::count(variants_, variant->name) > 0) continue;
-        variants_.push_back(variant->name);
-        known_ = joined(known_, variant->parameters);
+    find_defaults(sweep.dimensions);
+  }
+
+  // Returns their real names.
+  const std::vector<std::string>& add_variants(const std::vector<std::string>& names) {
+    for (const std::string& name : names) {
+      if (name == "default") {
+        for (const Default& choice : defaults_) select(choice.variant);
+      } else if (name == "all") {
+        for (const VariantInfo* variant : registry_.variants(kernel_.name))
+          named_.insert(select(variant->name));
+      } else {
+        named_.insert(select(name));
       }
     }
     if (variants_.empty()) throw InputError("there are no variants; name at least one");
+    return variants_;
   }
-
-  const std::vector<std::string>& variants() const { return variants_; }
 
   void add_dimension(Axes& axes) {
     for (Axis& axis : axes) {
@@ -83,13 +88,20 @@ class Resolver {
     }
   }
 
-  void add_exclusion(Axes& axes) const {
-    for (Axis& axis : axes) {
-      at(axis.place, [&] {
-        if (axis.name != "variant") return accept(axis);
-        for (Value& name : axis.values) name = registry_.variant(kernel_.name, to_text(name)).name;
-      });
+  // Also keeps a variant that was selected only as a default to the points whose default it is.
+  std::vector<Axes> exclusions_for(const std::vector<Axes>& given) const {
+    std::vector<Axes> exclusions;
+    for (const Axes& axes : given) add_exclusion(axes, exclusions);
+    for (const Default& choice : defaults_) {
+      if (named_.contains(choice.variant) || std::ranges::count(variants_, choice.variant) == 0)
+        continue;
+      for (const Default& other : defaults_) {
+        if (&other == &choice) continue;
+        exclusions.push_back(
+            {{"variant", {choice.variant}}, {kernel_.default_depends_on, other.options}});
+      }
     }
+    return exclusions;
   }
 
   void add_defaults(std::vector<Axes>& dimensions) const {
@@ -101,6 +113,68 @@ class Resolver {
   }
 
  private:
+  struct Default {
+    std::string variant;
+    std::vector<Value> options;  // Of the parameter that decides.
+  };
+
+  void find_defaults(const std::vector<Axes>& dimensions) {
+    const std::string& name = kernel_.default_depends_on;
+    const auto parameter = std::ranges::find(shared_, name, &Parameter::name);
+    Axis deciding{name, {parameter == shared_.end() ? Value() : parameter->default_value}};
+    for (const Axes& axes : dimensions) {
+      const auto given = std::ranges::find(axes, name, &Axis::name);
+      if (given != axes.end()) at(given->place, [&] { accept(deciding = *given); });
+    }
+    for (const Value& option : deciding.values) {
+      const std::string& variant = kernel_.default_for(to_text(option));
+      const auto known = std::ranges::find(defaults_, variant, &Default::variant);
+      (known != defaults_.end() ? *known : defaults_.emplace_back(Default{variant, {}}))
+          .options.push_back(option);
+    }
+  }
+
+  const std::string& select(const std::string& name) {
+    const VariantInfo& variant = registry_.variant(kernel_.name, name);
+    if (std::ranges::count(variants_, variant.name) == 0) {
+      variants_.push_back(variant.name);
+      known_ = joined(known_, variant.parameters);
+    }
+    return variant.name;
+  }
+
+  // Where "default" stands for several variants, it takes an exclusion for each.
+  void add_exclusion(Axes axes, std::vector<Axes>& exclusions) const {
+    bool names_default = false;
+    for (Axis& axis : axes) {
+      at(axis.place, [&] {
+        if (axis.name != "variant") return accept(axis);
+        names_default = std::erase(axis.values, Value("default")) > 0;
+        if (names_default && defaults_.size() == 1) axis.values.emplace_back(defaults_[0].variant);
+        for (Value& name : axis.values) name = registry_.variant(kernel_.name, to_text(name)).name;
+      });
+    }
+    const auto add = [&](const Axes& exclusion) {
+      if (std::ranges::none_of(exclusion, [](const Axis& axis) { return axis.values.empty(); }))
+        exclusions.push_back(exclusion);
+    };
+    add(axes);
+    if (!names_default || defaults_.size() == 1) return;
+    for (const Default& choice : defaults_) {
+      Axes narrowed{{"variant", {choice.variant}}, {kernel_.default_depends_on, choice.options}};
+      for (const Axis& axis : axes) {
+        if (axis.name == kernel_.default_depends_on) {
+          std::erase_if(narrowed[1].values, [&](const Value& option) {
+            return std::ranges::count(axis.values, option) == 0;
+          });
+        } else if (axis.name != "variant") {
+          narrowed.push_back(axis);
+        }
+      }
+      add(narrowed);
+    }
+  }
+
   bool is_replaced(const std::string& name) const {
     return has_data_ && std::ranges::count(kernel_.generator_parameters, name) > 0;
   }
@@ -140,6 +214,8 @@ class Resolver {
   Parameters shared_;  // By all variants.
   Parameters known_;
   std::vector<std::string> variants_;
+  std::set<std::string> named_;  // The variants that were selected by name, or by "all".
+  std::vector<Default> defaults_;
   std::set<std::string> given_;
 };
 
@@ -188,12 +264,12 @@ Axis parse_assignment(const std::string& text) {
 }
 
 Sweep resolved(Sweep sweep, const Registry& registry, const Topology& topology) {
-  std::optional<Resolver> resolver;
-  at(sweep.source, [&] { resolver.emplace(sweep, registry, topology); });
-  sweep.variants = resolver.value().variants();
-  for (Axes& axes : sweep.dimensions) resolver.value().add_dimension(axes);
-  for (Axes& axes : sweep.exclusions) resolver.value().add_exclusion(axes);
-  resolver.value().add_defaults(sweep.dimensions);
+  at(sweep.source, [&] { registry.kernel(sweep.kernel); });
+  Resolver resolver(sweep, registry, topology);
+  at(sweep.source, [&] { sweep.variants = resolver.add_variants(sweep.variants); });
+  for (Axes& axes : sweep.dimensions) resolver.add_dimension(axes);
+  sweep.exclusions = resolver.exclusions_for(sweep.exclusions);
+  resolver.add_defaults(sweep.dimensions);
   return sweep;
 }
 

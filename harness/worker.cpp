@@ -1,5 +1,6 @@
 #include "harness/worker.hpp"
 
+#include <fmt/format.h>
 #include <omp.h>
 
 #include <algorithm>
@@ -8,6 +9,7 @@
 #include "harness/measure.hpp"
 #include "harness/worker_process.hpp"
 #include "support/files.hpp"
+#include "support/ranks.hpp"
 
 namespace fringe {
 namespace {
@@ -31,8 +33,13 @@ Record measure_point(const Registry& registry, const Json& request, const Topolo
   // A serial variant is prepared and checked on one thread too, so `threads` cannot change its
   // times.
   record.cpus = topology.place(record.threads_used, settings.text("placement"));
-  for (std::string& warning : topology.start_team(record.cpus, settings.text("memory"))) {
+  const std::vector<int> own = topology.place(record.threads_used / ranks::count(),
+                                              settings.text("placement"), ranks::index());
+  for (std::string& warning : topology.start_team(own, settings.text("memory")))
     record.warnings.push_back(std::move(warning));
+  if (ranks::count() > 1 && record.threads_used > topology.hardware_threads()) {
+    record.warnings.push_back(fmt::format("the ranks' {} threads share {} hardware threads",
+                                          record.threads_used, topology.hardware_threads()));
   }
   const std::unique_ptr<Trial> trial =
       registry.kernel(record.kernel)
@@ -53,8 +60,8 @@ Ceilings measure_ceilings(const Json& request, const Topology& topology) {
 
 }  // namespace
 
-int run_worker(Registry& registry) {
-  return answer_request([&](const Json& request) -> Json {
+int run_worker(Registry& registry, const std::string& mailbox) {
+  return answer_request(mailbox, [&](const Json& request) -> Json {
     const Topology topology = Topology::of_host();
     for (const fs::path& plugin : request.value("plugins", std::vector<fs::path>()))
       load_plugin(registry, plugin);

@@ -5,7 +5,8 @@
 
 namespace fringe {
 
-// Serves the request that ask_worker() sent, and returns the exit status.
-int run_worker(Registry& registry);
+// Serves the request that ask_worker() sent, and returns the exit status. `mailbox` is the
+// argument after `worker`, if there is one.
+int run_worker(Registry& registry, const std::string& mailbox);
 
 }  // namespace fringe

@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <cstring>
@@ -16,8 +17,10 @@
 #include <thread>
 
 #include "fringe/error.hpp"
+#include "harness/mpirun.hpp"
 #include "support/files.hpp"
 #include "support/memory.hpp"
+#include "support/ranks.hpp"
 #include "support/stopwatch.hpp"
 #include "support/text.hpp"
 
@@ -36,38 +39,60 @@ int checked(int result) {
 
 void put(int mailbox, const Json& message) {
   const std::vector<std::uint8_t> bytes = Json::to_cbor(message);
+  checked(ftruncate(mailbox, 0));
   checked(static_cast<int>(pwrite(mailbox, bytes.data(), bytes.size(), 0)));
 }
 
-// Empties the mailbox. Gives a discarded value if it held no whole message.
-Json take(int mailbox) {
+// Gives a discarded value if the mailbox holds no whole message.
+Json message_in(int mailbox) {
   std::vector<std::uint8_t> bytes(checked(static_cast<int>(lseek(mailbox, 0, SEEK_END))));
   checked(static_cast<int>(pread(mailbox, bytes.data(), bytes.size(), 0)));
-  checked(ftruncate(mailbox, 0));
   return Json::from_cbor(bytes, true, false);
 }
 
 // Without the variables that would overrule the team and the repetitions that a record states.
-std::vector<const char*> worker_environment() {
-  std::vector<const char*> kept;
+std::vector<std::string> worker_environment(const Team& team) {
+  std::vector<std::string> kept;
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view text = *entry;
     const bool overrules = text.starts_with("OMP_") || text.starts_with("GOMP_") ||
                            text.starts_with("KMP_") || text.starts_with("BENCHMARK_");
-    if (!overrules || text.starts_with("OMP_STACKSIZE=")) kept.push_back(*entry);
+    if (!overrules || text.starts_with("OMP_STACKSIZE=")) kept.emplace_back(text);
   }
-  kept.push_back(nullptr);
+  if (team.ranks == 1) return kept;
+  for (const std::string& setting : mpirun_environment(team.threads)) {
+    const std::string name = setting.substr(0, setting.find('=') + 1);
+    if (std::ranges::none_of(kept, [&](const std::string& k) { return k.starts_with(name); }))
+      kept.push_back(setting);
+  }
   return kept;
 }
 
-pid_t start_worker(int mailbox, int output) {
-  const std::vector<const char*> environment = worker_environment();
+// mpirun passes no descriptor on, so its ranks open the mailbox by name.
+std::vector<std::string> worker_words(const Team& team, int mailbox) {
+  if (team.ranks == 1) return {"fringebench", "worker"};
+  std::vector<std::string> words = mpirun_words(team.ranks);
+  words.insert(words.end(), {fmt::format("/proc/{}/exe", getpid()), "worker",
+                             fmt::format("/proc/{}/fd/{}", getpid(), mailbox)});
+  return words;
+}
+
+std::vector<char*> pointers_to(std::vector<std::string>& words) {
+  std::vector<char*> pointers(words.size() + 1);
+  std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
+  return pointers;
+}
+
+pid_t start_worker(const Team& team, int mailbox, int output) {
+  std::vector<std::string> words = worker_words(team, mailbox);
+  std::vector<std::string> environment = worker_environment(team);
   const pid_t parent = getpid();
   const pid_t worker = checked(fork());
   if (worker > 0) return worker;
-  // A group of its own, so that whatever it starts can be ended with it.
-  setpgid(0, 0);
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  // A session of its own, so that whatever it starts can be ended with it.
+  setsid();
+  // mpirun must live to end its ranks.
+  prctl(PR_SET_PDEATHSIG, team.ranks > 1 ? SIGTERM : SIGKILL);
   if (getppid() != parent) _exit(1);
   const rlimit no_core{};
   setrlimit(RLIMIT_CORE, &no_core);
@@ -77,7 +102,8 @@ pid_t start_worker(int mailbox, int output) {
   dup2(output, STDERR_FILENO);
   dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
   dup2(mailbox, mailbox_fd);
-  execle("/proc/self/exe", "fringebench", "worker", nullptr, environment.data());
+  execve(team.ranks > 1 ? words[0].c_str() : "/proc/self/exe", pointers_to(words).data(),
+         pointers_to(environment).data());
   _exit(127);
 }
 
@@ -102,12 +128,26 @@ bool has_ended(pid_t process) {
   return waitid(P_PID, process, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
 }
 
+// The ranks get a moment to give their memory back, and mpirun to remove its temporary files.
+void end_ranks(pid_t mpirun, RankProcesses& processes) {
+  constexpr double grace_s = 5;
+  kill(mpirun, SIGTERM);
+  for (const Stopwatch watch; watch.seconds() < grace_s;) {
+    const bool starts_no_more = has_ended(mpirun);
+    if (processes.kill_all() && starts_no_more) return;
+    std::this_thread::sleep_for(std::chrono::milliseconds(poll_ms));
+  }
+}
+
 std::string passed_memory(const Limits& limits) {
   return fmt::format("exceeded the memory limit of {} (--max-memory)",
                      with_prefix(limits.resident_bytes, "B"));
 }
 
-std::string describe_end(int status) {
+std::string describe_end(int status, const Team& team) {
+  // That is how mpirun passes on the signal that ended a rank.
+  if (const int signal = WEXITSTATUS(status) - 128; team.ranks > 1 && signal > 0 && signal < NSIG)
+    return "a rank " + describe_end(W_EXITCODE(0, signal), {});
   if (!WIFSIGNALED(status))
     return fmt::format("exited with status {} before it had finished", WEXITSTATUS(status));
   if (WTERMSIG(status) == SIGKILL) return "was killed from outside, perhaps because memory ran out";
@@ -116,35 +156,38 @@ std::string describe_end(int status) {
 
 }  // namespace
 
-Reply ask_worker(const Json& request, const Limits& limits) {
+Reply ask_worker(const Json& request, const Limits& limits, const Team& team) {
   const Descriptor mailbox(checked(memfd_create("fringebench", MFD_CLOEXEC)));
   put(mailbox.get(), {{"request", request}});
   std::array<int, 2> ends{};
   checked(pipe2(ends.data(), O_CLOEXEC));
   const Descriptor pipe(ends[0]);
-  const pid_t worker = start_worker(mailbox.get(), Descriptor(ends[1]).get());
+  const pid_t worker = start_worker(team, mailbox.get(), Descriptor(ends[1]).get());
+  RankProcesses processes(worker, team.ranks);
 
   Reply reply;
   std::string output;
   const Stopwatch watch;
   while (reply.failure.empty() && !has_ended(worker)) {
     collect_output(pipe.get(), poll_ms, output);
-    reply.peak_bytes = std::max(reply.peak_bytes, resident_bytes(worker));
+    reply.peak_bytes = std::max(
+        reply.peak_bytes, team.ranks > 1 ? processes.resident_bytes() : resident_bytes(worker));
     if (reply.peak_bytes > limits.resident_bytes) {
       reply.failure = passed_memory(limits);
     } else if (watch.seconds() > limits.timeout_s) {
       reply.failure = fmt::format("timed out after {} s (--timeout)", limits.timeout_s);
     }
   }
+  if (team.ranks > 1) end_ranks(worker, processes);
   kill(-worker, SIGKILL);
   kill(worker, SIGKILL);
   int status = 0;
   waitpid(worker, &status, 0);
   collect_output(pipe.get(), 0, output);
 
-  const Json answer = take(mailbox.get());
+  const Json answer = message_in(mailbox.get());
   if (reply.failure.empty() && (status != 0 || !answer.contains("peak_bytes")))
-    reply.failure = describe_end(status);
+    reply.failure = describe_end(status, team);
   if (!reply.failure.empty()) {
     if (!trim(output).empty()) reply.failure += fmt::format("; its last output: {}", trim(output));
     return reply;
@@ -158,24 +201,37 @@ Reply ask_worker(const Json& request, const Limits& limits) {
   return reply;
 }
 
-int answer_request(const std::function<Json(const Json&)>& serve) {
+int answer_request(const std::string& mailbox, const std::function<Json(const Json&)>& serve) {
+  const Descriptor opened(mailbox.empty() ? -1 : open(mailbox.c_str(), O_RDWR | O_CLOEXEC));
+  const int box = mailbox.empty() ? mailbox_fd : opened.get();
   // Only a file in memory has seals, so this cannot mistake a user's descriptor for the mailbox.
-  if (fcntl(mailbox_fd, F_GET_SEALS) < 0)
+  const Json message = fcntl(box, F_GET_SEALS) >= 0 ? message_in(box) : Json();
+  if (!message.contains("request"))
     throw InputError("`worker` is started by the other commands, not by hand");
   prctl(PR_SET_NAME, "fringebench");
-  const Json request = take(mailbox_fd).at("request");
+  if (!mailbox.empty()) ranks::join();
   Json answer;
   try {
-    answer["result"] = serve(request);
+    answer["result"] = serve(message.at("request"));
+    answer["peak_bytes"] = ranks::sum(peak_resident_bytes());
   } catch (const InputError& error) {
     answer = {{"failure", error.what()}, {"bad_input", true}};
   } catch (const std::bad_alloc&) {
     answer = {{"failure", "ran out of memory"}};
   } catch (const std::exception& error) {
     answer = {{"failure", fmt::format("threw an exception: {}", error.what())}};
+  } catch (const ranks::OtherFailed&) {
+    ranks::leave();
+    return 0;
   }
-  answer["peak_bytes"] = peak_resident_bytes();
-  put(mailbox_fd, answer);
+  if (answer.contains("failure")) {
+    const auto failure = answer["failure"].get<std::string>();
+    if (ranks::are_out_of_step()) throw std::runtime_error(failure);
+    if (ranks::count() > 1) answer["failure"] = fmt::format("rank {}: {}", ranks::index(), failure);
+    answer["peak_bytes"] = peak_resident_bytes();
+  }
+  if (answer.contains("failure") ? ranks::fail(1) : ranks::index() == 0) put(box, answer);
+  ranks::leave();
   return 0;
 }
 

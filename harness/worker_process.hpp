@@ -16,10 +16,16 @@ struct Reply {
   double peak_bytes = 0;   // The most resident memory that was seen.
 };
 
-// Starts `fringebench worker` and waits for it, ending it if it passes a limit.
-Reply ask_worker(const Json& request, const Limits& limits);
+struct Team {
+  int ranks = 1;    // Several run under mpirun, and share the limit on memory.
+  int threads = 1;  // Of all ranks together.
+};
 
-// The worker's side: answers the one request with `serve`, and returns the exit status.
-int answer_request(const std::function<Json(const Json&)>& serve);
+// Starts `fringebench worker` and waits for it, ending it if it passes a limit.
+Reply ask_worker(const Json& request, const Limits& limits, const Team& team = {});
+
+// The worker's side: answers the one request with `serve`, and returns the exit status. Every rank
+// serves it, and the answer is that of rank 0, or of the first that fails.
+int answer_request(const std::string& mailbox, const std::function<Json(const Json&)>& serve);
 
 }  // namespace fringe

@@ -10,6 +10,7 @@ struct BuildInfo {
   const char* flags;
   const char* libraries;  // "name=version,name=version"
   const char* openblas;   // The library's path.
+  const char* mpirun;     // The program's path.
   const char* commit;
   const char* diff;  // Of the source against that commit.
 };

@@ -136,13 +136,13 @@ std::vector<CacheLevel> Topology::caches(const std::vector<int>& cpus) const {
   return levels;
 }
 
-std::vector<int> Topology::place(int threads, std::string_view placement) const {
+std::vector<int> Topology::place(int threads, std::string_view placement, int team) const {
   std::vector<hwloc_obj_t> pus = all_of(tree_.get(), HWLOC_OBJ_PU);
   if (placement == "compact") std::ranges::stable_sort(pus, {}, rank_in_core);
   if (placement == "spread") std::ranges::stable_sort(pus, {}, ranks_upwards);
   std::vector<int> cpus(threads);
   for (std::size_t thread = 0; thread < cpus.size(); ++thread) {
-    cpus[thread] = static_cast<int>(pus[thread % pus.size()]->os_index);
+    cpus[thread] = static_cast<int>(pus[(team * cpus.size() + thread) % pus.size()]->os_index);
   }
   return cpus;
 }

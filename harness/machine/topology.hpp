@@ -36,8 +36,9 @@ class Topology {
   std::vector<CacheLevel> caches(const std::vector<int>& cpus) const;
 
   // The system's number of a hardware thread for each of `threads`. Only "smt" puts two on a core
-  // while another core is free. More threads than the job has start again from the first.
-  std::vector<int> place(int threads, std::string_view placement) const;
+  // while another core is free. More threads than the job has start again from the first. Team
+  // number `team` comes after as many teams of its size.
+  std::vector<int> place(int threads, std::string_view placement, int team = 0) const;
   // The NUMA nodes that interleaved pages go to: all that the job may use.
   std::vector<int> interleave_nodes() const;
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -26,6 +27,8 @@ struct VariantInfo {
   // Whether it uses `threads` and `isa`. Records say when a variant ignored them.
   bool threaded = false;
   bool dispatches_isa = false;
+  // Whether it runs in several processes under MPI. It then has the parameter `ranks`.
+  bool distributed = false;
   // An approximate variant's limit on the error. Exact variants leave it unset.
   std::optional<double> tolerance{};
   // A kernel's own helper, such as gridder(), fills in the rest.
@@ -89,6 +92,14 @@ struct KernelInfo {
   std::vector<Parameter> parameters{};
   // Those among them that describe generated inputs, and that `--data` replaces.
   std::vector<std::string> generator_parameters{};
+  // A choice among them that decides the default, and its options that have a default of their own.
+  std::string default_depends_on{};
+  std::map<std::string, std::string> other_defaults{};
+
+  const std::string& default_for(const std::string& option) const {
+    const auto found = other_defaults.find(option);
+    return found == other_defaults.end() ? default_variant : found->second;
+  }
 };
 
 struct InputSummary {

@@ -15,7 +15,9 @@ class DegriddingKernel final : public gridding::VisibilityKernel {
       : VisibilityKernel(
             {.name = "degridding",
              .summary = "Reads visibilities off a random uv grid: the adjoint of gridding",
-             .default_variant = "sorted-buckets"},
+             .default_variant = "sorted-buckets",
+             .default_depends_on = "method",
+             .other_defaults = {{"aw", "aw-fft"}}},
             std::move(readers)) {}
 
   InputSummary write_inputs(const Settings& settings, const std::filesystem::path& data,

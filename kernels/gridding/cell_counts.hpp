@@ -3,9 +3,7 @@
 #pragma once
 
 #include <cstdint>
-#include <limits>
 
-#include "fringe/error.hpp"
 #include "fringe/grid.hpp"
 
 namespace fringe::gridding {
@@ -16,34 +14,36 @@ class CellCounts {
       : tiles_per_side_((side + 2 * margin) / tile + 1),
         slots_(tiles_per_side_ * tiles_per_side_) {}
 
-  // Counts one more, and returns a handle for count(). REQUIRES: -margin <= x, y < side + margin.
-  std::uint32_t add(int x, int y) {
+  // REQUIRES: -margin <= x, y < side + margin.
+  std::uint32_t handle_of(int x, int y) {
     const unsigned column = x + margin;
     const unsigned row = y + margin;
     std::uint32_t& slot = slots_[row / tile * tiles_per_side_ + column / tile];
     if (slot == 0) slot = new_slot();
-    const std::uint32_t handle = (slot - 1) * tile * tile + row % tile * tile + column % tile;
-    ++counts_[handle];
-    return handle;
+    return (slot - 1) * tile * tile + row % tile * tile + column % tile;
   }
-
+  void add_one(std::uint32_t handle) {
+    if (++counts_[handle] == 0) refuse_overflow();
+  }
   std::uint32_t count(std::uint32_t handle) const { return counts_[handle]; }
+  // In the stored tiles.
+  std::size_t cells() const { return counts_.size(); }
+
+  // For adding up the counts of several objects for one grid.
+  struct Entry {
+    std::uint32_t tile, cell, count;
+  };
+  std::vector<std::uint32_t> tiles() const;
+  std::vector<Entry> entries_in(std::span<const std::uint32_t> tiles) const;
+  // REQUIRES: its tile is among tiles().
+  void add(const Entry& entry);
 
  private:
   static constexpr int margin = 4;  // A cell before mirroring may lie just outside the grid.
   static constexpr unsigned tile = Grid::tile_side;
 
-  std::uint32_t new_slot() {
-    const std::size_t size = counts_.size() + std::size_t{tile} * tile;
-    if (size > std::numeric_limits<std::uint32_t>::max())
-      throw InputError("the visibilities cover more than 2^32 cells");
-    // Checked now and then, at what these cells will take in the grid.
-    if (size % (std::size_t{1} << 22) == 0) {
-      require_memory(static_cast<double>(size) * sizeof(Complex), "the occupied part of the grid");
-    }
-    counts_.resize(size);
-    return static_cast<std::uint32_t>(size / tile / tile);
-  }
+  [[noreturn]] static void refuse_overflow();
+  std::uint32_t new_slot();
 
   std::size_t tiles_per_side_;
   Buffer<std::uint32_t> slots_;

@@ -13,7 +13,9 @@ class GriddingKernel final : public VisibilityKernel {
       : VisibilityKernel(
             {.name = "gridding",
              .summary = "Adds visibilities to a uv grid, by simple imaging, w- or Aw-projection",
-             .default_variant = "sorted-buckets"},
+             .default_variant = "sorted-buckets",
+             .default_depends_on = "method",
+             .other_defaults = {{"aw", "aw-fft"}}},
             std::move(readers)) {}
 
   InputSummary write_inputs(const Settings& settings, const std::filesystem::path& data,

@@ -2,8 +2,12 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
+#include <map>
+
 #include "support/files.hpp"
 #include "support/parallel.hpp"
+#include "support/ranks.hpp"
 
 namespace fringe::gridding {
 namespace {
@@ -31,6 +35,59 @@ template <class AnyGrid>
 auto cells_of(AnyGrid& grid, std::uint32_t tile) {
   const Grid::Box box = grid.box_of(tile);
   return std::span(grid.template cell<double>(box.x, box.y), tile_cells);
+}
+
+template <class T>
+void touch_together(std::span<T> array) {
+  const std::span<std::byte> bytes = std::as_writable_bytes(array);
+#pragma omp parallel for schedule(static)
+  for (std::size_t at = 0; at < bytes.size(); at += 4096) bytes[at] = std::byte{};
+}
+
+// Consecutive visibilities of the whole problem.
+struct Run {
+  std::size_t first;
+  std::size_t count;
+};
+
+// Keeps the rows of this rank's baselines, and returns where their visibilities were. Baselines are
+// taken in order, and the ranks get about equally many visibilities.
+std::vector<Run> keep_own_rows(Buffer<Row>& rows) {
+  std::vector<std::uint64_t> middles;  // Of each baseline, were they laid end to end.
+  for (const Row& row : rows) {
+    if (row.baseline >= middles.size()) middles.resize(row.baseline + 1);
+    middles[row.baseline] += row.count;
+  }
+  std::uint64_t total = 0;
+  for (std::uint64_t& middle : middles) total += std::exchange(middle, total + middle / 2);
+
+  std::vector<Run> runs;
+  std::size_t kept = 0;
+  std::uint32_t count = 0;
+  for (Row row : rows) {
+    if (static_cast<int>(middles[row.baseline] * ranks::count() / total) != ranks::index())
+      continue;
+    if (runs.empty() || runs.back().first + runs.back().count != row.first)
+      runs.push_back({row.first, 0});
+    runs.back().count += row.count;
+    row.first = std::exchange(count, count + row.count);
+    rows[kept++] = row;
+  }
+  rows.resize(kept);
+  return runs;
+}
+
+template <class T>
+void read_runs(const File& file, std::uint64_t offset, const std::vector<Run>& runs,
+               Buffer<T>& array) {
+  for (const Run& run : runs) array.resize(array.size() + run.count);
+  touch_together(array.span());
+  T* next = array.data();
+  for (const Run& run : runs) {
+    file.read_at(offset + run.first * sizeof(T),
+                 std::as_writable_bytes(std::span(next, run.count)));
+    next += run.count;
+  }
 }
 
 }  // namespace
@@ -79,15 +136,27 @@ Case load_case(const fs::path& folder) {
               {}};
   if (header.has_beams != 0) loaded.problem.kernels.beams = BeamTable{support};
   std::vector<std::uint32_t> tiles;
+  Problem& problem = loaded.problem;
+  // Where the arrays with an element for each visibility lie. The rows say what to read of them.
+  std::map<const void*, std::uint64_t> offsets{
+      {&problem.footprints, 0}, {&problem.values, 0}, {&problem.beam_pairs, 0}};
   for_each_array(loaded, tiles, [&](auto& array) {
     std::uint64_t length = 0;
     take(std::span(&length, 1));
+    if (offsets.contains(&array)) {
+      offsets[&array] = std::exchange(offset, offset + length * sizeof array[0]);
+      return;
+    }
     array.resize(length);
-    const std::span<std::byte> bytes = std::as_writable_bytes(std::span(array.data(), length));
-#pragma omp parallel for schedule(static)
-    for (std::size_t at = 0; at < bytes.size(); at += 4096) bytes[at] = std::byte{};
-    take(bytes);
+    touch_together(std::span(array.data(), length));
+    take(std::span(array.data(), length));
   });
+  const std::vector<Run> runs = keep_own_rows(problem.rows);
+  read_runs(file, offsets[&problem.footprints], runs, problem.footprints);
+  read_runs(file, offsets[&problem.values], runs, problem.values);
+  if (problem.kernels.beams)
+    read_runs(file, offsets[&problem.beam_pairs], runs, problem.beam_pairs);
+  if (ranks::index() > 0) return loaded;
   loaded.grid.reserve(tiles);
   parallel_for(tiles.size(), [&](std::size_t index) {
     const auto bytes = std::as_writable_bytes(cells_of(loaded.grid, tiles[index]));

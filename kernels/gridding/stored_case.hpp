@@ -20,6 +20,7 @@ struct Case {
 void store_case(const Case& stored, const std::filesystem::path& folder);
 
 // The whole team touches the pages first, so that they do not all lie beside one thread.
+// Of several ranks each reads only some baselines, and only rank 0 reads the grid.
 Case load_case(const std::filesystem::path& folder);
 
 }  // namespace fringe::gridding

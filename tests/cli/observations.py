@@ -1,7 +1,7 @@
 """Small seeded observations, and their HDF5 files as h5py writes and reads them."""
 
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, product
 from pathlib import Path
 
 import h5py
@@ -11,6 +11,8 @@ import pytest
 
 SHARED = Path(__file__).absolute().parents[3] / "shared" / "data"
 SHARED_FIELDS = {"even": oracle.Field(0.08, 2400), "odd": oracle.Field(0.05, 2420)}
+METHODS = ["simple", "w", "aw"]
+ANTENNAS = (0, 1, 2, 10, 11)
 
 
 def shared(relative):
@@ -57,11 +59,12 @@ def samples_in(datasets):
     return oracle.samples_of(groups.values())
 
 
-def w_projection_in(datasets):
-    return oracle.WProjection({float(path.split("/")[2]): k for path, k in datasets.items()})
+def kernels_in(path):
+    """By the numbers in their paths, after theta."""
+    return {tuple(map(float, name.split("/")[2:-1])): k for name, k in read(path).items()}
 
 
-def random_visibilities(rng, field, antennas=(0, 1, 2, 10, 11)):
+def random_visibilities(rng, field, antennas=ANTENNAS):
     """Baselines that reach 0.3 of the grid's width, and w of up to 9 wavelengths."""
     datasets = {}
     for first, second in combinations(antennas, 2):
@@ -89,9 +92,17 @@ def random_w_kernels(rng, field, support, oversampling):
     }
 
 
+def random_a_kernels(rng, field, support, antennas=ANTENNAS):
+    times = [58000 + seconds / 86400 for seconds in (2, 21, 47)]
+    return {
+        f"akern/{field.theta}/{antenna}/{time}/{hz}/kern": noise(rng, support, support) / support
+        for antenna, time, hz in product(antennas, times, ["2.41e+08", "2.48e+08"])
+    }
+
+
 @dataclass
 class Observation:
-    """A folder with vis.h5 and wkern.h5."""
+    """A folder with vis.h5, wkern.h5 and akern.h5."""
 
     folder: Path
     field: oracle.Field
@@ -102,6 +113,7 @@ class Observation:
         folder.mkdir(exist_ok=True)
         write(folder / "vis.h5", random_visibilities(rng, field))
         write(folder / "wkern.h5", random_w_kernels(rng, field, support, oversampling))
+        write(folder / "akern.h5", random_a_kernels(rng, field, support))
         return cls(folder, field)
 
     @classmethod
@@ -116,15 +128,24 @@ class Observation:
     def wkern(self):
         return self.folder / "wkern.h5"
 
+    @property
+    def akern(self):
+        return self.folder / "akern.h5"
+
     def samples(self, name="vis"):
         return samples_in(read(self.folder / f"{name}.h5"))
 
     def method(self, name):
-        return oracle.Simple() if name == "simple" else w_projection_in(read(self.wkern))
+        if name == "simple":
+            return oracle.Simple()
+        planes = {w: kernels for (w,), kernels in kernels_in(self.wkern).items()}
+        if name == "w":
+            return oracle.WProjection(planes)
+        return oracle.AwProjection(planes, kernels_in(self.akern))
 
     def flags(self, method):
-        """What `image` needs beside the visibility file."""
-        kernels = [] if method == "simple" else ["--wkern", self.wkern]
+        """What `image` and `degrid` need beside the visibility file."""
+        kernels = ["--wkern", self.wkern, "--akern", self.akern][: 2 * METHODS.index(method)]
         return ["--theta", self.field.theta, "--lambda", self.field.lam, *kernels]
 
     def data_flags(self):

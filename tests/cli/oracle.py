@@ -1,4 +1,4 @@
-"""The SOW's gridding in numpy, written for clarity. It shares no code with the program."""
+"""The SOW's gridding and degridding in plain numpy. It shares no code with the program."""
 
 from dataclasses import dataclass, fields, replace
 
@@ -73,6 +73,31 @@ class WProjection:
         return self.planes[self.plane_w[closest(self.plane_w, samples.w[n])]][sub_y, sub_x]
 
 
+def convolved(a, b):
+    """The linear convolution of two square kernels, cut to their size."""
+    side = len(a)
+    padded = (2 * side - 1,) * 2
+    kept = slice((side - 1) // 2, (side - 1) // 2 + side)
+    return np.fft.ifft2(np.fft.fft2(a, padded) * np.fft.fft2(b, padded))[kept, kept]
+
+
+class AwProjection(WProjection):
+    def __init__(self, planes, beams):
+        """`beams` maps (antenna, time, frequency) to an array of support x support."""
+        super().__init__(planes)
+        self.beams = beams
+        self.times, self.frequencies = (sorted({key[axis] for key in beams}) for axis in (1, 2))
+
+    def kernel(self, samples, n, sub_x, sub_y):
+        time = self.times[closest(self.times, samples.time[n])]
+        frequency = self.frequencies[closest(self.frequencies, samples.frequency[n])]
+        first, second = (
+            self.beams[antennas[n], time, frequency]
+            for antennas in (samples.antenna1, samples.antenna2)
+        )
+        return convolved(convolved(first, second), super().kernel(samples, n, sub_x, sub_y))
+
+
 @dataclass(frozen=True)
 class Field:
     theta: float
@@ -137,6 +162,13 @@ def grid_of(samples, field, method, psf=False):
     ):
         grid[cells] += kernel.conj() * value
     return hermitian(grid)
+
+
+def values_of(grid, samples, field, method):
+    """What `degrid` writes."""
+    return np.array(
+        [(grid[cells] * kernel).sum() for cells, kernel in footprints(samples, field, method)]
+    )
 
 
 def image_of(grid):

@@ -3,9 +3,11 @@
 import json
 import math
 import os
+import random
 import subprocess
 from dataclasses import dataclass
 from functools import cache
+from itertools import cycle, product
 from pathlib import Path
 
 import numpy as np
@@ -79,6 +81,34 @@ def exact_variants(kernel):
         for isa in (isas if variant["dispatches_isa"] else isas[-1:])
         for precision in variant["precisions"]
     ]
+
+
+def exact_names(kernel):
+    return list(dict.fromkeys(name for name, _, _ in exact_variants(kernel)))
+
+
+def thinned(cases, settings):
+    """Every case with every setting. Under the slow sanitizers, each with one of them."""
+    if not is_sanitized():
+        return [(*case, *setting) for case, setting in product(cases, settings)]
+    turns = random.Random(1)
+    return [(*case, *turns.choice(settings)) for case in cases]
+
+
+def answer_runs(kernel, names, methods):
+    """Each (variant, name, method, threads, precision) that must give the reference answers."""
+    settings = [(1, "f64"), (2, "f64"), (5, "f64"), (3, "f32")]
+    return thinned(product(exact_names(kernel), names, methods), settings)
+
+
+def oracle_runs(kernel, methods):
+    """Each of exact_variants() with a method. The methods take turns."""
+    return [(*run, method) for run, method in zip(exact_variants(kernel), cycle(methods))]
+
+
+def choosing(variant, **settings):
+    pairs = [f"--set={name}={value}" for name, value in settings.items()]
+    return ["--variant", variant, *pairs]
 
 
 def records_in(folder):

@@ -7,7 +7,9 @@ import pytest
 from program import fringebench, kernel_listing, listing, refusal
 
 
-@pytest.mark.parametrize("name", ["list", "machine", "run", "sweep", "report", "generate", "image"])
+@pytest.mark.parametrize(
+    "name", ["list", "machine", "run", "sweep", "report", "generate", "image", "degrid"]
+)
 def test_every_command_has_help(name):
     assert name in fringebench("--help").stdout
     assert f"Usage: fringebench {name}" in fringebench(name, "--help").stdout

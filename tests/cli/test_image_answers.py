@@ -6,19 +6,18 @@ import shutil
 import numpy as np
 import oracle
 import pytest
-from observations import SHARED_FIELDS, Observation, write
+from observations import METHODS, SHARED_FIELDS, Observation, write
 from oracle import Field, error
-from program import TOLERANCE, exact_variants, is_sanitized
+from program import TOLERANCE, answer_runs, choosing, is_sanitized, oracle_runs
 
-METHODS = ["simple", "w"]
 EXACT = TOLERANCE["f64"]
 each_method = pytest.mark.parametrize("method", METHODS)
-each_variant = pytest.mark.parametrize(("variant", "isa", "precision"), exact_variants("gridding"))
 each_answer_folder = pytest.mark.parametrize("name", SHARED_FIELDS)
 
 
-def choosing(variant, isa, precision):
-    return ["--variant", variant, "--set", f"isa={isa}", "--set", f"precision={precision}"]
+@pytest.fixture(scope="module")
+def oracle_grids(observation):
+    return {method: observation.oracle_grid(method) for method in METHODS}
 
 
 @each_answer_folder
@@ -34,12 +33,13 @@ def test_the_oracle_gives_the_reference_answers(name, method):
         assert error(case.oracle_grid("w", psf=True), case.answer("vis/w-psf/grid")) < 1e-13
 
 
-@each_variant
-@each_answer_folder
-@each_method
-def test_matches_the_reference_answers(image, variant, isa, precision, name, method):
+@pytest.mark.parametrize(
+    ("variant", "name", "method", "threads", "precision"),
+    answer_runs("gridding", SHARED_FIELDS, METHODS),
+)
+def test_matches_the_reference_answers(image, variant, name, method, threads, precision):
     case = Observation.with_answers(name)
-    flags = [*case.flags(method), *choosing(variant, isa, precision)]
+    flags = [*case.flags(method), *choosing(variant, threads=threads, precision=precision)]
     limit = TOLERANCE[precision]
     result = image(*flags, case.vis)
     assert error(result.grid, case.answer(f"vis/{method}/grid")) < limit
@@ -57,11 +57,13 @@ def test_the_dense_transform_matches_the_reference_answers(image, name):
     assert error(result.image, case.answer("vis/w/image")) < EXACT
 
 
-@each_variant
-@each_method
-def test_matches_the_oracle(image, observation, variant, isa, precision, method):
-    result = image(*observation.flags(method), *choosing(variant, isa, precision), observation.vis)
-    expected = observation.oracle_grid(method)
+@pytest.mark.parametrize(
+    ("variant", "isa", "precision", "method"), oracle_runs("gridding", METHODS)
+)
+def test_matches_the_oracle(image, observation, oracle_grids, variant, isa, precision, method):
+    flags = choosing(variant, isa=isa, precision=precision)
+    result = image(*observation.flags(method), *flags, observation.vis)
+    expected = oracle_grids[method]
     assert error(result.grid, expected) < TOLERANCE[precision]
     assert error(result.image, oracle.image_of(expected)) < TOLERANCE[precision]
     assert result.stderr == ""
@@ -80,7 +82,7 @@ def test_matches_the_oracle_at_awkward_sizes(image, tmp_path, fft, side, support
     assert error(result.image, oracle.image_of(expected)) < EXACT
 
 
-@each_method
+@pytest.mark.parametrize("method", ["simple", "w"])
 def test_ties_and_edges_fall_as_the_reference_code_has_them(image, tmp_path, method):
     # A metre is a wavelength and a cell, so these lie exactly between cells, offsets and planes.
     case = Observation.random(tmp_path, Field(1, 64), support=3, oversampling=4)

@@ -32,6 +32,9 @@ TEST(RoundTrip, VisibilitiesKeepTheirOrderWithAnyNumberOfReaders) {
   }
   write_quick_visibilities(snapshot.quick(), path, {0, 0});
   EXPECT_TRUE(blocks_of(open_visibilities(path, {})) == std::vector{fields_of(snapshot.quick())});
+  const auto unlabelled = blocks_of(open_visibilities(path, {.labels = false})).at(0);
+  EXPECT_EQ(std::get<4>(unlabelled), snapshot.quick().antenna1);
+  EXPECT_EQ(std::get<5>(unlabelled), snapshot.quick().antenna2);
 }
 
 TEST(RoundTrip, ThePathGivesTheAntennasThatAGroupLacks) {

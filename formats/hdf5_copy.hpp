@@ -1,0 +1,48 @@
+// Changes values in a copy of an HDF5 file, and keeps the rest of it byte for byte. A copy still
+// points to whatever files the original points to, so nothing is written through a link, or to a
+// virtual or externally stored dataset: those are first replaced by members of the copy's own.
+#pragma once
+
+#include "formats/hdf5.hpp"
+#include "support/files.hpp"
+
+namespace fringe::hdf5 {
+
+// Gives the next values, in row-major order.
+using ValueSupply = std::function<void(std::span<std::complex<double>>)>;
+
+// A group that lies in the copy, and that no other name leads to.
+class CopiedGroup : private Group {
+ public:
+  using Group::has;
+  using Group::numbered_members;
+
+  // Nothing if the member is absent or of another kind.
+  std::optional<CopiedGroup> own_group(const std::string& name) const;
+
+  // Replaces the complex dataset's elements [:, :] or [:, :, 0]. If it has to be brought into the
+  // copy, so are the datasets `companions`. Does nothing if there is no such dataset.
+  void replace_values(const std::string& name, std::span<const std::string> companions,
+                      const ValueSupply& supply) const;
+
+ private:
+  friend void edit_copy(const fs::path&, const OutputFile&,
+                        const std::function<void(const CopiedGroup&)>&);
+  CopiedGroup(Id id, std::string place, std::int64_t original, std::string path, bool is_imported);
+
+  bool import_unless_own(const std::string& name) const;
+  Id open_own(const std::string& name, int kind) const;
+  Id stored_inside(const std::string& name) const;
+  void write_values(const std::string& name, Id dataset, const ValueSupply& supply) const;
+  void close(Id dataset) const;
+
+  std::int64_t original_;  // The root of the original, which is open only for reading.
+  std::string path_;       // In both files. It ends in '/'.
+  bool is_imported_;
+};
+
+// Copies `original` to `output`, and has `edit` change its root group. The caller commits it.
+void edit_copy(const fs::path& original, const OutputFile& output,
+               const std::function<void(const CopiedGroup&)>& edit);
+
+}  // namespace fringe::hdf5
