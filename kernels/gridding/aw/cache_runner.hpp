@@ -10,8 +10,8 @@
 
 namespace fringe::gridding {
 
-// Each thread has a part of the cache, and the visibilities of some pairs of A-kernels. So no kernel
-// is kept twice, no thread waits for another, and the counts do not depend on timing.
+// Each thread has a part of the cache, and the visibilities of some pairs of A-kernels. So no
+// kernel is kept twice, no thread waits for another, and the counts do not depend on timing.
 Groups cache_shares(const Geometry& geometry, std::size_t threads);
 // The part of `cache` kernels that goes with one of them.
 inline std::uint64_t share_of_cache(std::uint64_t cache, std::size_t share, std::size_t shares) {
@@ -42,7 +42,7 @@ class CacheRunner {
   template <class Visit>
   AwTally for_each_stretch(const Visit& visit);
   void add_step(std::uint32_t visibility);
-  const Real* kernel_for(std::size_t step);
+  const Real* kernel_for(std::size_t index);
 
   const AwTables<Real>& tables_;
   const Transform<Real>& transform_;
@@ -54,7 +54,8 @@ class CacheRunner {
   Buffer<Real> kernels_;
   Buffer<Real> patch_;
   Buffer<Real> product_;
-  std::optional<BeamPair> pair_;  // Of the latest miss. Its product is kept while it stays the same.
+  std::optional<BeamPair>
+      pair_;  // Of the latest miss. Its product is kept while it stays the same.
   std::vector<Step> steps_;
   std::vector<const char*> pieces_;  // Of what the stretch's misses read, in order.
 };

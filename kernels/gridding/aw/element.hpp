@@ -61,8 +61,10 @@ struct Circle {
       const long double angle = 2 * 3.14159265358979323846264L * (2 * k > N ? k - N : k) / N;
       long double sums[2]{};
       long double term = 1;
-      for (int power = 0; power < 40; term *= angle / ++power)
+      for (int power = 0; power < 40; ++power) {
         sums[power % 2] += power % 4 < 2 ? term : -term;
+        term *= angle / (power + 1);
+      }
       cos[k] = static_cast<double>(sums[0]);
       sin[k] = static_cast<double>(sums[1]);
     }
