@@ -74,7 +74,8 @@ class Cached : public AwOperator<Interface, Real> {
   void run_shares(const Run& run) {
     this->tally_ = this->tables_->transform_beams();
     std::vector<AwTally> tallies(runners_.size());
-    parallel_for(runners_.size(), [&](std::size_t share) { tallies[share] = run(*runners_[share]); });
+    parallel_for(runners_.size(),
+                 [&](std::size_t share) { tallies[share] = run(*runners_[share]); });
     for (const AwTally& tally : tallies) this->tally_ += tally;
   }
 

@@ -24,9 +24,8 @@ struct Sample {
   Sample(const Geometry& whole, const Groups& shares) {
     constexpr std::size_t stretches = 64;
     constexpr std::size_t most_taps = 16'384 * 225;
-    const std::size_t wanted =
-        std::min({whole.footprints.size() / 10 + 256, std::size_t{16'384},
-                  most_taps / whole.kernels->taps_per_kernel()});
+    const std::size_t wanted = std::min({whole.footprints.size() / 10 + 256, std::size_t{16'384},
+                                         most_taps / whole.kernels->taps_per_kernel()});
     for (std::size_t stretch = 0; stretch < stretches || footprints.empty(); ++stretch) {
       const std::span<const std::uint32_t> all = shares[stretch % shares.size()];
       const std::span rest = all.subspan(all.size() * (stretch % stretches) / stretches);
@@ -70,8 +69,9 @@ class Calibration {
   CacheCosts costs(std::uint64_t capacity) {
     const auto [seconds, tally] = run(sample_.geometry, std::min(capacity, values_.size()));
     CacheCosts costs = costs_;
-    costs.miss_s = std::max(costs.hit_s,
-                            (seconds - costs.hit_s * tally.cache_hits - costs.product_s * tally.products) / tally.convolutions);
+    costs.miss_s = std::max(
+        costs.hit_s, (seconds - costs.hit_s * tally.cache_hits - costs.product_s * tally.products) /
+                         tally.convolutions);
     return costs;
   }
 
@@ -164,8 +164,10 @@ std::vector<LocalityPrediction> predict_locality(const Geometry& geometry,
                                                  std::span<const std::uint64_t> caches,
                                                  const Settings& settings, std::size_t threads,
                                                  Direction direction) {
-  return (settings.text("precision") == "f32" ? predict<float> : predict<double>)(
-      geometry, caches, cache_shares(geometry, threads), isa_named(settings.text("isa")), direction);
+  return (settings.text("precision") == "f32"
+              ? predict<float>
+              : predict<double>)(geometry, caches, cache_shares(geometry, threads),
+                                 isa_named(settings.text("isa")), direction);
 }
 
 }  // namespace fringe::gridding

@@ -28,7 +28,8 @@ class OnTheFly : public AwOperator<Interface, Real> {
     options_ = {static_cast<int>(settings.integer("tile")),
                 static_cast<int>(settings.integer("products")), team_size()};
     if (options_.products == 0)
-      options_.products = static_cast<int>(std::clamp<std::size_t>(usual_batch_bytes / product_bytes, 16, 128));
+      options_.products =
+          static_cast<int>(std::clamp<std::size_t>(usual_batch_bytes / product_bytes, 16, 128));
     require_memory(static_cast<double>(team_size() * options_.products * product_bytes),
                    "each thread's products of A-kernels");
     tasks_ = make_aw_schedule(geometry, options_);
@@ -89,10 +90,9 @@ std::unique_ptr<Variant> create(bool grids, Convolution convolution) {
 
 }  // namespace
 
-VariantInfo on_the_fly_variant(Direction direction, Convolution convolution,
-                               VariantInfo info) {
+VariantInfo on_the_fly_variant(Direction direction, Convolution convolution, VariantInfo info) {
   const bool grids = direction == Direction::gridding;
-info.kernel = grids ? "gridding" : "degridding";
+  info.kernel = grids ? "gridding" : "degridding";
   info.precisions = {"f64", "f32"};
   info.threaded = info.dispatches_isa = true;
   info.parameters = {

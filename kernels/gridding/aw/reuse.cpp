@@ -14,8 +14,9 @@ constexpr std::uint32_t never = std::numeric_limits<std::uint32_t>::max();
 // A-kernel at a time keeps the table of keys small.
 std::vector<std::uint32_t> previous_uses(const Geometry& geometry,
                                          std::span<const std::uint32_t> members) {
-  const Groups groups(members.size(), geometry.beams->size(),
-                      [&](std::uint32_t place) { return geometry.beam_pairs[members[place]].first; });
+  const Groups groups(members.size(), geometry.beams->size(), [&](std::uint32_t place) {
+    return geometry.beam_pairs[members[place]].first;
+  });
   std::vector<std::uint32_t> previous(members.size());
   for (std::size_t group = 0; group < groups.size(); ++group) {
     KeyNumbers numbers(groups[group].size());
@@ -36,7 +37,8 @@ class Marks {
 
   void insert(std::uint32_t place) {
     words_[place / 64] |= std::uint64_t{1} << place % 64;
-    for (std::size_t node = place / 64 + 1; node < sums_.size(); node += node & -node) ++sums_[node];
+    for (std::size_t node = place / 64 + 1; node < sums_.size(); node += node & -node)
+      ++sums_[node];
   }
 
   std::uint32_t below(std::uint32_t place) const {

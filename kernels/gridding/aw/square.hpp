@@ -39,7 +39,8 @@ class Square {
       Vector rows[lanes];
       load_part(in + part, rows);
 #pragma GCC unroll 16
-      for (int row = 0; row < lanes; ++row) *reinterpret_cast<Vector*>(out + part + row * step) = rows[row];
+      for (int row = 0; row < lanes; ++row)
+        *reinterpret_cast<Vector*>(out + part + row * step) = rows[row];
     }
   }
 
