@@ -22,8 +22,10 @@ template <class Real, int Lanes>
 }
 
 // The cells of one run, while they are in registers.
-template <class Real, int Rows, int Columns>
+template <class Real, int Rows, int Columns, bool Edge>
 class Cells {
+  static_assert(!Edge);
+
  public:
   Cells(const Pass<Real>& pass, std::size_t offset)
       : cells_(pass.cells + offset), line_(pass.cell_line) {}
@@ -146,7 +148,7 @@ void fill(const SplitCells<Real>& given, const Real* in, std::size_t stride) {
 template <class Real>
 DegriddingLoops<Real> degridding_loops() {
   constexpr int most = vector_registers == 32 ? 12 : 5;
-  return {passes_of < Cells, Real, slides ? 10 : most, most > (), scatter<Real>, fill<Real>};
+  return {passes_of<Cells, Real, (slides ? 10 : most), most, false>(), scatter<Real>, fill<Real>};
 }
 template DegriddingLoops<float> degridding_loops();
 template DegriddingLoops<double> degridding_loops();

@@ -1,8 +1,5 @@
-#if defined(__AVX512F__)
-#include <immintrin.h>
-#endif
-
 #include "kernels/gridding/tuned/pass_walk.hpp"
+#include "kernels/gridding/tuned/row_adder.hpp"
 
 // Plain arrays, because std::array's functions would be shared with other instruction sets.
 // NOLINTBEGIN(modernize-avoid-c-arrays)
@@ -10,89 +7,6 @@ namespace fringe::FRINGE_ISA {
 namespace {
 
 constexpr std::size_t width = GatherLine::width;
-
-#if defined(__AVX512F__)
-// A vector is a whole cache line, and a store across two costs more than moving the lanes does.
-template <class Real>
-class RowAdder {
- public:
-  RowAdder(Real* cells, bool spills)
-      : spills_(spills),
-        shift_(reinterpret_cast<std::uintptr_t>(cells) / sizeof(Real) % S::lanes),
-        start_(cells - shift_) {
-    static constexpr auto count = []<int... I>(std::integer_sequence<int, I...>) {
-      return Indices{(I + S::lanes)...};
-    }
-    (std::make_integer_sequence<int, S::lanes>());
-    indices_ = reinterpret_cast<__m512i>(count - static_cast<Index>(shift_));
-  }
-
-  Real* start() const { return start_; }
-
-  template <int Columns>
-  [[gnu::always_inline]] void add(const typename Simd<Real>::Vector (&sums)[Columns],
-                                  Real* row) const {
-    const auto ends = joined(sums[Columns - 1], sums[0]);
-    add_lanes(row, -1U << shift_, ends);
-#pragma GCC unroll 16
-    for (std::size_t column = 1; column < Columns; ++column) {
-      Real* at = row + column * S::lanes;
-      S::store(at, S::load(at) + joined(sums[column - 1], sums[column]));
-    }
-    if (spills_) add_lanes(row + std::size_t{Columns} * S::lanes, ~(-1U << shift_), ends);
-  }
-
- private:
-  using S = Simd<Real>;
-  using Vector = typename S::Vector;
-  using Index = std::conditional_t<sizeof(Real) == 8, std::int64_t, std::int32_t>;
-  typedef Index Indices __attribute__((vector_size(64)));  // NOLINT(modernize-use-using)
-
-  // The last lanes of `left`, and then the first of `right`.
-  Vector joined(Vector left, Vector right) const {
-    if constexpr (sizeof(Real) == 8) {
-      return _mm512_permutex2var_pd(left, indices_, right);
-    } else {
-      return _mm512_permutex2var_ps(left, indices_, right);
-    }
-  }
-
-  static void add_lanes(Real* at, unsigned lanes, Vector sums) {
-    const Vector old = S::load(at);
-    if constexpr (sizeof(Real) == 8) {
-      S::store(at, _mm512_mask_add_pd(old, lanes, old, sums));
-    } else {
-      S::store(at, _mm512_mask_add_ps(old, lanes, old, sums));
-    }
-  }
-
-  bool spills_;
-  unsigned shift_;
-  Real* start_;
-  __m512i indices_;
-};
-#else
-template <class Real>
-class RowAdder {
- public:
-  RowAdder(Real* cells, bool /*spills*/) : start_(cells) {}
-
-  Real* start() const { return start_; }
-
-  template <int Columns>
-  [[gnu::always_inline]] void add(const typename Simd<Real>::Vector (&sums)[Columns],
-                                  Real* row) const {
-    using S = Simd<Real>;
-#pragma GCC unroll 16
-    for (std::size_t column = 0; column < Columns; ++column) {
-      S::store(row + column * S::lanes, S::load(row + column * S::lanes) + sums[column]);
-    }
-  }
-
- private:
-  Real* start_;
-};
-#endif
 
 // sum += a · b, or sum -= a · b. Left to itself, GCC moves the sums of a strip from register to
 // register, and the loop then waits for its instructions.
@@ -113,17 +27,19 @@ template <class Real, bool Subtracts, class Vector>
 }
 
 // The cells of one run, while they are in registers.
-template <class Real, int Rows, int Columns>
+template <class Real, int Rows, int Columns, bool Edge>
 class Sums {
+  using S = Simd<Real>;
+  using Vector = typename S::Vector;
+
  public:
   Sums(const Pass<Real>& pass, std::size_t offset)
-      : adder_(pass.cells + offset, pass.spills), cells_(adder_.start()), line_(pass.cell_line) {}
+      : adder_(pass.cells + offset), cells_(adder_.start()), line_(pass.cell_line) {}
 
   [[gnu::always_inline]] void start(const Real* /*value*/) {
     if constexpr (!slides) return;
 #pragma GCC unroll 16
-    for (int at = 0; at < Rows * Columns; ++at)
-      re_[at / Columns][at % Columns] = im_[at / Columns][at % Columns] = Vector{};
+    for (int row = 0; row < Rows; ++row) clear(row);
   }
 
   // The first entry multiplies where the others add, which saves clearing the registers.
@@ -132,30 +48,35 @@ class Sums {
                                    const Real* value) {
     const Vector real = value[0] - Vector{};
     const Vector imaginary = value[1] - Vector{};
+    const auto add = [&](Vector & re, Vector & im, int part, Vector tap)
+        __attribute__((always_inline)) {
+      if (part == 1) {
+        multiply_add<Real, false>(re, tap, imaginary);
+        multiply_add<Real, true>(im, tap, real);
+      } else if (First) {
+        re = tap * real;
+        im = tap * imaginary;
+      } else {
+        multiply_add<Real, false>(re, tap, real);
+        multiply_add<Real, false>(im, tap, imaginary);
+      }
+      hold(re, im);
+    };
+    const Real* edge = taps + std::size_t{2} * Rows * Columns * S::lanes;
+    if constexpr (Edge) add(edge_re_, edge_im_, 0, S::load(edge));
     for_each_tap<Real, Rows, Columns>(
         taps, line,
         row_step, [&](int row, int column, int part, Vector tap) __attribute__((always_inline)) {
-          Vector& re = re_[row][column];
-          Vector& im = im_[row][column];
-          if (First && part == 0) {
-            re = tap * real;
-            im = tap * imaginary;
-          } else {
-            multiply_add<Real, false>(re, tap, part == 0 ? real : imaginary);
-            if (part == 0) multiply_add<Real, false>(im, tap, imaginary);
-            if (part == 1) multiply_add<Real, true>(im, tap, real);
-          }
-          hold(re, im);
+          add(re_[row][column], im_[row][column], part, tap);
         });
+    if constexpr (Edge) add(edge_re_, edge_im_, 1, S::load(edge + S::lanes));
   }
 
   [[gnu::always_inline]] void slide() {
     add_row(0);
     move_up(re_);
     move_up(im_);
-#pragma GCC unroll 16
-    for (int column = 0; column < Columns; ++column)
-      re_[Rows - 1][column] = im_[Rows - 1][column] = Vector{};
+    clear(Rows - 1);
   }
 
   [[gnu::always_inline]] void finish() {
@@ -164,16 +85,27 @@ class Sums {
   }
 
  private:
-  using S = Simd<Real>;
-  using Vector = typename S::Vector;
+  [[gnu::always_inline]] void clear(int row) {
+#pragma GCC unroll 16
+    for (int column = 0; column < Columns; ++column) re_[row][column] = im_[row][column] = Vector{};
+  }
+
+  [[gnu::always_inline]] void add_line(const Vector (&sums)[Columns], Vector& edge) {
+    hold_address(cells_);
+    adder_.template add<Edge>(sums, edge, cells_);
+    cells_ += line_;
+    if constexpr (Edge)
+      edge = without_first_lane(edge, std::make_integer_sequence<int, S::lanes>());
+  }
 
   [[gnu::always_inline]] void add_row(int row) {
-    hold_address(cells_);
-    adder_.add(re_[row], cells_);
-    cells_ += line_;
-    hold_address(cells_);
-    adder_.add(im_[row], cells_);
-    cells_ += line_;
+    add_line(re_[row], edge_re_);
+    add_line(im_[row], edge_im_);
+  }
+
+  template <int... I>
+  static Vector without_first_lane(Vector vector, std::integer_sequence<int, I...> /*lanes*/) {
+    return __builtin_shufflevector(vector, Vector{}, (I + 1)...);
   }
 
   RowAdder<Real> adder_;
@@ -181,6 +113,8 @@ class Sums {
   std::size_t line_;
   Vector re_[Rows][Columns];
   Vector im_[Rows][Columns];
+  Vector edge_re_{};
+  Vector edge_im_{};
 };
 
 template <class Real>
@@ -264,14 +198,9 @@ void drain(const SplitCells<Real>& given, Real* out, std::size_t stride) {
 
 template <class Real>
 GriddingLoops<Real> gridding_loops() {
-  return {passes_of < Sums,
-          Real,
-          slides ? 12 : vector_registers / 4,
-          vector_registers == 32 ? 12 : 6 > (),
-          gather<Real>,
-          gather_packed<Real>,
-          pack,
-          drain<Real>};
+  return {passes_of<Sums, Real, (slides ? 12 : vector_registers / 4),
+                    (vector_registers == 32 ? 12 : 6), slides>(),
+          gather<Real>, gather_packed<Real>, pack, drain<Real>};
 }
 template GriddingLoops<float> gridding_loops();
 template GriddingLoops<double> gridding_loops();

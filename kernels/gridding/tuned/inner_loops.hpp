@@ -76,7 +76,7 @@ struct Pass {
   std::size_t tap_row;
   Real* cells;
   std::size_t cell_line;
-  bool spills;  // The last vector of a row has taps in more than its first lane.
+
   Prefetches ahead;
 };
 
@@ -89,6 +89,16 @@ struct SplitCells {
   std::size_t height;
 };
 
+// REQUIRES: a pass slides, or takes whole rows, or one row.
+struct PassShape {
+  std::uint32_t rows;
+  std::uint32_t columns;  // In vectors.
+  bool whole_rows;
+  // One more column of taps follows, as a single vector with a lane for each row. Only gridding
+  // that slides takes it, with no more rows than lanes, and two vectors fewer than the most.
+  bool has_edge;
+};
+
 template <class Real>
 struct Passes {
   using Function = void (*)(const Pass<Real>&);
@@ -98,9 +108,7 @@ struct Passes {
   int max_vectors;    // The most that rows × columns may be before the cells leave the registers.
   bool slides;        // It takes strips, not groups.
   int max_columns;
-  // The pass over `rows` rows of `columns` vectors. REQUIRES: it slides, or takes whole rows or
-  // one.
-  Function (*find)(int rows, int columns, bool whole_rows);
+  Function (*find)(const PassShape& shape);
 };
 
 template <class Real>

@@ -123,15 +123,15 @@ template <class Real, int Rows, int Columns, class Use>
   }
 }
 
-template <template <class, int, int> class Run, class Real, int Rows, int Columns, bool WholeRows>
+template <class Run, class Real, std::size_t TapLine>
 void run_pass(const Pass<Real>& given) {
   // A copy, because the stores of the walk could alias the original.
   Pass<Real> pass = given;
-  if constexpr (WholeRows) pass.tap_line = Columns * Simd<Real>::lanes;
+  if constexpr (TapLine > 0) pass.tap_line = TapLine;
   if constexpr (slides) {
-    walk_strips<Run<Real, Rows, Columns>>(pass);
+    walk_strips<Run>(pass);
   } else {
-    walk_groups<Run<Real, Rows, Columns>>(pass);
+    walk_groups<Run>(pass);
   }
 }
 
@@ -139,24 +139,32 @@ void run_pass(const Pass<Real>& given) {
 constexpr int max_columns(int most) { return slides ? 4 : most; }
 
 // Walks the shapes of up to Most vectors until it meets the one asked for.
-template <template <class, int, int> class Run, class Real, int Most, int Rows = 1, int Columns = 1>
-typename Passes<Real>::Function find_pass(int rows, int columns, bool whole_rows) {
-  if (rows == Rows && columns == Columns) {
-    return slides || whole_rows ? run_pass<Run, Real, Rows, Columns, true> : run_pass < Run, Real,
-           slides ? Rows : 1, Columns, false > ;
+template <template <class, int, int, bool> class Run, class Real, int Most, bool Edges,
+          int Rows = 1, int Columns = 1>
+typename Passes<Real>::Function find_pass(const PassShape& shape) {
+  constexpr int lanes = Simd<Real>::lanes;
+  if (shape.rows == Rows && shape.columns == Columns) {
+    if constexpr (Edges && Rows <= lanes && Rows * Columns <= Most - 2) {
+      if (shape.has_edge) return run_pass<Run<Real, Rows, Columns, true>, Real, 0>;
+    }
+    if constexpr (!slides) {
+      if (shape.whole_rows) return run_pass<Run<Real, Rows, Columns, false>, Real, Columns * lanes>;
+    }
+    return run_pass<Run<Real, (slides ? Rows : 1), Columns, false>, Real, 0>;
   }
   if constexpr (Rows * (Columns + 1) <= Most && Columns < max_columns(Most)) {
-    return find_pass<Run, Real, Most, Rows, Columns + 1>(rows, columns, whole_rows);
+    return find_pass<Run, Real, Most, Edges, Rows, Columns + 1>(shape);
   } else if constexpr (Rows < Most) {
-    return find_pass<Run, Real, Most, Rows + 1, 1>(rows, columns, whole_rows);
+    return find_pass<Run, Real, Most, Edges, Rows + 1, 1>(shape);
   } else {
     return nullptr;
   }
 }
 
-template <template <class, int, int> class Run, class Real, int Usual, int Most>
+template <template <class, int, int, bool> class Run, class Real, int Usual, int Most, bool Edges>
 Passes<Real> passes_of() {
-  return {Simd<Real>::lanes, Usual, Most, slides, max_columns(Most), find_pass<Run, Real, Most>};
+  return {
+      Simd<Real>::lanes, Usual, Most, slides, max_columns(Most), find_pass<Run, Real, Most, Edges>};
 }
 
 // Moves each row of vectors to the one before.

@@ -42,15 +42,18 @@ inline std::uint32_t shares_for_team() { return team_size() == 1 ? 1 : 4 * team_
 template <class Body>
 void run_phase(const Phase& jobs, const Body& body) {
   std::atomic<std::size_t> taken = 0;
+  // Relaxed, so that it orders nothing else and hides no race from ThreadSanitizer.
+  const auto take = [&] { return taken.fetch_add(1, std::memory_order_relaxed); };
   parallel_for(team_size(), [&](std::size_t) {
-    for (std::size_t job = taken++; job < jobs.size();) {
+    for (std::size_t job = take(); job < jobs.size();) {
       const std::size_t last = jobs[job].end - 1;
       for (std::size_t task = jobs[job].first; task < last; ++task) body(task, task + 1);
       // Near the end, a job that was taken early could keep an idle thread from it.
-      const bool looks_ahead = taken + 2 * team_size() < jobs.size();
-      if (looks_ahead) job = taken++;
+      const bool looks_ahead =
+          taken.load(std::memory_order_relaxed) + 2 * team_size() < jobs.size();
+      if (looks_ahead) job = take();
       body(last, looks_ahead && job < jobs.size() ? jobs[job].first : last);
-      if (!looks_ahead) job = taken++;
+      if (!looks_ahead) job = take();
     }
   });
 }

@@ -13,10 +13,16 @@ constexpr std::uint32_t divide_up(std::uint32_t count, std::uint32_t size) {
 }
 
 // As few passes as the registers allow, and of nearly equal size.
-std::vector<Slice> cut_into_slices(std::uint32_t rows, std::uint32_t columns, std::uint32_t vectors,
+std::vector<Slice> cut_into_slices(std::uint32_t rows, std::uint32_t support, std::uint32_t vectors,
                                    const LoopTraits& loops) {
+  // Supports such as 9 and 17 would otherwise spend a whole vector of each row on a single tap.
+  const bool has_edge =
+      loops.slides && loops.writes_cells && support > 1 && support % loops.lanes == 1;
+  const std::uint32_t columns = divide_up(support, loops.lanes) - (has_edge ? 1 : 0);
+  if (has_edge) vectors = std::min<std::uint32_t>(vectors, loops.max_vectors - 2);
+  const std::uint32_t most_rows = has_edge ? loops.lanes : rows;
   const auto down_for = [&](std::uint32_t across) {
-    return divide_up(rows, std::max(1U, vectors / divide_up(columns, across)));
+    return divide_up(rows, std::clamp(vectors / divide_up(columns, across), 1U, most_rows));
   };
   // The cache lines that a typical strip moves, and what its entries lose to each pass.
   const auto cost = [&](std::uint32_t across) {
@@ -32,8 +38,8 @@ std::vector<Slice> cut_into_slices(std::uint32_t rows, std::uint32_t columns, st
     for (std::uint32_t i = 0; i < across; ++i) {
       const std::uint32_t row = rows * j / down;
       const std::uint32_t column = columns * i / across;
-      slices.push_back(
-          {row, rows * (j + 1) / down - row, column, columns * (i + 1) / across - column});
+      slices.push_back({row, rows * (j + 1) / down - row, column,
+                        columns * (i + 1) / across - column, has_edge && i + 1 == across});
     }
   }
   return slices;
@@ -48,7 +54,8 @@ std::uint32_t checked(std::size_t reals) {
 void order_by_slice(TapLayout& layout, std::uint32_t lanes) {
   layout.imaginary = lanes;
   for (const Slice& slice : layout.slices)
-    layout.kernel_stride = std::max(layout.kernel_stride, 2 * lanes * slice.rows * slice.columns);
+    layout.kernel_stride = std::max(
+        layout.kernel_stride, 2 * lanes * (slice.rows * slice.columns + (slice.has_edge ? 1 : 0)));
   const std::uint32_t slice_stride = layout.kernels_per_plane * layout.kernel_stride;
   layout.plane_stride = checked(layout.slices.size() * slice_stride);
   std::uint32_t start = 0;
@@ -57,6 +64,9 @@ void order_by_slice(TapLayout& layout, std::uint32_t lanes) {
     slice.fetch_count = slice_stride;
     const std::uint32_t left = slice.column * lanes;
     for (std::uint32_t j = 0; j < slice.rows; ++j) {
+      if (slice.has_edge)
+        layout.places[(slice.row + j + 1) * layout.support - 1] =
+            slice.taps + slice.rows * slice.columns * 2 * lanes + j;
       for (std::uint32_t i = 0; i < std::min(slice.columns * lanes, layout.support - left); ++i) {
         layout.places[(slice.row + j) * layout.support + left + i] =
             slice.taps + (j * slice.columns + i / lanes) * 2 * lanes + i % lanes;
@@ -94,7 +104,7 @@ TapLayout::TapLayout(const KernelTable& kernels, const LoopTraits& loops, int ve
       block_width(width > support && !loops.slides ? wanted_width : 1),
       block_height(loops.slides ? 1 : wanted_height),
       rows(support + block_height - 1),
-      slices(cut_into_slices(rows, width / loops.lanes, vectors, loops)),
+      slices(cut_into_slices(rows, support, vectors, loops)),
       places(kernels.taps_per_kernel()) {
   (loops.slides ? order_by_slice : order_by_row)(*this, loops.lanes);
 }

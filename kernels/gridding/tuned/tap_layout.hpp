@@ -25,6 +25,7 @@ struct Slice {
   std::uint32_t rows;
   std::uint32_t column;  // In vectors.
   std::uint32_t columns;
+  bool has_edge;       // See PassShape.
   std::uint32_t taps;  // Where it starts, from the start of a kernel.
   // What to prefetch for it, from the start of a plane's first kernel.
   std::uint32_t fetch_from;
@@ -34,7 +35,7 @@ struct Slice {
 // Offsets count reals, and rows are padded with zeros to whole vectors.
 //
 // For loops that slide, the order is [plane][slice][kernel][row][column], with each vector of real
-// parts followed by its imaginary parts.
+// parts followed by its imaginary parts. An edge comes last.
 //
 // For the others it is [plane][row][kernel], with a whole line of real parts and then one of
 // imaginary parts, and each plane has rows of zeros in front. Starting to read a kernel earlier

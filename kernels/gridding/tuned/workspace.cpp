@@ -10,8 +10,8 @@ Workspace<Real>::Workspace(const Shape& shape, const Passes<Real>& passes)
       cells_(std::size_t{2} * shape.cell_line * shape.slot_rows * shape.slots),
       entries_(2 * (Shape::max_chunk + Chunk::spare_entries)) {
   for (const Slice& slice : shape.taps.slices) {
-    passes_.push_back(
-        passes.find(slice.rows, slice.columns, slice.columns * lanes_ == shape.taps.width));
+    passes_.push_back(passes.find(
+        {slice.rows, slice.columns, slice.columns * lanes_ == shape.taps.width, slice.has_edge}));
   }
 }
 
@@ -50,7 +50,7 @@ void Workspace<Real>::run(const Chunk& chunk, const Chunk& next, TapSource<Real>
          .tap_row = layout.row_stride,
          .cells = &cells_[std::size_t{2} * shape_.cell_line * slice.row + slice.column * lanes_],
          .cell_line = shape_.cell_line,
-         .spills = (slice.column + slice.columns - 1) * lanes_ + 1 < layout.support,
+
          .ahead = {.taps = reinterpret_cast<const char*>(rows),
                    .tap_step =
                        std::min<std::size_t>((bytes + steps - 1) / steps, Prefetches::max_tap_step),
