@@ -48,7 +48,7 @@ race:
 	  -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-g1 -DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON)
 	@cmake --build $(BUILD)-race --parallel $(JOBS) --target race_tests
 	OMP_TOOL_LIBRARIES=$$(clang++ -print-file-name=../../libarcher.so) \
-	  TSAN_OPTIONS="halt_on_error=1 ignore_noninstrumented_modules=1" $(BUILD)-race/bin/race_tests --gtest_brief=1
+	  TSAN_OPTIONS="halt_on_error=1 suppressions=tests/races.supp" $(BUILD)-race/bin/race_tests --gtest_brief=1
 
 lint: style tidy
 
