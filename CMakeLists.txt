@@ -40,7 +40,8 @@ fringe_part(harness fringe_support benchmark::benchmark HWLOC::hwloc nlohmann_js
             tomlplusplus::tomlplusplus ${CMAKE_DL_LIBS})
 fringe_part(cli fringe_formats fringe_kernels fringe_harness CLI11::CLI11)
 # Cell positions must round as the SOW's reference code rounds them.
-set_source_files_properties(kernels/gridding/positions.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
+set_source_files_properties(kernels/gridding/positions.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off
+                            SKIP_PRECOMPILE_HEADERS ON)
 include(cmake/Mpi.cmake)
 include(cmake/BuildInfo.cmake)
 

@@ -62,9 +62,9 @@ style: $(TOOLS)/ruff
 # It needs only the compile commands. `make tidy FILES="a.cpp b.cpp"` checks chosen files.
 tidy:
 	@tools/install-packages build test lint
-	@$(call configure,$(BUILD),-DFRINGE_TESTS=ON) >/dev/null
+	@$(call configure,$(BUILD)-tidy,-DFRINGE_TESTS=ON -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON) >/dev/null
 	@echo "clang-tidy on $(words $(FILES)) files"
-	@printf '%s\n' $(FILES) | xargs -P $(JOBS) -n 1 clang-tidy -p $(BUILD) --quiet
+	@printf '%s\n' $(FILES) | xargs -P $(JOBS) -n 1 clang-tidy -p $(BUILD)-tidy --quiet
 
 format: $(TOOLS)/ruff
 	@clang-format -i $(SOURCES)
@@ -77,4 +77,4 @@ $(TOOLS)/ruff: tools/lint-requirements.txt
 	@touch $@
 
 clean:
-	rm -rf $(BUILD) $(BUILD)-sanitize $(BUILD)-race
+	rm -rf $(BUILD) $(BUILD)-sanitize $(BUILD)-race $(BUILD)-tidy

@@ -11,9 +11,7 @@
 #include "fringe/error.hpp"
 #include "harness/builtins.hpp"
 #include "harness/worker.hpp"
-#include "kernels/degridding/kernel.hpp"
-#include "kernels/fft/kernel.hpp"
-#include "kernels/gridding/kernel.hpp"
+#include "kernels/all_kernels.hpp"
 #include "support/parallel.hpp"
 #include "support/ranks.hpp"
 
@@ -37,9 +35,7 @@ int run(int argc, char** argv) {
   const fringe::gridding::FileReaders readers{read_visibilities, fringe::read_w_kernels,
                                               fringe::read_a_kernels};
   fringe::Registry registry;
-  registry.add(fringe::gridding::make_kernel(readers));
-  registry.add(fringe::degridding::make_kernel(readers));
-  registry.add(fringe::fft::make_kernel(readers));
+  fringe::add_kernels(registry, readers);
   fringe::add_builtins(registry);
   if ((argc == 2 || argc == 3) && std::string_view(argv[1]) == "worker")
     return fringe::run_worker(registry, argc == 3 ? argv[2] : "");

@@ -8,6 +8,17 @@ endif()
 set(FRINGE_FLAGS_avx2 -mavx2 -mfma)
 set(FRINGE_FLAGS_avx512 -mavx512f -mavx512vl -mavx512dq -mavx512bw -mfma -mprefer-vector-width=512)
 
+# Most of a file's compile time goes to these headers. `make tidy` works without them, and so notices a
+# missing include.
+function(fringe_precompile target)
+  get_target_property(sources ${target} SOURCES)
+  list(LENGTH sources count)
+  if(count GREATER 8)
+    target_precompile_headers(${target} PRIVATE <algorithm> <atomic> <complex> <deque> <filesystem>
+      <functional> <map> <memory> <mutex> <numeric> <optional> <random> <span> <variant> <fmt/format.h> ${ARGN})
+  endif()
+endfunction()
+
 # fringe_part(folder libraries...) defines fringe_<folder>. Files named *.isa.cpp are compiled once
 # for each instruction set, with FRINGE_ISA as its name.
 function(fringe_part folder)
@@ -19,6 +30,7 @@ function(fringe_part folder)
   target_include_directories(fringe_${folder} PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
   target_compile_definitions(fringe_${folder} PRIVATE FRINGE_BUILTIN)
   target_link_libraries(fringe_${folder} PUBLIC OpenMP::OpenMP_CXX ${ARGN})
+  fringe_precompile(fringe_${folder})
   if(NOT per_isa)
     return()
   endif()

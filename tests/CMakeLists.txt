@@ -9,6 +9,7 @@ target_link_libraries(unit_tests PRIVATE GTest::gmock RAPIDCHECK::rapidcheck)
 target_compile_definitions(unit_tests PRIVATE FRINGE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 # Optimising the tests would take far longer than running them.
 target_compile_options(unit_tests PRIVATE -O0)
+fringe_precompile(unit_tests <gmock/gmock.h> <rapidcheck.h>)
 
 # `make race` builds this alone, under ThreadSanitizer.
 add_executable(race_tests EXCLUDE_FROM_ALL main_test.cpp races.cpp kernels/gridding/conformance.cpp)

@@ -63,16 +63,18 @@ def pick(records: list[Any], is_reference: bool, precision: str, threads: int) -
     )
 
 
+def percent_of_ceiling(record: Any) -> float:
+    rate = record["executed_flops"] / min(record["seconds"])
+    return float(100 * rate / record["ceiling_flops_per_second"])
+
+
 def judge_kernel(benchmark: Benchmark) -> None:
     sweep = ROOT / "params/targets.toml"
     records = benchmark.records("kernel", "sweep", sweep, "--data", benchmark.data(512))
     for precision, least in (("f64", 50), ("f32", 45)):
         for threads in (1, 2):
-            r = pick(records, False, precision, threads)
-            share = r["executed_flops"] / min(r["seconds"]) / r["ceiling_flops_per_second"]
-            benchmark.judge(
-                f"% of the FMA ceiling, {precision}, threads={threads}", 100 * share, least
-            )
+            share = percent_of_ceiling(pick(records, False, precision, threads))
+            benchmark.judge(f"% of the FMA ceiling, {precision}, threads={threads}", share, least)
         slow, fast = (
             min(pick(records, is_ref, precision, 1)["seconds"]) for is_ref in (True, False)
         )
@@ -82,6 +84,14 @@ def judge_kernel(benchmark: Benchmark) -> None:
         r["prepare_seconds"] + min(r["seconds"]) for r in (pick(records, False, "f64", 1), small)
     )
     benchmark.judge("growth of the time from 162 to 512 stations", large_s / small_s, most=12)
+
+
+def judge_degridding(benchmark: Benchmark) -> None:
+    sweep = ROOT / "params/degridding.toml"
+    records = benchmark.records("degridding", "sweep", sweep, "--data", benchmark.data(512))
+    for threads in (1, 2):
+        share = percent_of_ceiling(pick(records, False, "f64", threads))
+        benchmark.judge(f"degridding, % of the FMA ceiling, f64, threads={threads}", share, 45)
 
 
 def source_offset_pixels(image: Path) -> int:
@@ -141,6 +151,7 @@ def main() -> int:
     arguments = parser.parse_args()
     benchmark = Benchmark(arguments.program, arguments.out, arguments.layout)
     judge_kernel(benchmark)
+    judge_degridding(benchmark)
     judge_imaging(benchmark, max(1, arguments.rounds))
     return 1 if benchmark.misses else 0
 

@@ -140,9 +140,4 @@ class StreamingKernel final : public Kernel {
 
 std::unique_ptr<Kernel> make_kernel() { return std::make_unique<StreamingKernel>(); }
 
-void add_kernel_once(Registry& registry) {
-  const auto is_this = [](const Kernel* kernel) { return kernel->info().name == "streaming"; };
-  if (std::ranges::none_of(registry.kernels(), is_this)) registry.add(make_kernel());
-}
-
 }  // namespace fringe::streaming

@@ -9,7 +9,4 @@ namespace fringe::streaming {
 
 std::unique_ptr<Kernel> make_kernel();
 
-// It reads no files, so it needs nothing from the program, and comes with its first variant.
-void add_kernel_once(Registry& registry);
-
 }  // namespace fringe::streaming

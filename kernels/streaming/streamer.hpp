@@ -21,7 +21,6 @@ class Streamer : public Variant {
 // parameter, because a kernel's own parameters decide its inputs.
 template <template <class Real> class Implementation>
 void add_streamer(Registry& registry, VariantInfo info) {
-  add_kernel_once(registry);
   for (Parameter& parameter : telescope_parameters())
     info.parameters.push_back(std::move(parameter));
   registry.add(in_both_precisions<Implementation>("streaming", std::move(info)));
