@@ -19,7 +19,7 @@ set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   # GCC 12 raises these falsely inside std::string and fmt.
-  add_compile_options(-Wno-restrict -Wno-stringop-overflow)
+  add_compile_options(-Wno-restrict -Wno-stringop-overflow -Wno-error=array-bounds)
 endif()
 if(FRINGE_WERROR)
   add_compile_options(-Werror)
@@ -39,6 +39,12 @@ fringe_part(kernels fringe_model FFTW::threads FFTW::float_threads FFTW::float)
 fringe_part(harness fringe_support benchmark::benchmark HWLOC::hwloc nlohmann_json::nlohmann_json
             tomlplusplus::tomlplusplus ${CMAKE_DL_LIBS})
 fringe_part(cli fringe_formats fringe_kernels fringe_harness CLI11::CLI11)
+if(FRINGE_SANITIZE)
+  # These compile slowly and compute little.
+  foreach(part formats harness cli)
+    target_compile_options(fringe_${part} PRIVATE -O0)
+  endforeach()
+endif()
 # Cell positions must round as the SOW's reference code rounds them.
 set_source_files_properties(kernels/gridding/positions.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off
                             SKIP_PRECOMPILE_HEADERS ON)
