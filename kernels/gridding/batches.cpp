@@ -81,20 +81,20 @@ double Batches::room_beside_grid() {
 
 void Batches::for_each(const VisibilitySource& again,
                        const std::function<void(const Problem&)>& visit) {
-  const auto take_turn = [&] {
+  const auto take_turn = [&](bool is_last) {
     if (ranks::sum(builder_.size()) == 0) return false;
-    visit(builder_.finish());
+    visit(is_last ? builder_.finish_last() : builder_.finish());
     builder_.clear();
     return true;
   };
   if (batch_size_ > 0) {
     const std::uint64_t counted = builder_.tally().used;
     builder_.set_room({batch_size_});
-    builder_.read(again, take_turn);
+    builder_.read(again, [&] { take_turn(false); });
     if (builder_.tally().used != counted)
       throw InputError(again.name + ": changed while it was being read; try again");
   }
-  while (take_turn()) {
+  while (take_turn(true)) {
   }
 }
 

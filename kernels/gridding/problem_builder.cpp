@@ -54,6 +54,13 @@ Problem& ProblemBuilder::finish() {
   return problem_;
 }
 
+Problem& ProblemBuilder::finish_last() {
+  finish();
+  cells_ = {};
+  counts_ = CellCounts(1);
+  return problem_;
+}
+
 void ProblemBuilder::clear() {
   count_ = 0;
   blocks_ = 0;

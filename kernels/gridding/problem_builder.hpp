@@ -52,6 +52,8 @@ class ProblemBuilder {
 
   // Weights what it holds. Call it once before each clear().
   Problem& finish();
+  // As finish(), and frees what only the weighting needed. Nothing more can be read.
+  Problem& finish_last();
   const Kernels& kernels() const { return problem_.kernels; }
   std::size_t size() const { return count_; }
   // Empties the problem, and keeps its memory for the next batch.
