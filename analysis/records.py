@@ -75,7 +75,8 @@ class Record:
 
     @property
     def threads(self) -> int:
-        return int(self.params["threads"])
+        """Count the threads of all ranks."""
+        return int(self.params["threads"]) * int(self.params.get("ranks", 1))
 
     def settings(self, names: list[str]) -> str:
         """Write those of the named parameters that this record has."""
@@ -111,6 +112,8 @@ def parse_record(data: Any, place: str) -> Record:
     params = fields.table("params")
     params.text("precision")
     params.number("threads")
+    if params.has("ranks"):
+        params.number("ranks")
     return Record(
         kernel=fields.text("kernel"),
         variant=fields.text("variant"),
