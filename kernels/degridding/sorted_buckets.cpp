@@ -28,7 +28,7 @@ class SortedDegridder final : public Degridder {
     const Buckets buckets(geometry, shape, Order::buckets);
     taps_.emplace(*geometry.kernels, buckets.planes(), shape.taps);
     plan_.emplace(geometry_, shape, buckets.tasks());
-    jobs_ = each_alone( buckets.tasks().size());
+    jobs_ = each_alone(buckets.tasks().size());
     for (std::size_t thread = 0; thread < team_size(); ++thread)
       workspaces_.emplace_back(shape, loops_.passes);
   }

@@ -16,7 +16,8 @@ class AtomicCells final : public Scheme<Real> {
   void add(const Patch<Real>& part, std::uint32_t /*label*/, Grid& grid) override {
     const SplitCells<Real>& cells = part.cells;
     for (std::size_t row = 0; row < cells.height; ++row) {
-      auto* out = reinterpret_cast<Real*>(grid.cell<Real>(part.x, part.y) + row * grid.row_stride());
+      auto* out =
+          reinterpret_cast<Real*>(grid.cell<Real>(part.x, part.y) + row * grid.row_stride());
       Real* sums = cells.first + 2 * cells.line * row;
       for (std::size_t i = 0; i < 2 * cells.width; ++i) {
         const Real sum = std::exchange(sums[i % 2 * cells.line + i / 2], 0);

@@ -1,7 +1,7 @@
 // Gives each thread clusters of baselines whose tracks lie close together. A tile that only one
 // cluster reaches is written without a lock, and the rest go through private grids. Clusters hold
-// equal numbers of visibilities, so the core is split among several. Loses because long tracks cross
-// clusters, and because each cluster reads the kernel table again.
+// equal numbers of visibilities, so the core is split among several. Loses because long tracks
+// cross clusters, and because each cluster reads the kernel table again.
 #include <bit>
 #include <numeric>
 
@@ -11,7 +11,8 @@
 namespace fringe::gridding {
 namespace {
 
-// Orders the baselines along a Hilbert curve by their mean position, and cuts that into equal parts.
+// Orders the baselines along a Hilbert curve by their mean position, and cuts that into equal
+// parts.
 std::vector<std::uint32_t> cluster_baselines(const Geometry& geometry, std::uint32_t clusters) {
   struct Track {
     std::uint64_t x, y, count;
@@ -21,13 +22,16 @@ std::vector<std::uint32_t> cluster_baselines(const Geometry& geometry, std::uint
     tracks.resize(std::max<std::size_t>(tracks.size(), row.baseline + 1));
     const Footprint& middle = geometry.footprints[row.first + row.count / 2];
     Track& track = tracks[row.baseline];
-    track = {track.x + std::uint64_t{row.count} * middle.x, track.y + std::uint64_t{row.count} * middle.y, track.count + row.count};
+    track = {track.x + std::uint64_t{row.count} * middle.x,
+             track.y + std::uint64_t{row.count} * middle.y, track.count + row.count};
   }
   std::vector<std::pair<std::uint32_t, std::uint32_t>> along;
   const int bits = std::bit_width(static_cast<unsigned>(geometry.grid_side - 1) / 2);
   for (std::uint32_t baseline = 0; baseline < tracks.size(); ++baseline) {
     const Track& track = tracks[baseline];
-    if (track.count > 0) along.emplace_back(hilbert_index(track.x / track.count / 2, track.y / track.count / 2, bits), baseline);
+    if (track.count > 0)
+      along.emplace_back(hilbert_index(track.x / track.count / 2, track.y / track.count / 2, bits),
+                         baseline);
   }
   std::ranges::sort(along);
   std::vector<std::uint32_t> cluster_of(tracks.size());
@@ -43,12 +47,17 @@ template <class Real>
 class Clusters final : public WithThreadGrids<Real> {
  public:
   explicit Clusters(const SchemeInputs<Real>& inputs)
-      : WithThreadGrids<Real>(inputs), geometry_(inputs.geometry), shape_(inputs.shape),
+      : WithThreadGrids<Real>(inputs),
+        geometry_(inputs.geometry),
+        shape_(inputs.shape),
         cluster_of_(cluster_baselines(geometry_, shares_for_team())),
-        per_side_((geometry_.grid_side + Grid::tile_side - 1) / Grid::tile_side), owners_(per_side_ * per_side_) {}
+        per_side_((geometry_.grid_side + Grid::tile_side - 1) / Grid::tile_side),
+        owners_(per_side_ * per_side_) {}
 
   Labeller labeller() const override {
-    return [this](const Stretch& stretch) { return geometry_.rows.empty() ? 0 : cluster_of_[geometry_.rows[stretch.row].baseline]; };
+    return [this](const Stretch& stretch) {
+      return geometry_.rows.empty() ? 0 : cluster_of_[geometry_.rows[stretch.row].baseline];
+    };
   }
 
   std::vector<Phase> schedule(std::span<const Task> tasks) override {
@@ -72,7 +81,8 @@ class Clusters final : public WithThreadGrids<Real> {
   void claim(const Stretch& stretch) {
     const auto first = [&](std::size_t tile) { return tile * shape_.tile / Grid::tile_side; };
     const auto last = [&](std::size_t tile) {
-      return std::min(((tile + 1) * shape_.tile + shape_.taps.support - 2) / Grid::tile_side, per_side_ - 1);
+      return std::min(((tile + 1) * shape_.tile + shape_.taps.support - 2) / Grid::tile_side,
+                      per_side_ - 1);
     };
     for (std::size_t y = first(stretch.line); y <= last(stretch.line); ++y) {
       for (std::size_t x = first(stretch.column); x <= last(stretch.column); ++x) {

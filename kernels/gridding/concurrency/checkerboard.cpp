@@ -1,7 +1,7 @@
 // Colours squares of the grid like a 2 × 2 board. Footprints from two squares of one colour cannot
-// meet, so the team takes a colour at a time without locks. A square that holds more than a thread's
-// share, such as the array's core, is instead cut up and summed through private grids. Loses by its
-// four barriers, and because each share of each colour reads the kernel table again.
+// meet, so the team takes a colour at a time without locks. A square that holds more than a
+// thread's share, such as the array's core, is instead cut up and summed through private grids.
+// Loses by its four barriers, and because each share of each colour reads the kernel table again.
 #include <bit>
 #include <map>
 
@@ -14,9 +14,11 @@ namespace {
 template <class Real>
 class Board final : public WithThreadGrids<Real> {
  public:
-  explicit Board(const SchemeInputs<Real>& inputs) : WithThreadGrids<Real>(inputs), shares_(shares_for_team()) {
+  explicit Board(const SchemeInputs<Real>& inputs)
+      : WithThreadGrids<Real>(inputs), shares_(shares_for_team()) {
     const std::uint32_t wanted = inputs.settings.integer("square");
-    const std::uint32_t side = std::max({wanted, inputs.shape.tile, std::bit_ceil(inputs.shape.taps.support)});
+    const std::uint32_t side =
+        std::max({wanted, inputs.shape.tile, std::bit_ceil(inputs.shape.taps.support)});
     shift_ = std::countr_zero(side / inputs.shape.tile);
     std::array<std::map<std::uint32_t, std::uint64_t>, colours> loads;
     for (const Stretch& stretch : find_stretches(inputs.geometry, inputs.shape, {})) {
@@ -39,7 +41,8 @@ class Board final : public WithThreadGrids<Real> {
         continue;
       }
       // These touch only private grids, so they can fill the gaps of every phase.
-      for (std::size_t task = job.first; task < job.end; ++task) phases[task % colours].push_back({task, task + 1});
+      for (std::size_t task = job.first; task < job.end; ++task)
+        phases[task % colours].push_back({task, task + 1});
     }
     return phases;
   }
@@ -65,13 +68,14 @@ class Board final : public WithThreadGrids<Real> {
     for (const auto& [square, load] : loads) total -= load > most ? load : 0;
     std::uint64_t before = 0;
     for (const auto& [square, load] : loads) {
-      labels_[square] = load > most ? heavy() : colour * shares_ + (before + load / 2) * shares_ / total;
+      labels_[square] =
+          load > most ? heavy() : colour * shares_ + (before + load / 2) * shares_ / total;
       before += load > most ? 0 : load;
     }
   }
 
   std::uint32_t shares_;
-  int shift_;  // From tiles to squares.
+  int shift_;                                                // From tiles to squares.
   std::unordered_map<std::uint32_t, std::uint32_t> labels_;  // By square.
 };
 
@@ -84,7 +88,8 @@ FRINGE_REGISTER(registry) {
   registry.add(tuned_gridder<Checkerboard>({
       .name = "checkerboard",
       .idea = "Squares of one colour at a time without locks; the core through private grids",
-      .parameters = {Parameter::power_of_two("square", 256, 16, 16'384, "Side of a square, at least a tile and a kernel")},
+      .parameters = {Parameter::power_of_two("square", 256, 16, 16'384,
+                                             "Side of a square, at least a tile and a kernel")},
   }));
 }
 

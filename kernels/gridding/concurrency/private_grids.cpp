@@ -10,7 +10,9 @@ template <class Real>
 class AlwaysPrivate final : public WithThreadGrids<Real> {
  public:
   using WithThreadGrids<Real>::WithThreadGrids;
-  void add(const Patch<Real>& part, std::uint32_t /*label*/, Grid& grid) override { this->add_privately(part, grid); }
+  void add(const Patch<Real>& part, std::uint32_t /*label*/, Grid& grid) override {
+    this->add_privately(part, grid);
+  }
 };
 
 template <class Real>

@@ -12,7 +12,8 @@ namespace fringe::gridding {
 template <class Real>
 class WithThreadGrids : public Scheme<Real> {
  public:
-  explicit WithThreadGrids(const SchemeInputs<Real>& inputs) : Scheme<Real>(inputs), grids_(team_size()) {}
+  explicit WithThreadGrids(const SchemeInputs<Real>& inputs)
+      : Scheme<Real>(inputs), grids_(team_size()) {}
 
   // Each tile of the shared grid is summed by one thread.
   void finish(Grid& grid) override {
@@ -42,7 +43,8 @@ class WithThreadGrids : public Scheme<Real> {
   }
 
   std::vector<Counter> counters() const override {
-    return {{"private_grid_bytes", static_cast<double>(tiles_held_ * side * side * sizeof(Cell)), "B"}};
+    return {
+        {"private_grid_bytes", static_cast<double>(tiles_held_ * side * side * sizeof(Cell)), "B"}};
   }
 
  protected:

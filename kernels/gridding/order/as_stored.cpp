@@ -1,5 +1,6 @@
 // Sorts nothing, so a chunk is only what follows in the input without leaving its band of w-planes.
-// Prepares fastest. Loses because few visibilities share a cell or a kernel that is still in the cache.
+// Prepares fastest. Loses because few visibilities share a cell or a kernel that is still in the
+// cache.
 #include "kernels/gridding/tuned/tuned_gridder.hpp"
 
 namespace fringe::gridding {

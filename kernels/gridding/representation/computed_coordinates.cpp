@@ -1,6 +1,7 @@
-// Looks nothing up for a visibility. It keeps only the sorted stretches, and in each run computes the
-// cells and kernels from the rows' uvw and frequencies, and plans each task anew. Needs the least
-// preparation and memory of the sorted variants, and loses as soon as the data are gridded twice.
+// Looks nothing up for a visibility. It keeps only the sorted stretches, and in each run computes
+// the cells and kernels from the rows' uvw and frequencies, and plans each task anew. Needs the
+// least preparation and memory of the sorted variants, and loses as soon as the data are gridded
+// twice.
 #include "kernels/gridding/positions.hpp"
 #include "kernels/gridding/tuned/tuned_gridder.hpp"
 
@@ -19,7 +20,8 @@ class ComputedCoordinates final : public TunedGridder<Real> {
         const Row& row = geometry.rows[index];
         const std::size_t skipped = stretch.first + done - row.first;
         const std::size_t count = std::min(row.count - skipped, stretch.count - done);
-        locator.locate(row, geometry.frequency_hz.subspan(row.channel + skipped, count), &footprints[done]);
+        locator.locate(row, geometry.frequency_hz.subspan(row.channel + skipped, count),
+                       &footprints[done]);
         done += count;
       }
       return std::span<const Footprint>(footprints);

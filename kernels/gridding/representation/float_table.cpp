@@ -8,8 +8,10 @@ namespace {
 
 template <class Real>
 class FloatTable final : public TunedGridder<Real> {
-  std::unique_ptr<TapSource<Real>> make_taps(std::span<const std::uint32_t> planes, const Settings& /*settings*/) const override {
-    return std::make_unique<CompactTable<Real, NarrowPlane<float>>>(*this->geometry().kernels, planes, this->shape());
+  std::unique_ptr<TapSource<Real>> make_taps(std::span<const std::uint32_t> planes,
+                                             const Settings& /*settings*/) const override {
+    return std::make_unique<CompactTable<Real, NarrowPlane<float>>>(*this->geometry().kernels,
+                                                                    planes, this->shape());
   }
 };
 

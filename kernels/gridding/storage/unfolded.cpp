@@ -1,6 +1,6 @@
 // Puts each visibility on the half of the plane where the file has it, instead of folding all onto
-// one. The computed footprint is mirrored, because stored kernels are not exactly symmetric. It shows
-// what folding saves: here twice the tiles are written, and mirror images share no run.
+// one. The computed footprint is mirrored, because stored kernels are not exactly symmetric. It
+// shows what folding saves: here twice the tiles are written, and mirror images share no run.
 #include "kernels/gridding/coverage.hpp"
 #include "kernels/gridding/tuned/tuned_gridder.hpp"
 
@@ -10,13 +10,16 @@ namespace {
 template <class Real>
 class BothHalves final : public LockedTiles<Real> {
  public:
-  explicit BothHalves(const SchemeInputs<Real>& inputs) : LockedTiles<Real>(inputs), geometry_(inputs.geometry) {}
+  explicit BothHalves(const SchemeInputs<Real>& inputs)
+      : LockedTiles<Real>(inputs), geometry_(inputs.geometry) {}
 
   // With an even side, row 0 and column 0 have no mirror image, so their tiles stay.
   Labeller labeller() const override {
     return [this](const Stretch& stretch) {
-      const bool can_move = geometry_.grid_side % 2 == 1 || (stretch.column > 0 && stretch.line > 0);
-      return can_move && !geometry_.rows.empty() && geometry_.rows[stretch.row].mirrored != 0 ? 1 : 0;
+      const bool can_move =
+          geometry_.grid_side % 2 == 1 || (stretch.column > 0 && stretch.line > 0);
+      return can_move && !geometry_.rows.empty() && geometry_.rows[stretch.row].mirrored != 0 ? 1
+                                                                                              : 0;
     };
   }
 

@@ -27,7 +27,7 @@ class Scheme {
 
   virtual Labeller labeller() const { return {}; }
   virtual std::vector<Phase> schedule(std::span<const Task> tasks) {
-    return {each_alone( tasks.size())};
+    return {each_alone(tasks.size())};
   }
   // Adds a part of a patch that lies in one tile, and leaves it zero. Called by any thread.
   virtual void add(const Patch<Real>& part, std::uint32_t label, Grid& grid) = 0;

@@ -20,7 +20,9 @@ Order TunedGridder<Real>::order(const Settings& settings) const {
 }
 
 template <class Real>
-std::unique_ptr<Scheme<Real>> TunedGridder<Real>::make_scheme(const SchemeInputs<Real>& inputs) const { return std::make_unique<LockedTiles<Real>>(inputs);
+std::unique_ptr<Scheme<Real>> TunedGridder<Real>::make_scheme(
+    const SchemeInputs<Real>& inputs) const {
+  return std::make_unique<LockedTiles<Real>>(inputs);
 }
 
 template <class Real>
