@@ -19,7 +19,7 @@ set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   # GCC 12 raises these falsely inside std::string and fmt.
-  add_compile_options(-Wno-restrict -Wno-stringop-overflow -Wno-error=array-bounds)
+  add_compile_options(-Wno-restrict -Wno-stringop-overflow)
 endif()
 if(FRINGE_WERROR)
   add_compile_options(-Werror)

@@ -118,7 +118,7 @@ void ResultFolder::start(const std::string& sweep_text, const Machine& machine) 
 
 void ResultFolder::append(const Record& record) {
   const File file(path_ / records_name, O_WRONLY | O_CREAT);
-  const std::string line = (lacks_line_end_ ? "\n" : "") + json_text(record) + '\n';
+  const std::string line = fmt::format("{}{}\n", lacks_line_end_ ? "\n" : "", json_text(record));
   file.resize(whole_bytes_);
   file.write_at(whole_bytes_, std::as_bytes(std::span(line)));
   file.sync();
