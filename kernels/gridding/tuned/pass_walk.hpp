@@ -150,7 +150,8 @@ typename Passes<Real>::Function find_pass(const PassShape& shape) {
     if constexpr (!slides) {
       if (shape.whole_rows) return run_pass<Run<Real, Rows, Columns, false>, Real, Columns * lanes>;
     }
-    return run_pass<Run<Real, (slides ? Rows : 1), Columns, false>, Real, 0>;
+    constexpr int rows = slides ? Rows : 1;  // NOLINT(bugprone-branch-clone)
+    return run_pass<Run<Real, rows, Columns, false>, Real, 0>;
   }
   if constexpr (Rows * (Columns + 1) <= Most && Columns < max_columns(Most)) {
     return find_pass<Run, Real, Most, Edges, Rows, Columns + 1>(shape);
@@ -180,8 +181,8 @@ template <class Vector, int Rows, int Columns>
 template <class Real, int Lanes>
 struct Lanewise {
   static constexpr int lanes = Lanes;
-  typedef Real Vector
-      __attribute__((vector_size(Lanes * sizeof(Real))));  // NOLINT(modernize-use-using)
+  // NOLINTNEXTLINE(modernize-use-using)
+  typedef Real Vector __attribute__((vector_size(Lanes * sizeof(Real))));
   struct Two {
     Vector first, second;
   };
