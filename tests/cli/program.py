@@ -19,6 +19,7 @@ TOLERANCE = {"f64": 1e-11, "f32": 1e-4}
 # A sanitizer's own status is 1, which would pass for a failed check.
 ENVIRONMENT = {
     "ASAN_OPTIONS": "exitcode=99",
+    "LSAN_OPTIONS": f"print_suppressions=0:suppressions={ROOT}/tests/leaks.supp",
     "UBSAN_OPTIONS": "exitcode=99:print_stacktrace=1",
     # Waiting threads that spin make small runs very slow on a busy machine.
     "OMP_WAIT_POLICY": "passive",
@@ -83,8 +84,14 @@ def exact_variants(kernel):
     ]
 
 
+def commanded_variants(kernel):
+    """Under the slow sanitizers only the defaults: the conformance suite runs the others there."""
+    kept = ("reference", "sorted-buckets", "aw-fft")
+    return [run for run in exact_variants(kernel) if run[0] in kept or not is_sanitized()]
+
+
 def exact_names(kernel):
-    return list(dict.fromkeys(name for name, _, _ in exact_variants(kernel)))
+    return list(dict.fromkeys(name for name, _, _ in commanded_variants(kernel)))
 
 
 def thinned(cases, settings):
@@ -102,8 +109,8 @@ def answer_runs(kernel, names, methods):
 
 
 def oracle_runs(kernel, methods):
-    """Each of exact_variants() with a method. The methods take turns."""
-    return [(*run, method) for run, method in zip(exact_variants(kernel), cycle(methods))]
+    """Each of commanded_variants() with a method. The methods take turns."""
+    return [(*run, method) for run, method in zip(commanded_variants(kernel), cycle(methods))]
 
 
 def choosing(variant, **settings):
