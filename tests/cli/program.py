@@ -18,7 +18,8 @@ PROGRAM = BUILD / "bin" / "fringebench"
 TOLERANCE = {"f64": 1e-11, "f32": 1e-4}
 # A sanitizer's own status is 1, which would pass for a failed check.
 ENVIRONMENT = {
-    "ASAN_OPTIONS": "exitcode=99",
+    # The leak checker misreads the thread-local storage of modules that Open MPI loads.
+    "ASAN_OPTIONS": "exitcode=99:intercept_tls_get_addr=0",
     "LSAN_OPTIONS": f"print_suppressions=0:suppressions={ROOT}/tests/leaks.supp",
     "UBSAN_OPTIONS": "exitcode=99:print_stacktrace=1",
     # Waiting threads that spin make small runs very slow on a busy machine.
