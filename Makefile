@@ -45,7 +45,7 @@ sanitize:
 race:
 	@tools/install-packages build test race
 	@CC=clang CXX=clang++ $(call configure,$(BUILD)-race,-DFRINGE_TESTS=ON -DFRINGE_SANITIZE=thread \
-	  -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-g1 -DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON)
+	  -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-g1 -DFRINGE_MPI=OFF)
 	@cmake --build $(BUILD)-race --parallel $(JOBS) --target race_tests
 	OMP_TOOL_LIBRARIES=$$(clang++ -print-file-name=../../libarcher.so) \
 	  TSAN_OPTIONS="halt_on_error=1 suppressions=tests/races.supp" $(BUILD)-race/bin/race_tests --gtest_brief=1
