@@ -1,26 +1,15 @@
 #include "kernels/fft/hermitian.hpp"
 
-#include <algorithm>
-
+#include "kernels/gridding/coverage.hpp"
 #include "support/parallel.hpp"
 
 namespace fringe::fft {
 
 Grid made_hermitian(const Grid& grid) {
   const int side = grid.side();
-  const auto mirror = [side](int cell) { return side / 2 * 2 - cell; };
-  std::vector<std::uint32_t> tiles;
-  for (const std::uint32_t tile : grid.occupied_tiles()) {
-    tiles.push_back(tile);
-    const Grid::Box box = grid.box_of(tile);
-    for (const int y : {box.y, box.y + box.height - 1}) {
-      for (const int x : {box.x, box.x + box.width - 1}) {
-        tiles.push_back(grid.tile_of(std::min(mirror(x), side - 1), std::min(mirror(y), side - 1)));
-      }
-    }
-  }
-  std::ranges::sort(tiles);
-  tiles.erase(std::unique(tiles.begin(), tiles.end()), tiles.end());
+  const auto mirror = [side](int cell) { return gridding::mirror_cell(cell, side); };
+  const std::vector<std::uint32_t> tiles =
+      gridding::with_mirror_images(grid, grid.occupied_tiles());
 
   Grid result(side, Precision::f64, GridStorage::tiled);
   result.reserve(tiles);
