@@ -3,6 +3,8 @@ project(fringebench VERSION 0.1.0 LANGUAGES C CXX)
 
 option(FRINGE_TESTS "Build the tests (needs GoogleTest and RapidCheck)" OFF)
 option(FRINGE_MPI "Use Open MPI if it is found" ON)
+option(FRINGE_CUDA "Use the CUDA toolkit if it is found" ON)
+set(FRINGE_CUDA_ARCHITECTURES "80;90" CACHE STRING "Compute capabilities to compile for, ascending")
 option(FRINGE_WERROR "Treat warnings as errors" OFF)
 set(FRINGE_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined")
 
@@ -49,10 +51,12 @@ endif()
 set_source_files_properties(kernels/gridding/positions.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off
                             SKIP_PRECOMPILE_HEADERS ON)
 include(cmake/Mpi.cmake)
+include(cmake/Cuda.cmake)
 include(cmake/BuildInfo.cmake)
 
 add_executable(fringebench)
 fringe_link_parts(fringebench support model formats kernels harness cli)
+fringe_link_cuda(fringebench)
 if(TARGET fringe_mpi)
   add_dependencies(fringebench fringe_mpi)
 endif()

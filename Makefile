@@ -9,7 +9,7 @@ PYTHON ?= $(shell for p in python3 /usr/bin/python3; do \
 PROGRAM := $(BUILD)/bin/fringebench
 STUDY := runs/study-$(shell date +%Y%m%d-%H%M%S)
 TOOLS := $(BUILD)/lint-tools/bin
-SOURCES = $(shell git ls-files --cached --others --exclude-standard '*.cpp' '*.hpp')
+SOURCES = $(shell git ls-files --cached --others --exclude-standard '*.cpp' '*.hpp' '*.cu' '*.cuh')
 FILES ?= $(filter %.cpp,$(SOURCES))
 # $(call configure,folder,options), and $(call build,folder,options)
 configure = $$(command -v ninja >/dev/null && [ ! -e $(1)/CMakeCache.txt ] && echo env CMAKE_GENERATOR=Ninja) \
@@ -38,14 +38,14 @@ test:
 # The same tests under AddressSanitizer and UndefinedBehaviorSanitizer.
 sanitize:
 	$(MAKE) test BUILD=$(BUILD)-sanitize CMAKE_FLAGS="$(CMAKE_FLAGS) -DFRINGE_SANITIZE=address,undefined \
-	  -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG='-O1 -g1'"
+	  -DFRINGE_CUDA=OFF -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG='-O1 -g1'"
 
 # ThreadSanitizer needs clang and libomp; libgomp gives false reports. Unoptimised code also has its
 # vector loads and stores checked.
 race:
 	@tools/install-packages build test race
 	@CC=clang CXX=clang++ $(call configure,$(BUILD)-race,-DFRINGE_TESTS=ON -DFRINGE_SANITIZE=thread \
-	  -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-g1 -DFRINGE_MPI=OFF)
+	  -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-g1 -DFRINGE_MPI=OFF -DFRINGE_CUDA=OFF)
 	@cmake --build $(BUILD)-race --parallel $(JOBS) --target race_tests
 	OMP_TOOL_LIBRARIES=$$(clang++ -print-file-name=../../libarcher.so) \
 	  TSAN_OPTIONS="halt_on_error=1 suppressions=tests/races.supp" $(BUILD)-race/bin/race_tests --gtest_brief=1

@@ -8,6 +8,7 @@
 #include "harness/json.hpp"
 #include "harness/machine/build_info.hpp"
 #include "harness/mpirun.hpp"
+#include "support/gpu.hpp"
 #include "support/text.hpp"
 
 namespace fringe::cli {
@@ -24,6 +25,11 @@ std::map<std::string, std::string> unavailable() {
     missing["OpenBLAS"] = "the build did not find it; it checks the FMA ceiling";
   if (const auto reason = why_no_mpi())
     missing["MPI"] = *reason + "; the variants mpi-* run only as one rank";
+  if (const auto unbuilt = gpu::why_not_built()) {
+    missing["CUDA"] = *unbuilt + "; the variants cuda-* are left out";
+  } else if (const auto reason = gpu::why_unavailable()) {
+    missing["CUDA"] = *reason + "; the variants cuda-* are skipped";
+  }
   return missing;
 }
 

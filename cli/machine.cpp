@@ -70,6 +70,16 @@ void print_ceilings(const Ceilings& ceilings) {
   fmt::print("Checks of the FMA ceiling\n{}", format_table(rows, "lll"));
 }
 
+void print_gpu(const GpuCeilings& gpu) {
+  fmt::print("\nGPU: {}\n", gpu.name ? *gpu.name + ", " + gpu.details : gpu.reason);
+  std::vector<std::vector<std::string>> rows;
+  for (const auto& [precision, rate] : gpu.flops_per_second)
+    rows.push_back({precision, with_prefix(rate, precision == "i8" ? "op/s" : "flop/s")});
+  for (const auto& [path, rate] : gpu.bytes_per_second)
+    rows.push_back({path, with_prefix(rate, "B/s")});
+  if (gpu.name) fmt::print("{}", format_table(rows, "lr"));
+}
+
 int show(const Arguments& arguments, const Context& context) {
   if (!std::filesystem::is_directory(arguments.disk)) {
     throw InputError("--disk " + arguments.disk + ": is not a folder; name one that exists");
@@ -89,6 +99,7 @@ int show(const Arguments& arguments, const Context& context) {
   } else {
     print_hardware(machine);
     print_ceilings(machine.ceilings);
+    print_gpu(machine.gpu);
   }
   return 0;
 }

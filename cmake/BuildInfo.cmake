@@ -11,7 +11,7 @@ if(NOT CMAKE_SCRIPT_MODE_FILE)
     fringe_build_info
     COMMAND ${CMAKE_COMMAND} -Doutput=${output} -Dversion=${PROJECT_VERSION} "-Dflags=${flags}"
             "-Dcompiler=${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}"
-            "-Dlibraries=benchmark=${benchmark_VERSION},fmt=${fmt_VERSION},hdf5=${HDF5_VERSION}${FRINGE_MPI_ENTRY}"
+            "-Dlibraries=benchmark=${benchmark_VERSION},fmt=${fmt_VERSION},hdf5=${HDF5_VERSION}${FRINGE_MPI_ENTRY}${FRINGE_CUDA_ENTRY}"
             "-Dmpirun=${FRINGE_MPIRUN}"
             "-Dopenblas=$<$<BOOL:${OPENBLAS_LIBRARY}>:${OPENBLAS_LIBRARY}>"
             -P ${CMAKE_CURRENT_LIST_FILE}
@@ -24,7 +24,7 @@ if(NOT CMAKE_SCRIPT_MODE_FILE)
 endif()
 
 if(EXISTS .git)
-  set(code CMakeLists.txt cli cmake formats harness include kernels model mpi support)
+  set(code CMakeLists.txt cli cmake cuda formats harness include kernels model mpi support)
   execute_process(COMMAND git rev-parse HEAD OUTPUT_VARIABLE commit OUTPUT_STRIP_TRAILING_WHITESPACE
                   ERROR_QUIET)
   execute_process(COMMAND git diff --no-color --no-ext-diff HEAD -- ${code} OUTPUT_VARIABLE diff ERROR_QUIET)
@@ -32,7 +32,7 @@ if(EXISTS .git)
   execute_process(COMMAND git ls-files --others --exclude-standard -- ${code} OUTPUT_VARIABLE untracked
                   OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
   string(REPLACE "\n" ";" untracked "${untracked}")
-  list(FILTER untracked INCLUDE REGEX "\\.(cpp|hpp|cmake)$")
+  list(FILTER untracked INCLUDE REGEX "\\.(cpp|hpp|cu|cuh|cmake)$")
   foreach(file ${untracked})
     execute_process(COMMAND git diff --no-color --no-ext-diff --no-index /dev/null ${file}
                     OUTPUT_VARIABLE added ERROR_QUIET)

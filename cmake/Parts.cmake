@@ -23,6 +23,7 @@ endfunction()
 # for each instruction set, with FRINGE_ISA as its name.
 function(fringe_part folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/kernels/[^/]+/cuda/[^/]+$")
   set(per_isa ${sources})
   list(FILTER per_isa INCLUDE REGEX "\\.isa\\.cpp$")
   list(FILTER sources EXCLUDE REGEX "\\.isa\\.cpp$")

@@ -97,6 +97,7 @@ FRINGE_FIELDS(Hardware, cpu, architecture, system, packages, numa_nodes, cores, 
               cpuset, memory_bytes, caches, isas, governor, huge_pages)
 FRINGE_FIELDS(Build, version, compiler, flags, libraries, commit, diff, checksum)
 FRINGE_FIELDS(Plugin, path, checksum)
-FRINGE_FIELDS(Machine, schema, hardware, build, plugins, ceilings, hardware_counters)
+FRINGE_FIELDS(GpuCeilings, name, reason, details, flops_per_second, bytes_per_second)
+FRINGE_FIELDS(Machine, schema, hardware, build, plugins, ceilings, hardware_counters, gpu)
 
 }  // namespace fringe

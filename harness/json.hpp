@@ -26,6 +26,7 @@ FRINGE_JSON(Counter);
 FRINGE_JSON(InputSummary);
 FRINGE_JSON(Record);
 FRINGE_JSON(Ceilings);
+FRINGE_JSON(GpuCeilings);
 FRINGE_JSON(Machine);
 #undef FRINGE_JSON
 

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <stdexcept>
 
+#include "harness/gpu_passes.hpp"
 #include "support/ranks.hpp"
 #include "support/statistics.hpp"
 #include "support/stopwatch.hpp"
@@ -70,6 +71,9 @@ Work work_of_all_ranks(const Trial& trial) {
   return work;
 }
 
+// Whether the last pass booked kernel time on a GPU.
+bool is_on_gpu() { return gpu::ledger().kernel_s > 0; }
+
 // Runs checked passes, and remembers the worst. After a wrong one it runs no more.
 class CheckedPasses {
  public:
@@ -78,11 +82,16 @@ class CheckedPasses {
   double run() {
     if (is_wrong()) return 0;
     trial_.reset();
-    const double seconds = seconds_on_all_ranks([&] { trial_.run(); });
+    gpu::ledger().kernel_s = 0;
+    const double seconds = seconds_on_all_ranks([&] {
+      const gpu::Range range("run");
+      trial_.run();
+    });
+    const gpu::Range range("check");
     Check check = ranks::index() == 0 ? trial_.check() : Check();
     check.error = ranks::gather(check.error)[0];
     if (count_++ == 0 || !(check.error <= worst_.error)) worst_ = std::move(check);
-    return seconds;
+    return is_on_gpu() ? gpu::ledger().kernel_s : seconds;
   }
 
   bool is_wrong() const { return !(worst_.error <= tolerance_); }
@@ -99,7 +108,11 @@ class CheckedPasses {
 }  // namespace
 
 void measure(Trial& trial, int repetitions, Record& record) {
-  const double prepare_s = seconds_on_all_ranks([&] { trial.prepare(); });
+  const double prepare_s = seconds_on_all_ranks([&] {
+    const gpu::Range range("prepare");
+    trial.prepare();
+  });
+  const gpu::Ledger prepared = gpu::ledger();
   CheckedPasses checked(trial, record.tolerance);
   const double warm_up_s = ranks::gather(seconds_of([&] { checked.run(); }))[0];
   const auto passes = static_cast<int>(std::clamp(least_repetition_s / warm_up_s, 1.0, max_passes));
@@ -132,10 +145,14 @@ void measure(Trial& trial, int repetitions, Record& record) {
                                          Origin::modelled};
   for (const Counter& counter : work.counters) record.counters[counter.name] = counter;
   for (const Stage& stage : trial.stages()) {
+    const gpu::Range range(stage.name.c_str());
     const std::string name = stage.name + "_seconds";
     record.counters[name] = {
         name, median(repeat([&] { return seconds_of(stage.run); }, passes, repetitions)), "s"};
   }
+  if (!is_on_gpu()) return;
+  for (const Counter& counter : gpu_counters(trial, prepared))
+    record.counters[counter.name] = counter;
 }
 
 }  // namespace fringe

@@ -11,6 +11,7 @@
 #include "harness/progress.hpp"
 #include "harness/result_folder.hpp"
 #include "harness/worker_process.hpp"
+#include "support/gpu.hpp"
 #include "support/text.hpp"
 
 namespace fringe {
@@ -141,6 +142,7 @@ class Supervisor {
                                    options_.ceilings.string(), threads));
     }
     machine_.ceilings = other.ceilings;
+    machine_.gpu = other.gpu;
   }
 
   void start() {
@@ -202,6 +204,8 @@ class Supervisor {
                   .ceiling_flops_per_second = machine_.ceilings.highest(precision, threads),
                   .threads_used = variant.threaded ? threads : ranks_of(point.params),
                   .isa_used = variant.dispatches_isa ? point.params.text("isa") : "as compiled"};
+    if (gpu::is_gpu_variant(variant.name) && !gpu::why_not_built())
+      record.ceiling_flops_per_second.reset();
     for (const auto& [name, value] : inputs.summary.found.values()) record.params.set(name, value);
     return record;
   }
@@ -223,6 +227,9 @@ class Supervisor {
                                    options_.limits, {ranks_of(point.params), record.threads_used});
     if (reply.failure.empty()) {
       reply.result.get_to(record);
+      if (machine_.gpu.name == record.isa_used)
+        record.ceiling_flops_per_second =
+            machine_.gpu.flops_per_second.at(point.params.text("precision"));
       warn_if_above_roof(record);
     } else {
       record.status = "failed";

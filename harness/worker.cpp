@@ -9,7 +9,9 @@
 #include "harness/measure.hpp"
 #include "harness/worker_process.hpp"
 #include "support/files.hpp"
+#include "support/gpu.hpp"
 #include "support/ranks.hpp"
+#include "support/text.hpp"
 
 namespace fringe {
 namespace {
@@ -30,6 +32,14 @@ Json write_inputs(const Registry& registry, const Json& request, const Topology&
 Record measure_point(const Registry& registry, const Json& request, const Topology& topology) {
   auto record = request.at("record").get<Record>();
   const Settings& settings = record.params;
+  if (gpu::is_gpu_variant(record.variant) && !gpu::why_not_built()) {
+    record.reason = gpu::why_unavailable();
+    if (record.reason) {
+      record.status = "skipped";
+      return record;
+    }
+    record.isa_used = gpu::device().name;
+  }
   // A serial variant is prepared and checked on one thread too, so `threads` cannot change its
   // times.
   record.cpus = topology.place(record.threads_used, settings.text("placement"));
@@ -58,6 +68,23 @@ Ceilings measure_ceilings(const Json& request, const Topology& topology) {
   return ceilings;
 }
 
+GpuCeilings measure_gpu() {
+  if (const auto reason = gpu::why_unavailable()) return {.reason = *reason};
+  const gpu::Device& device = gpu::device();
+  const gpu::Rates rates = gpu::measure_rates();
+  return {.name = device.name,
+          .details = fmt::format(
+              "compute capability {}, {} multiprocessors at up to {}, {}, {}", device.capability,
+              device.multiprocessors, with_prefix(device.clock_hz, "Hz"),
+              with_prefix(static_cast<double>(device.memory_bytes), "B"), device.versions),
+          .flops_per_second = {{"f64", rates.f64_flops_per_second},
+                               {"f32", rates.f32_flops_per_second},
+                               {"i8", rates.i8_operations_per_second}},
+          .bytes_per_second = {{"memory", rates.memory_bytes_per_second},
+                               {"upload", rates.upload_bytes_per_second},
+                               {"download", rates.download_bytes_per_second}}};
+}
+
 }  // namespace
 
 int run_worker(Registry& registry, const std::string& mailbox) {
@@ -69,6 +96,7 @@ int run_worker(Registry& registry, const std::string& mailbox) {
     if (task == "inputs") return write_inputs(registry, request, topology);
     if (task == "point") return measure_point(registry, request, topology);
     if (task == "ceilings") return measure_ceilings(request, topology);
+    if (task == "gpu") return measure_gpu();
     return measure_dgemm(topology);
   });
 }

@@ -41,8 +41,9 @@ struct Ledger {
   double uploaded_bytes = 0;
   double downloaded_bytes = 0;
   double allocated_bytes = 0;
-  // How often timed() makes its launches. Above 1, while energy is measured, results are void.
-  int repeats = 1;
+  // Above 0, timed() makes its launches so often and adds up their energy. Results are then void.
+  int energy_repeats = 0;
+  double energy_j = 0;
 };
 inline Ledger& ledger() {
   static Ledger only;

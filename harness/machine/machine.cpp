@@ -81,7 +81,8 @@ Machine describe_machine(const Topology& topology, const std::vector<fs::path>& 
   Machine machine{
       .hardware = describe_hardware(topology),
       .build = describe_build(),
-      .hardware_counters = {std::nullopt, "this version reads no hardware or energy counters"}};
+      .hardware_counters = {std::nullopt,
+                            "this version reads no hardware or energy counters of the CPU"}};
   for (const fs::path& plugin : plugins)
     machine.plugins.push_back({plugin.string(), checksum_of_file(plugin)});
   return machine;
@@ -104,12 +105,17 @@ void add_ceilings(Machine& machine, std::vector<int> thread_counts, const fs::pa
   if (!reply.failure.empty())
     throw std::runtime_error("measuring the ceilings failed: " + reply.failure);
   reply.result.get_to(machine.ceilings);
+
+  const Reply gpu = ask_worker({{"task", "gpu"}}, {.timeout_s = 120});
+  machine.gpu = gpu.failure.empty() ? gpu.result.get<GpuCeilings>()
+                                    : GpuCeilings{.reason = "measuring it failed: " + gpu.failure};
 }
 
 Machine read_machine(const fs::path& path) {
   try {
-    const Json json = Json::parse(read_text(path, std::size_t{64} << 20));
+    Json json = Json::parse(read_text(path, std::size_t{64} << 20));
     require_schema(json, path.string());
+    json.emplace("gpu", GpuCeilings{.reason = "the file says nothing of a GPU"});
     return json.get<Machine>();
   } catch (const Json::exception& error) {
     throw InputError(

@@ -56,6 +56,15 @@ struct Plugin {
   std::string checksum;
 };
 
+// Without a name there is no GPU, and a reason.
+struct GpuCeilings {
+  std::optional<std::string> name{};
+  std::string reason{};
+  std::string details{};
+  std::map<std::string, double> flops_per_second{};  // By precision; "i8" is on tensor cores.
+  std::map<std::string, double> bytes_per_second{};  // "memory", "upload" and "download".
+};
+
 struct Machine {
   int schema = 1;
   Hardware hardware;
@@ -63,6 +72,7 @@ struct Machine {
   std::vector<Plugin> plugins;
   Ceilings ceilings;
   Fact hardware_counters;
+  GpuCeilings gpu{};
 };
 
 // Everything but the ceilings, which take time to measure.

@@ -73,13 +73,21 @@ def kernel_listing(kernel, *words):
     return next(entry for entry in listing(*words)["kernels"] if entry["name"] == kernel)
 
 
+def has_gpu():
+    return all(entry["name"] != "CUDA" for entry in listing()["unavailable"])
+
+
+def runs_here(variant):
+    return has_gpu() or not variant.startswith("cuda")
+
+
 def exact_variants(kernel):
     """Every (name, isa, precision) of the exact variants that this host runs."""
     isas = listing()["isas"]
     return [
         (variant["name"], isa, precision)
         for variant in kernel_listing(kernel)["variants"]
-        if variant["tolerance"] is None
+        if variant["tolerance"] is None and runs_here(variant["name"])
         for isa in (isas if variant["dispatches_isa"] else isas[-1:])
         for precision in variant["precisions"]
     ]
