@@ -5,6 +5,7 @@
 
 #include "kernels/gridding/aw/convolver.hpp"
 #include "kernels/gridding/problem.hpp"
+#include "support/gpu.hpp"
 #include "support/parallel.hpp"
 
 namespace fringe::gridding {
@@ -58,6 +59,8 @@ class Batched : public Interface {
       flops_ += inner_->executed_flops().value_or(textbook_flops(batch));
     }
     flops_ += tables_->flops(tally_);
+    // The host's convolutions are kernel time too, so a GPU's own clock does not apply.
+    gpu::ledger().kernel_s = 0;
   }
 
  private:
