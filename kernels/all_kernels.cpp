@@ -4,6 +4,7 @@
 #include "kernels/fft/kernel.hpp"
 #include "kernels/gridding/kernel.hpp"
 #include "kernels/streaming/kernel.hpp"
+#include "kernels/xengine/kernel.hpp"
 
 namespace fringe {
 
@@ -12,6 +13,7 @@ void add_kernels(Registry& registry, const gridding::FileReaders& readers) {
   registry.add(degridding::make_kernel(readers));
   registry.add(fft::make_kernel(readers));
   registry.add(streaming::make_kernel());
+  registry.add(xengine::make_kernel());
 }
 
 }  // namespace fringe

@@ -1,0 +1,207 @@
+#include "kernels/xengine/kernel.hpp"
+
+#include <fcntl.h>
+
+#include <cmath>
+#include <limits>
+
+#include "fringe/error.hpp"
+#include "kernels/gridding/difference.hpp"
+#include "kernels/xengine/answer.hpp"
+#include "kernels/xengine/trial.hpp"
+#include "support/files.hpp"
+
+namespace fringe::xengine {
+namespace {
+
+constexpr const char* file_name = "visibilities.bin";
+
+// As doubles, because the product of the largest sizes does not fit in 64 bits.
+double input_bytes(const XShape& shape, std::size_t each) {
+  return 2.0 * static_cast<double>(each) * shape.streams * shape.channels * shape.spectra;
+}
+double output_bytes(const XShape& shape, std::size_t each) {
+  return 2.0 * static_cast<double>(each * shape.baselines()) * shape.channels;
+}
+
+template <class Sample>
+class XEngineTrial final : public Trial {
+  using Sum = XSum<Sample>;
+  static constexpr bool is_exact = std::is_integral_v<Sample>;
+
+ public:
+  XEngineTrial(Case inputs, std::unique_ptr<Variant> variant, Settings settings)
+      : inputs_(std::move(inputs)), shape_(inputs_.shape), settings_(std::move(settings)) {
+    if (dynamic_cast<XEngine<Sample>*>(variant.get()) == nullptr) {
+      throw InputError("an X-engine variant must derive from the fringe::XEngine of precision " +
+                       settings_.text("precision"));
+    }
+    engine_.reset(static_cast<XEngine<Sample>*>(variant.release()));
+    require_memory(compulsory_bytes(), "the X-engine variant's copy of the problem");
+    samples_.resize(2 * shape_.samples());
+    visibilities_.resize(2 * shape_.visibilities());
+  }
+
+  void prepare() override { engine_->prepare(shape_, settings_); }
+
+  // Each pass moves the channels round by one and exchanges re with im, which conjugates the
+  // visibilities. A variant that kept anything of the pass before is then wrong.
+  void reset() override {
+    ++pass_;
+    const std::size_t each = shape_.samples() / shape_.channels;
+    const std::size_t swap = pass_ % 2;
+    const std::vector<double> gains = this->gains();
+    parallel_for(shape_.channels, [&](std::size_t c) {
+      const std::int8_t* from = &inputs_.samples[2 * source_of(c) * each];
+      Sample* to = &samples_[2 * c * each];
+      for (int t = 0; t < shape_.spectra; ++t) {
+        for (const double gain : gains) {
+          *to++ = static_cast<Sample>(gain * from[swap]);
+          *to++ = static_cast<Sample>(gain * from[1 - swap]);
+          from += 2;
+        }
+      }
+      using Limits = std::numeric_limits<Sum>;
+      std::fill_n(&visibilities_[2 * c * shape_.baselines()], 2 * shape_.baselines(),
+                  is_exact ? Limits::max() / 2 : Limits::quiet_NaN());
+    });
+  }
+
+  void run() override { engine_->run(samples_.span(), visibilities_.span()); }
+
+  Check check() const override {
+    std::vector<gridding::Difference> of_threads(team_size());
+    parallel_for(shape_.channels,
+                 [&](std::size_t c) { of_threads[thread_index()].take(compare_channel(c)); });
+    gridding::Difference worst;
+    for (const gridding::Difference& difference : of_threads) worst.take(difference);
+    return {.error = worst.error,
+            .worst = "channel " + std::to_string(worst.place / shape_.baselines()) + ", baseline " +
+                     std::to_string(worst.place % shape_.baselines())};
+  }
+
+  Work work() const override {
+    const double flops = 8.0 * static_cast<double>(shape_.visibilities()) * shape_.spectra;
+    return {.items = shape_.samples(),
+            .flops = flops,
+            .executed_flops = engine_->executed_flops().value_or(flops),
+            .compulsory_bytes = compulsory_bytes()};
+  }
+
+ private:
+  double compulsory_bytes() const {
+    return input_bytes(shape_, sizeof(Sample)) + output_bytes(shape_, sizeof(Sum));
+  }
+
+  std::size_t source_of(std::size_t channel) const { return (channel + pass_) % shape_.channels; }
+
+  // Of each stream. They make floating-point samples use their whole mantissa.
+  std::vector<double> gains() const {
+    std::vector<double> gains(shape_.streams, 1);
+    for (std::size_t s = 0; !is_exact && s < gains.size(); ++s)
+      gains[s] = 1 / std::sqrt(static_cast<double>(2 + (s + pass_) % 29));
+    return gains;
+  }
+
+  // The error of baseline (i, j) is relative to sqrt(V_ii · V_jj). Exact sums stay below 2⁵³, so
+  // doubles hold them.
+  gridding::Difference compare_channel(std::size_t c) const {
+    const std::int64_t* expected = &inputs_.expected[2 * source_of(c) * shape_.baselines()];
+    const Sum* actual = &visibilities_[2 * c * shape_.baselines()];
+    const std::vector<double> gains = this->gains();
+    const double sign = pass_ % 2 == 0 ? 1 : -1;
+    std::vector<double> amplitudes(gains.size());
+    gridding::Difference worst;
+    for (std::size_t j = 0, b = 0; j < gains.size(); ++j) {
+      amplitudes[j] =
+          gains[j] * std::sqrt(static_cast<double>(expected[2 * XShape::baseline(j, j)]));
+      for (std::size_t i = 0; i <= j; ++i, ++b) {
+        const double gain = gains[i] * gains[j];
+        const double error =
+            gridding::magnitude({actual[2 * b] - gain * expected[2 * b],
+                                 actual[2 * b + 1] - sign * gain * expected[2 * b + 1]});
+        if (error != 0)
+          worst.take({0, error / (amplitudes[i] * amplitudes[j]), c * shape_.baselines() + b});
+      }
+    }
+    return worst;
+  }
+
+  Case inputs_;
+  XShape shape_;
+  Settings settings_;
+  std::unique_ptr<XEngine<Sample>> engine_;
+  Buffer<Sample> samples_;
+  Buffer<Sum> visibilities_;
+  std::size_t pass_ = 0;
+};
+
+// Without its answer. Throws InputError unless the answer and `copies` of the samples fit in
+// memory.
+Case generated_case(const Settings& settings, int copies) {
+  const XShape shape{static_cast<int>(settings.integer("streams")),
+                     static_cast<int>(settings.integer("channels")),
+                     static_cast<int>(settings.integer("spectra"))};
+  require_memory(copies * input_bytes(shape, 1) + output_bytes(shape, sizeof(std::int64_t)),
+                 "an X-engine of so many streams, channels and spectra");
+  return {shape, random_samples(shape, settings.integer("seed")), {}};
+}
+
+class XEngineKernel final : public Kernel {
+ public:
+  const KernelInfo& info() const override { return info_; }
+
+  std::vector<fs::path> data_files(const Settings& /*settings*/,
+                                   const fs::path& data) const override {
+    throw InputError(data.string() +
+                     ": the kernel xengine generates its samples; leave the data out");
+  }
+
+  InputSummary write_inputs(const Settings& settings, const fs::path& /*data*/,
+                            const fs::path& folder) const override {
+    const Case inputs = generated_case(settings, 3);
+    require_disk(folder, output_bytes(inputs.shape, sizeof(std::int64_t)),
+                 "the X-engine's right answer");
+    const Buffer<std::int64_t> expected = exact_visibilities(inputs.shape, inputs.samples.span());
+    const File file(folder / file_name, O_WRONLY | O_CREAT | O_TRUNC);
+    file.write_at(0, std::as_bytes(expected.span()));
+    file.sync();
+    return {};
+  }
+
+  std::unique_ptr<Trial> open(const Settings& settings, const fs::path& folder,
+                              std::unique_ptr<Variant> variant) const override {
+    Case inputs = generated_case(settings, 1);
+    inputs.expected.resize(2 * inputs.shape.visibilities());
+    File(folder / file_name, O_RDONLY).read_at(0, std::as_writable_bytes(inputs.expected.span()));
+    return make_trial(std::move(inputs), std::move(variant), settings);
+  }
+
+ private:
+  KernelInfo info_{
+      .name = "xengine",
+      .summary = "Cross-multiplies the spectra of every pair of streams, and sums them over time",
+      .items = "samples",
+      .default_variant = "reference",
+      .parameters = {Parameter::integer("streams", 64, 1, 1 << 16,
+                                        "Inputs, each one polarisation of one antenna"),
+                     Parameter::integer("channels", 16, 1, 1 << 24, "Frequency channels"),
+                     Parameter::integer("spectra", 1024, 1, 1 << 24, "Spectra in an integration"),
+                     Parameter::integer("seed", 1, 0, 1'000'000'000, "Seed of the random samples")},
+  };
+};
+
+}  // namespace
+
+std::unique_ptr<Trial> make_trial(Case inputs, std::unique_ptr<Variant> variant,
+                                  const Settings& settings) {
+  const auto make = [&]<class Sample>(Sample) -> std::unique_ptr<Trial> {
+    return std::make_unique<XEngineTrial<Sample>>(std::move(inputs), std::move(variant), settings);
+  };
+  if (settings.text("precision") == "i8") return make(std::int8_t{});
+  return settings.text("precision") == "f32" ? make(float{}) : make(double{});
+}
+
+std::unique_ptr<Kernel> make_kernel() { return std::make_unique<XEngineKernel>(); }
+
+}  // namespace fringe::xengine

@@ -1,0 +1,211 @@
+#include <cmath>
+
+#include "formats/hdf5.hpp"
+#include "kernels/xengine/answer.hpp"
+#include "kernels/xengine/trial.hpp"
+#include "tests/helpers.hpp"
+#include "tests/kernels/gridding/conformance.hpp"
+
+namespace fringe::xengine {
+namespace {
+
+using conformance::registry;
+
+Settings settings_for(const std::vector<Parameter>& parameters, const std::string& precision) {
+  Settings settings;
+  for (const Parameter& parameter : parameters)
+    settings.set(parameter.name, parameter.default_value);
+  settings.set("precision", precision);
+  return settings;
+}
+
+Case random_case(const XShape& shape) {
+  Buffer<std::int8_t> samples = random_samples(shape, shape.samples());
+  Buffer<std::int64_t> expected = exact_visibilities(shape, samples.span());
+  return {shape, std::move(samples), std::move(expected)};
+}
+
+// One channel, in which the streams are -128 - 128i, -128 + 127i and 127 - 128i throughout.
+Case extreme_case(int spectra) {
+  const std::array<std::int8_t, 6> spectrum{-128, -128, -128, 127, 127, -128};
+  const std::array<std::int64_t, 12> terms{32768, 0,      128,    32640, 32513, 0,
+                                           128,   -32640, -32512, -255,  32513, 0};
+  Case inputs{{3, 1, spectra}, Buffer<std::int8_t>(6 * spectra), Buffer<std::int64_t>(12)};
+  for (int k = 0; k < 6 * spectra; ++k) inputs.samples[k] = spectrum[k % 6];
+  for (int k = 0; k < 12; ++k) inputs.expected[k] = terms[k] * spectra;
+  return inputs;
+}
+
+fs::path fixture_path() {
+  return fs::path(FRINGE_SOURCE_DIR) / "../shared/data/correlator/xengine.h5";
+}
+
+Case fixture() {
+  const hdf5::Group file = hdf5::Group::open_file(fixture_path());
+  const XShape shape{.streams = 13, .channels = 3, .spectra = 101};
+  Case inputs{shape, Buffer<std::int8_t>(2 * shape.samples()),
+              Buffer<std::int64_t>(2 * shape.visibilities())};
+  std::vector<std::int64_t> wide(inputs.samples.size());
+  file.dataset("input").read(wide.data(), {3, 101, 13, 2});
+  std::ranges::copy(wide, inputs.samples.begin());
+  file.dataset("vis").read(inputs.expected.data(), {3, 91, 2});
+  return inputs;
+}
+
+Check last_check(Trial& trial, int passes) {
+  trial.prepare();
+  for (int pass = 0; pass < passes; ++pass) {
+    trial.reset();
+    trial.run();
+  }
+  return trial.check();
+}
+
+using Choice = std::pair<std::string, std::string>;
+
+std::vector<Choice> variants_and_precisions() {
+  std::vector<Choice> all;
+  for (const VariantInfo* variant : registry().variants("xengine")) {
+    for (const std::string& precision : variant->precisions)
+      all.emplace_back(variant->name, precision);
+  }
+  return all;
+}
+
+class EveryXEngine : public testing::TestWithParam<Choice> {
+ protected:
+  static void expect_right(Case inputs, int passes = 1) {
+    const auto& [name, precision] = GetParam();
+    const VariantInfo& variant = registry().variant("xengine", name);
+    const Settings settings = settings_for(variant.parameters, precision);
+    const XShape shape = inputs.shape;
+    const Check check =
+        last_check(*make_trial(std::move(inputs), variant.create(settings), settings), passes);
+    EXPECT_LE(check.error, precision == "i8" ? 0 : (precision == "f32" ? 1e-4 : 1e-11))
+        << shape.streams << " streams, " << check.worst;
+  }
+};
+
+TEST_P(EveryXEngine, MatchesTheSharedFixture) {
+  if (!fs::exists(fixture_path())) GTEST_SKIP() << "../shared/data/correlator is absent";
+  expect_right(fixture(), 2);
+}
+
+TEST_P(EveryXEngine, IsRightAtSizesThatFillNoTile) {
+  for (const XShape& shape : {XShape{1, 1, 1}, {8, 3, 17}, {17, 1, 200}, {67, 2, 3}, {161, 1, 2}})
+    expect_right(random_case(shape));
+}
+
+TEST_P(EveryXEngine, SumsExtremeSamplesOverSeveralBlocks) {
+  expect_right(extreme_case(GetParam().second == "i8" ? 65'539 : 2'051));
+}
+
+INSTANTIATE_TEST_SUITE_P(Registered, EveryXEngine, testing::ValuesIn(variants_and_precisions()),
+                         [](const testing::TestParamInfo<Choice>& choice) {
+                           std::string name = choice.param.first + "_" + choice.param.second;
+                           std::ranges::replace(name, '-', '_');
+                           return name;
+                         });
+
+void expect_exact_answer(const Case& known) {
+  EXPECT_TRUE(
+      std::ranges::equal(exact_visibilities(known.shape, known.samples.span()), known.expected));
+}
+
+TEST(XEngineAnswer, IsExactBeyond32Bits) { expect_exact_answer(extreme_case(65'539)); }
+
+TEST(XEngineAnswer, MatchesTheSharedFixture) {
+  if (!fs::exists(fixture_path())) GTEST_SKIP() << "../shared/data/correlator is absent";
+  expect_exact_answer(fixture());
+}
+
+// Computes in the first pass only, and hands that result to `deliver` in every pass.
+template <class Sample>
+class Faulty final : public XEngine<Sample> {
+ public:
+  using Sums = std::span<XSum<Sample>>;
+  using Deliver = std::function<void(Sums right, Sums out)>;
+  explicit Faulty(Deliver deliver) : deliver_(std::move(deliver)) {}
+
+  void prepare(const XShape& shape, const Settings& settings) override {
+    reference_ = registry().variant("xengine", "reference").create(settings);
+    static_cast<XEngine<Sample>&>(*reference_).prepare(shape, settings);
+  }
+
+  void run(std::span<const Sample> samples, Sums out) override {
+    if (first_.empty()) {
+      first_.resize(out.size());
+      static_cast<XEngine<Sample>&>(*reference_).run(samples, first_);
+    }
+    deliver_(first_, out);
+  }
+
+ private:
+  Deliver deliver_;
+  std::unique_ptr<Variant> reference_;
+  std::vector<XSum<Sample>> first_;
+};
+
+template <class Sample>
+Check check_of(const typename Faulty<Sample>::Deliver& deliver, int passes = 1) {
+  return last_check(*make_trial(random_case({4, 2, 9}), std::make_unique<Faulty<Sample>>(deliver),
+                                settings_for({}, xengine_precision<Sample>)),
+                    passes);
+}
+
+TEST(XEngineCheck, NoticesAnErrorOfOneAndSaysWhere) {
+  const Check check = check_of<std::int8_t>([](auto right, auto out) {
+    std::ranges::copy(right, out.begin());
+    ++out[2 * 17 + 1];
+  });
+  EXPECT_GT(check.error, 0);
+  EXPECT_EQ(check.worst, "channel 1, baseline 7");
+}
+
+TEST(XEngineCheck, NoticesAnUntouchedZero) {
+  const auto all_but_last = [](auto right, auto out) {
+    std::copy(right.begin(), right.end() - 1, out.begin());
+  };
+  EXPECT_GT(check_of<std::int8_t>(all_but_last).error, 1);
+  EXPECT_TRUE(std::isnan(check_of<float>(all_but_last).error));
+}
+
+TEST(XEngineCheck, NoticesAResultKeptFromThePassBefore) {
+  const auto all = [](auto right, auto out) { std::ranges::copy(right, out.begin()); };
+  EXPECT_EQ(check_of<std::int8_t>(all, 1).error, 0);
+  EXPECT_GT(check_of<std::int8_t>(all, 2).error, 0.1);
+  EXPECT_GT(check_of<float>(all, 2).error, 0.1);
+}
+
+TEST(XEngineKernel, ChecksAgainstTheCachedAnswerAndCountsTheWork) {
+  const Kernel& kernel = registry().kernel("xengine");
+  Settings settings = settings_for(kernel.info().parameters, "i8");
+  settings.set("streams", std::int64_t{5});
+  settings.set("spectra", std::int64_t{7});
+  const Scratch folder;
+  kernel.write_inputs(settings, {}, folder.path());
+  const auto trial = kernel.open(settings, folder.path(),
+                                 registry().variant("xengine", "default").create(settings));
+  EXPECT_EQ(last_check(*trial, 1).error, 0);
+  EXPECT_EQ(trial->work().flops, 8 * 15 * 16 * 7);
+  EXPECT_EQ(trial->work().compulsory_bytes, 2 * 5 * 16 * 7 + 16 * 15 * 16);
+}
+
+TEST(XEngineKernel, RefusesWhatItCannotRun) {
+  const Kernel& kernel = registry().kernel("xengine");
+  Settings largest;
+  for (const Parameter& parameter : kernel.info().parameters)
+    largest.set(parameter.name, static_cast<std::int64_t>(parameter.max));
+  const Scratch folder;
+  EXPECT_THAT([&] { kernel.write_inputs(largest, {}, folder.path()); }, refuses("spectra"));
+  EXPECT_THAT([&] { kernel.data_files(largest, "here"); }, refuses("generates its samples"));
+  EXPECT_THAT(
+      [] {
+        make_trial(random_case({1, 1, 1}), std::make_unique<Faulty<float>>(nullptr),
+                   settings_for({}, "i8"));
+      },
+      refuses("precision i8"));
+}
+
+}  // namespace
+}  // namespace fringe::xengine
