@@ -4,22 +4,47 @@
 
 #include <array>
 #include <cstdint>
+#include <cstring>
 #include <stdexcept>
+#include <vector>
 
 namespace fringe::xengine {
 
-// The copy lands at once, so the host cannot notice a missing wait.
+// A copy lands as late as it may, and spoils its target until then, so a missing wait or a stage
+// that is reused too early gives a wrong result.
+struct Copy {
+  void* to;
+  const void* from;  // Null for zeros.
+  std::size_t bytes;
+  int age;  // In ended groups.
+};
+
+inline std::vector<Copy>& pending_copies() {
+  static std::array<std::vector<Copy>, 1024> of_threads;
+  return of_threads[threadIdx.x];
+}
+
 template <class Chunk>
 void copy_async(Chunk* to, const Chunk* from, bool exists) {
   if (exists && reinterpret_cast<std::uintptr_t>(from) % sizeof(Chunk) != 0)
     throw std::logic_error("cp.async from a misaligned address");
-  *to = exists ? *from : Chunk{};
+  std::memset(to, 0x55, sizeof(Chunk));
+  pending_copies().push_back({to, exists ? from : nullptr, sizeof(Chunk), 0});
 }
 
-inline void end_copy_group() {}
+inline void end_copy_group() {
+  for (Copy& copy : pending_copies()) ++copy.age;
+}
 
 template <int pending>
-void await_copies() {}
+void await_copies() {
+  std::erase_if(pending_copies(), [](const Copy& copy) {
+    if (copy.age <= pending) return false;
+    std::memset(copy.to, 0, copy.bytes);
+    if (copy.from != nullptr) std::memcpy(copy.to, copy.from, copy.bytes);
+    return true;
+  });
+}
 
 inline Fragment load_fragment(const void* row) {
   const auto rows = gpu::host::exchange(static_cast<const std::uint16_t*>(row));
