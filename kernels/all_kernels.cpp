@@ -3,6 +3,7 @@
 #include "kernels/degridding/kernel.hpp"
 #include "kernels/fft/kernel.hpp"
 #include "kernels/gridding/kernel.hpp"
+#include "kernels/psv/kernel.hpp"
 #include "kernels/streaming/kernel.hpp"
 #include "kernels/xengine/kernel.hpp"
 
@@ -14,6 +15,7 @@ void add_kernels(Registry& registry, const gridding::FileReaders& readers) {
   registry.add(fft::make_kernel(readers));
   registry.add(streaming::make_kernel());
   registry.add(xengine::make_kernel());
+  registry.add(psv::make_kernel());
 }
 
 }  // namespace fringe

@@ -1,0 +1,222 @@
+// Point sources on evenly spaced channels, without a sine or cosine in the inner loop.
+//
+// For each chunk of sources, a block first evaluates two phasors for each source and row: that of
+// the tile's first run, and the step between channels. Products of these anchor the middle of every
+// run, in shared memory. Each thread then walks from its anchors to both ends of its run with
+//
+//   z[k + 1] = 2 cos δ · z[k] − z[k − 1]
+//
+// whose error grows as k², and keeps all its sums in registers.
+#pragma once
+
+#include "kernels/psv/cuda/terms.cuh"
+
+namespace fringe::psv {
+
+struct alignas(16) Bytes16 {
+  std::array<unsigned char, 16> bytes;
+};
+
+#ifdef __CUDACC__
+__device__ __forceinline__ void start_copy(Bytes16* shared, const Bytes16* global) {
+  const auto address = static_cast<unsigned>(__cvta_generic_to_shared(shared));
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(global) : "memory");
+}
+__device__ __forceinline__ void await_copies() { asm volatile("cp.async.wait_all;" ::: "memory"); }
+#else
+inline void start_copy(Bytes16* shared, const Bytes16* global) {
+  __builtin_memcpy(shared, global, sizeof(Bytes16));
+}
+inline void await_copies() {}
+#endif
+
+// The whole block copies. The values are there after finish_copies().
+template <int threads, class T>
+__device__ __forceinline__ void start_copies(T* shared, const T* global, int count) {
+  const int pieces = count * static_cast<int>(sizeof(T)) / 16;
+  for (int k = threadIdx.x; k < pieces; k += threads)
+    start_copy(reinterpret_cast<Bytes16*>(shared) + k,
+               reinterpret_cast<const Bytes16*>(global) + k);
+}
+
+__device__ __forceinline__ void finish_copies() {
+  await_copies();
+  __syncthreads();
+}
+
+// One source's fluxes on one run of channels.
+template <class Real, int count>
+struct alignas(16) Run {
+  std::array<Real, count> fluxes;
+  Bytes16 padding;
+};
+
+// Puts the selected sources in the order [tile][source][run], and pads with sources of no flux.
+template <class Real, int count>
+__global__ void pack(Inputs<Real> in, Selection selection, Recurrence plan) {
+  const std::size_t padded = plan.tiling.padded(selection.count);
+  const std::size_t run = thread_in_grid() / count;
+  const std::size_t k = thread_in_grid() % count;
+  const std::size_t tile = run / plan.tiling.runs / padded;
+  if (tile >= plan.tiling.tiles) return;
+  const std::size_t place = run / plan.tiling.runs % padded;
+  const std::size_t source = selection.sources[place < selection.count ? place : 0];
+  const std::size_t value = (tile * plan.tiling.runs + run % plan.tiling.runs) * count + k;
+  const std::size_t values = in.channels * in.stokes_count;
+  static_cast<Run<Real, count>*>(plan.packed_fluxes)[run].fluxes[k] =
+      place < selection.count && value < values ? in.stokes[source * values + value] : 0;
+  if (value == 0) plan.packed_directions[place] = in.directions[source];
+}
+
+// Writes the anchors of one source and row, which lie `lanes` apart, and returns the step.
+template <class Real, int channels>
+__device__ __forceinline__ Pair<Real> anchor_runs(double path_m, double first_scale,
+                                                  double step_scale, const Tiling& tiling,
+                                                  Pair<Real>* anchors) {
+  Pair<Real> anchor = phasor<Real>(path_m, first_scale);
+  const Pair<Real> step = phasor<Real>(path_m, step_scale);
+  *anchors = anchor;
+  if (tiling.runs == 1) return step;
+  Pair<Real> stride = step;
+  FRINGE_UNROLLED
+  for (int power = 1; power < channels; power *= 2)
+    stride = {stride.re * stride.re - stride.im * stride.im, (stride.re + stride.re) * stride.im};
+  for (int run = 1; run < tiling.runs; ++run) {
+    anchor = times(anchor, stride);
+    anchors[run * tiling.lanes] = anchor;
+  }
+  return step;
+}
+
+// The phasors of one row, from the middle of a run outwards.
+template <class Real>
+class Walk {
+ public:
+  Walk() = default;
+  __device__ __forceinline__ Walk(Pair<Real> anchor, Pair<Real> step)
+      : twice_cosine_(step.re + step.re),
+        up_(anchor),
+        next_up_(times(anchor, step)),
+        down_(beyond(next_up_, anchor)),
+        last_down_(anchor) {}
+
+  __device__ __forceinline__ Pair<Real> up() const { return up_; }
+  __device__ __forceinline__ Pair<Real> down() const { return down_; }
+
+  __device__ __forceinline__ void advance() {
+    const Pair<Real> higher = beyond(up_, next_up_);
+    const Pair<Real> lower = beyond(last_down_, down_);
+    up_ = next_up_;
+    next_up_ = higher;
+    last_down_ = down_;
+    down_ = lower;
+  }
+
+ private:
+  __device__ __forceinline__ Pair<Real> beyond(Pair<Real> far, Pair<Real> near) const {
+    return {std::fma(twice_cosine_, near.re, -far.re), std::fma(twice_cosine_, near.im, -far.im)};
+  }
+
+  Real twice_cosine_;
+  Pair<Real> up_;
+  Pair<Real> next_up_;
+  Pair<Real> down_;
+  Pair<Real> last_down_;
+};
+
+template <class Real, Sum sum, int rows, int channels, int threads, int blocks>
+__global__ void __launch_bounds__(threads, blocks)
+    recur(Inputs<Real> in, Selection selection, Recurrence plan) {
+  constexpr int stokes = count_of(sum);
+  constexpr int middle = channels / 2;
+  using Fluxes = Run<Real, channels * stokes>;
+  const Tiling& tiling = plan.tiling;
+  const int chunk = tiling.chunk;
+  const int lanes = tiling.lanes;
+  const int lane = threadIdx.x % lanes;
+  const int run = threadIdx.x / lanes;
+  const std::size_t tile = blockIdx.x / tiling.row_blocks;
+  const std::size_t first_row = blockIdx.x % tiling.row_blocks * rows * lanes + lane;
+  const std::size_t first_channel = tile * tiling.runs * channels;
+
+  Fluxes* const fluxes = gpu::dynamic_shared<Fluxes>();  // [source][run]
+  auto* const directions = reinterpret_cast<Vector*>(fluxes + chunk * tiling.runs);
+  auto* const anchors = reinterpret_cast<Pair<Real>*>(directions + chunk);  // [source][row][thread]
+  Pair<Real>* const steps = anchors + chunk * rows * threads;               // [source][row][lane]
+
+  const double step_scale = half_turns_per_m_hz * plan.spacing_hz;
+  const double first_scale =
+      half_turns_per_m_hz *
+      (plan.first_hz + static_cast<double>(first_channel + middle) * plan.spacing_hz);
+  const std::size_t padded = tiling.padded(selection.count);
+  const std::size_t begin = blockIdx.y * selection.per_slice;
+  const std::size_t end = std::min(begin + selection.per_slice, padded);
+  const Fluxes* const packed =
+      static_cast<const Fluxes*>(plan.packed_fluxes) + tile * padded * tiling.runs;
+
+  std::array<std::array<Pairs<Real, stokes>, channels>, rows> sums{};
+  start_copies<threads>(directions, plan.packed_directions + begin, chunk);
+  for (std::size_t first = begin; first < end; first += chunk) {
+    finish_copies();
+    start_copies<threads>(fluxes, packed + first * tiling.runs, chunk * tiling.runs);
+    FRINGE_ROLLED
+    for (int item = run; item < chunk * rows; item += tiling.runs) {
+      const std::size_t row = std::min(first_row + item % rows * lanes, in.rows - 1);
+      steps[item * lanes + lane] =
+          anchor_runs<Real, channels>(dot(in.uvw_m[row], directions[item / rows]), first_scale,
+                                      step_scale, tiling, anchors + item * threads + lane);
+    }
+    finish_copies();
+    if (first + chunk < end)
+      start_copies<threads>(directions, plan.packed_directions + first + chunk, chunk);
+
+    FRINGE_ROLLED
+    for (int source = 0; source < chunk; ++source) {
+      const Fluxes& own = fluxes[source * tiling.runs + run];
+      std::array<Walk<Real>, rows> walks;
+      FRINGE_UNROLLED
+      for (int r = 0; r < rows; ++r) {
+        const int item = source * rows + r;
+        walks[r] = Walk<Real>(anchors[item * threads + threadIdx.x], steps[item * lanes + lane]);
+      }
+      FRINGE_UNROLLED
+      for (int k = 0; k < middle; ++k) {
+        FRINGE_UNROLLED
+        for (int r = 0; r < rows; ++r) {
+          FRINGE_UNROLLED
+          for (int s = 0; s < stokes; ++s) {
+            add_scaled(sums[r][middle + k][s], own.fluxes[(middle + k) * stokes + s],
+                       walks[r].up());
+            add_scaled(sums[r][middle - 1 - k][s], own.fluxes[(middle - 1 - k) * stokes + s],
+                       walks[r].down());
+          }
+          walks[r].advance();
+        }
+      }
+    }
+  }
+
+  FRINGE_UNROLLED
+  for (int r = 0; r < rows; ++r) {
+    FRINGE_UNROLLED
+    for (int k = 0; k < channels; ++k) {
+      const std::size_t row = first_row + r * lanes;
+      const std::size_t channel = first_channel + run * channels + k;
+      if (row < in.rows && channel < in.channels)
+        deliver<sum>(in, sums[r][k], row, channel, selection.adds);
+    }
+  }
+}
+
+template <class Real, Sum sum, Shape shape>
+void launch_shape(const Inputs<Real>& in, const Selection& selection, const Recurrence& plan) {
+  constexpr int count = shape.channels * count_of(sum);
+  const Tiling& tiling = plan.tiling;
+  const std::size_t values = tiling.tiles * tiling.padded(selection.count) * tiling.runs * count;
+  gpu::launch(pack<Real, count>, gpu::blocks_for(values, 256), 256, 0, in, selection, plan);
+  gpu::launch(recur<Real, sum, shape.rows, shape.channels, shape.threads, shape.blocks>,
+              dim3(tiling.tiles * tiling.row_blocks, selection.slices()), shape.threads,
+              tiling.shared_bytes, in, selection, plan);
+}
+
+}  // namespace fringe::psv
