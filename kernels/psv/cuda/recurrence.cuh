@@ -10,6 +10,7 @@
 #pragma once
 
 #include "kernels/psv/cuda/terms.cuh"
+#include "kernels/xengine/cuda/instructions.cuh"
 
 namespace fringe::psv {
 
@@ -17,30 +18,18 @@ struct alignas(16) Bytes16 {
   std::array<unsigned char, 16> bytes;
 };
 
-#ifdef __CUDACC__
-__device__ __forceinline__ void start_copy(Bytes16* shared, const Bytes16* global) {
-  const auto address = static_cast<unsigned>(__cvta_generic_to_shared(shared));
-  asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(global) : "memory");
-}
-__device__ __forceinline__ void await_copies() { asm volatile("cp.async.wait_all;" ::: "memory"); }
-#else
-inline void start_copy(Bytes16* shared, const Bytes16* global) {
-  __builtin_memcpy(shared, global, sizeof(Bytes16));
-}
-inline void await_copies() {}
-#endif
-
 // The whole block copies. The values are there after finish_copies().
 template <int threads, class T>
 __device__ __forceinline__ void start_copies(T* shared, const T* global, int count) {
   const int pieces = count * static_cast<int>(sizeof(T)) / 16;
   for (int k = threadIdx.x; k < pieces; k += threads)
-    start_copy(reinterpret_cast<Bytes16*>(shared) + k,
-               reinterpret_cast<const Bytes16*>(global) + k);
+    xengine::copy_async(reinterpret_cast<Bytes16*>(shared) + k,
+                        reinterpret_cast<const Bytes16*>(global) + k, true);
 }
 
 __device__ __forceinline__ void finish_copies() {
-  await_copies();
+  xengine::end_copy_group();
+  xengine::await_copies<0>();
   __syncthreads();
 }
 

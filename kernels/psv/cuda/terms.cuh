@@ -8,7 +8,7 @@
 #include <numbers>
 #include <type_traits>
 
-#include "kernels/cuda/launch.cuh"
+#include "kernels/cuda/arithmetic.cuh"
 #include "kernels/psv/cuda/launchers.hpp"
 
 #ifdef __CUDACC__
@@ -168,8 +168,8 @@ __device__ __forceinline__ Pairs<Real, 4> times_adjoint(const Pair<Real>* a, con
   for (int k = 0; k < 4; ++k) {
     const Pair<Real>* const left = a + k / 2 * 2;
     const Pair<Real>* const right = b + k % 2 * 2;
-    product[k] = plus(times(left[0], {right[0].re, -right[0].im}),
-                      times(left[1], {right[1].re, -right[1].im}));
+    product[k] =
+        plus(times(left[0], gpu::conjugate(right[0])), times(left[1], gpu::conjugate(right[1])));
   }
   return product;
 }
@@ -198,7 +198,7 @@ __device__ __forceinline__ void add_term(const Inputs<Real>& in, const Sight& si
         times_adjoint(matrix(where[0]), correlations_of(stokes, in.circular).data());
     const Pairs<Real, 4> both = times_adjoint(left.data(), matrix(where[1]));
     FRINGE_UNROLLED
-    for (int k = 0; k < 4; ++k) sums[k] = plus(sums[k], times(both[k], turn));
+    for (int k = 0; k < 4; ++k) sums[k] = gpu::plus_product(sums[k], both[k], turn);
   } else {
     FRINGE_UNROLLED
     for (int k = 0; k < count_of(sum); ++k)
@@ -216,8 +216,7 @@ __device__ __forceinline__ void deliver(const Inputs<Real>& in,
   FRINGE_UNROLLED
   for (int k = 0; k < count_of(sum); ++k) {
     if (adds) {
-      atomicAdd(&out[k].re, values[k].re);
-      atomicAdd(&out[k].im, values[k].im);
+      gpu::add_atomically(out + k, values[k]);
     } else {
       out[k] = values[k];
     }
