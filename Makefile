@@ -10,13 +10,13 @@ PROGRAM := $(BUILD)/bin/fringebench
 STUDY := runs/study-$(shell date +%Y%m%d-%H%M%S)
 TOOLS := $(BUILD)/lint-tools/bin
 SOURCES = $(shell git ls-files --cached --others --exclude-standard '*.cpp' '*.hpp' '*.cu' '*.cuh')
-FILES ?= $(filter %.cpp,$(SOURCES))
+FILES ?= $(filter %.cpp %.cu,$(SOURCES))
 # $(call configure,folder,options), and $(call build,folder,options)
 configure = $$(command -v ninja >/dev/null && [ ! -e $(1)/CMakeCache.txt ] && echo env CMAKE_GENERATOR=Ninja) \
   cmake -S . -B $(1) $(2) $(CMAKE_FLAGS)
 build = $(call configure,$(1),$(2)) && cmake --build $(1) --parallel $(JOBS)
 
-.PHONY: all study test sanitize race lint style tidy format clean
+.PHONY: all study gpu-kit test sanitize race lint style tidy format clean
 .NOTPARALLEL:
 
 all:
@@ -28,6 +28,9 @@ study: all
 	$(PROGRAM) sweep params/snapshot.toml --data $(STUDY)/data --out $(STUDY)/snapshot
 	$(PROGRAM) sweep params/tile.toml --out $(STUDY)/tile
 	$(PROGRAM) report $(STUDY)/snapshot $(STUDY)/tile --out $(STUDY)/report
+
+gpu-kit: all
+	@tools/make-gpu-kit $(PROGRAM) $(BUILD)/gpu-kit
 
 test:
 	@tools/install-packages build report test
@@ -63,8 +66,7 @@ style: $(TOOLS)/ruff
 tidy:
 	@tools/install-packages build test lint
 	@$(call configure,$(BUILD)-tidy,-DFRINGE_TESTS=ON -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON) >/dev/null
-	@echo "clang-tidy on $(words $(FILES)) files"
-	@printf '%s\n' $(FILES) | xargs -P $(JOBS) -n 1 clang-tidy -p $(BUILD)-tidy --quiet
+	@python3 tools/tidy.py --jobs $(JOBS) $(BUILD)-tidy $(FILES)
 
 format: $(TOOLS)/ruff
 	@clang-format -i $(SOURCES)

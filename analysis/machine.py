@@ -17,11 +17,18 @@ class Rate:
 
 
 @dataclass(frozen=True)
+class Gpu:
+    name: str
+    bandwidth: dict[str, float]
+
+
+@dataclass(frozen=True)
 class Machine:
     facts: tuple[tuple[str, str], ...]
     failed_checks: tuple[str, ...]
     theoretical: tuple[Rate, ...]
     bandwidth: tuple[Rate, ...]
+    gpu: Gpu | None
 
 
 def highest(rates: tuple[Rate, ...], threads: int) -> dict[str, float]:
@@ -49,6 +56,15 @@ def _known(fact: Fields) -> str:
     return fact.text("value")
 
 
+def _gpu(gpu: Fields) -> Gpu | None:
+    if not gpu.has("name"):
+        return None
+    rates = gpu.table("bytes_per_second")
+    paths = {"device memory": "memory", "host link": "upload"}
+    known = {label: rate for label, key in paths.items() if (rate := rates.optional_number(key))}
+    return Gpu(gpu.text("name"), known)
+
+
 def _facts(fields: Fields) -> tuple[tuple[str, str], ...]:
     hardware, build, ceilings = (fields.table(name) for name in ("hardware", "build", "ceilings"))
     caches = (
@@ -58,8 +74,10 @@ def _facts(fields: Fields) -> tuple[tuple[str, str], ...]:
     counts = ("packages", "numa_nodes", "cores", "hardware_threads")
     edits = ", with uncommitted changes" if build.optional_text("diff") else ""
     libraries = build.table("libraries").scalars()
+    gpu = fields.table("gpu")
     return (
         ("Processor", hardware.text("cpu")),
+        *([("GPU", f"{gpu.text('name')}, {gpu.text('details')}")] if gpu.has("name") else []),
         ("Job", ", ".join(f"{n.replace('_', ' ')} {hardware.number(n):.0f}" for n in counts)),
         ("Caches", ", ".join(caches)),
         ("Clock, measured", _known(ceilings.table("clock"))),
@@ -90,4 +108,5 @@ def parse_machine(data: Any, place: str) -> Machine:
         ),
         theoretical=_rates(ceilings.tables("fma"), "precision", "theoretical"),
         bandwidth=_rates(ceilings.tables("bandwidth"), "level", "rate"),
+        gpu=_gpu(fields.table("gpu")),
     )

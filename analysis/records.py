@@ -24,6 +24,7 @@ class Timing:
     seconds: tuple[float, ...]
     prepare_s: float
     gather_s: float | None
+    whole_pass_s: float | None  # Only on a GPU: the kernel time and the transfers.
     items: float
     executed_flops: float
     compulsory_bytes: float | None
@@ -41,7 +42,7 @@ class Timing:
 
     @property
     def total_s(self) -> float:
-        return self.prepare_s + self.median_s
+        return self.prepare_s + (self.whole_pass_s or self.median_s)
 
     @property
     def flops_per_second(self) -> float:
@@ -67,6 +68,7 @@ class Record:
     warnings: tuple[str, ...]
     error: float | None
     peak_bytes: float | None
+    isa_used: str
     timing: Timing | None
 
     @property
@@ -96,6 +98,7 @@ def _timing(fields: Fields) -> Timing:
         seconds=seconds,
         prepare_s=fields.number("prepare_seconds"),
         gather_s=counter("gather_seconds"),
+        whole_pass_s=counter("whole_pass_seconds"),
         items=fields.number("items"),
         executed_flops=fields.number("executed_flops"),
         compulsory_bytes=counter("compulsory_bytes"),
@@ -124,5 +127,6 @@ def parse_record(data: Any, place: str) -> Record:
         warnings=fields.texts("warnings"),
         error=fields.optional_number("error"),
         peak_bytes=fields.optional_number("peak_bytes"),
+        isa_used=fields.optional_text("isa_used"),
         timing=_timing(fields) if status == "ok" else None,
     )

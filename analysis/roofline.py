@@ -1,4 +1,4 @@
-"""Rooflines: one for each precision and thread count, since each has its own ceilings."""
+"""Rooflines: one for each precision and each thread count or GPU, which set the ceilings."""
 
 from dataclasses import dataclass
 
@@ -11,6 +11,7 @@ from analysis.machine import highest
 from analysis.records import Record
 
 MAX_LABELS = 12
+ON_GPU = 0  # In place of a thread count.
 
 
 @dataclass(frozen=True)
@@ -32,14 +33,17 @@ def _points(folder: Folder) -> dict[tuple[str, int], list[_Point]]:
                 t.flops_per_second / 1e9,
                 t.ceiling / 1e9,
             )
-            panels.setdefault((record.precision, record.threads), []).append(point)
+            gpu = folder.machine.gpu
+            threads = ON_GPU if gpu and gpu.name == record.isa_used else record.threads
+            panels.setdefault((record.precision, threads), []).append(point)
     return panels
 
 
-def _draw_roofs(axes: Axes, folder: Folder, points: list[_Point]) -> None:
+def _draw_roofs(axes: Axes, folder: Folder, points: list[_Point], threads: int) -> None:
     first = points[0]
     roof = first.ceiling_gflops
-    bandwidths = highest(folder.machine.bandwidth, first.record.threads)
+    gpu = folder.machine.gpu if threads == ON_GPU else None
+    bandwidths = gpu.bandwidth if gpu else highest(folder.machine.bandwidth, threads)
     ridges = [roof * 1e9 / rate for rate in bandwidths.values()]
     left = min(ridges + [point.intensity for point in points]) / 5
     right = max(ridges + [point.intensity for point in points]) * 3
@@ -64,7 +68,7 @@ def _draw_roofs(axes: Axes, folder: Folder, points: list[_Point]) -> None:
         )
     axes.plot([min(ridges, default=left), right], [roof, roof], color="0.1", linewidth=1.5)
     text = f"FMA ceiling {roof:.3g} Gflop/s"
-    peak = highest(folder.machine.theoretical, first.record.threads).get(first.record.precision)
+    peak = highest(folder.machine.theoretical, threads).get(first.record.precision)
     if peak:
         axes.axhline(peak / 1e9, color="0.55", linewidth=1, linestyle=":")
         text += f"; theoretical {peak / 1e9:.3g} (dotted)"
@@ -95,8 +99,10 @@ def rooflines(folder: Folder) -> list[Plot]:
         axes = new_axes(
             "Executed flops per compulsory byte (modelled)", "Executed Gflop/s (median)"
         )
-        _draw_roofs(axes, folder, points)
+        _draw_roofs(axes, folder, points, threads)
         _draw_points(axes, points, variants)
         caption = f"Roofline in {precision} on {threads} thread{'s' if threads > 1 else ''}"
-        plots.append(finish(axes, f"roofline-{precision}-{threads}", caption))
+        if threads == ON_GPU:
+            caption = f"Roofline in {precision} on the {points[0].record.isa_used}"
+        plots.append(finish(axes, f"roofline-{precision}-{threads or 'gpu'}", caption))
     return plots

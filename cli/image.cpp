@@ -14,7 +14,7 @@ struct Arguments {
   double timeout_s = 600;
 };
 
-ImagingOptions options_of(const Arguments& arguments) {
+ImagingOptions options_of(const Arguments& arguments, const Registry& registry) {
   ImagingOptions options{arguments.grid, arguments.image};
   if (!arguments.batch.empty()) {
     options.batch = std::get<std::int64_t>(
@@ -22,7 +22,9 @@ ImagingOptions options_of(const Arguments& arguments) {
   }
   options.quick = arguments.quick;
   options.dense_fft =
-      to_text(Parameter::choice("--fft", {"pruned", "dense"}, "").accept(arguments.fft)) == "dense";
+      to_text(Parameter::choice("--fft", {"pruned", "dense", "cuda"}, "").accept(arguments.fft)) !=
+      "pruned";
+  if (arguments.fft == "cuda") options.dense_variant = &registry.variant("fft", "cuda-cufft");
   return options;
 }
 
@@ -38,7 +40,7 @@ int image(const Arguments& arguments, const Context& context) {
   job.problem.min_baseline_km = selection.min_baseline_km;
   job.problem.max_baseline_km = selection.max_baseline_km;
   job.problem.psf = selection.psf;
-  run_imaging(job, options_of(arguments), topology);
+  run_imaging(job, options_of(arguments, context.registry), topology);
   return 0;
 }
 
@@ -54,7 +56,7 @@ Action image_command(Options& options) {
   options.add("--min-bl", "KM", a->selection.min_baseline_km, "Leave out shorter baselines");
   options.add("--max-bl", "KM", a->selection.max_baseline_km,
               "Leave out baselines of this length or more");
-  options.add("--fft", "pruned|dense", a->fft, "The transform (default: pruned)");
+  options.add("--fft", "pruned|dense|cuda", a->fft, "The transform (default: pruned)");
   options.add("--batch", "N", a->batch,
               "Hold only so many visibilities at a time (default: all, if they fit in memory)");
   options.add("--timeout", "SECONDS", a->timeout_s,

@@ -56,8 +56,12 @@ class Outputs {
     if (image_) {
       log.begin("transform and write image");
       ImageWriter writer(side_, image_->file());
-      (options_.dense_fft ? fft::dense_transform : fft::pruned_transform)(
-          grid, [&](int row, std::span<const double> pixels) { writer.write(row, pixels); });
+      const auto sink = [&](int row, std::span<const double> pixels) { writer.write(row, pixels); };
+      if (options_.dense_variant != nullptr) {
+        fft::transform_by(*options_.dense_variant, grid, sink);
+      } else {
+        (options_.dense_fft ? fft::dense_transform : fft::pruned_transform)(grid, sink);
+      }
       image_->commit();
     }
     if (grid_) grid_->commit();

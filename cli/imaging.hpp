@@ -11,6 +11,7 @@ struct ImagingOptions {
   std::size_t batch = 0;  // Visibilities. With 0, all if they fit in memory.
   bool quick = false;
   bool dense_fft = false;
+  const VariantInfo* dense_variant = nullptr;  // In place of FFTW's dense transform.
 };
 
 // Collective. The ranks part once the grid is summed, and rank 0 writes and prints the results.

@@ -105,6 +105,8 @@ double JobLog::end_phase() {
 
 void JobLog::begin(const std::string& phase) {
   end_phase();
+  range_.reset();
+  range_.emplace(phase.c_str());
   current_ = std::ranges::find(phase_seconds_, phase, &std::pair<std::string, double>::first) -
              phase_seconds_.begin();
   if (current_ < phase_seconds_.size()) return;

@@ -11,6 +11,7 @@
 #include "harness/machine/topology.hpp"
 #include "harness/progress.hpp"
 #include "kernels/gridding/problem.hpp"
+#include "support/gpu.hpp"
 #include "support/ranks.hpp"
 
 namespace fringe::cli {
@@ -69,6 +70,7 @@ class JobLog {
   double end_phase();
 
   Progress progress_;
+  std::optional<gpu::Range> range_;
   Stopwatch total_;
   Stopwatch watch_;
   std::vector<std::pair<std::string, double>> phase_seconds_;

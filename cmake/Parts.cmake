@@ -8,8 +8,7 @@ endif()
 set(FRINGE_FLAGS_avx2 -mavx2 -mfma)
 set(FRINGE_FLAGS_avx512 -mavx512f -mavx512vl -mavx512dq -mavx512bw -mfma -mprefer-vector-width=512)
 
-# Most of a file's compile time goes to these headers. `make tidy` works without them, and so notices a
-# missing include.
+# Most of a file's compile time goes to these headers. `make tidy` works without them.
 function(fringe_precompile target)
   get_target_property(sources ${target} SOURCES)
   list(LENGTH sources count)

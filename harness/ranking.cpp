@@ -20,6 +20,12 @@ using Group = std::vector<const Record*>;
 bool is_ok(const Record& record) { return record.status == "ok" && !record.seconds.empty(); }
 double kernel_s(const Record& record) { return is_ok(record) ? median(record.seconds) : HUGE_VAL; }
 
+// On a GPU a pass also has transfers, which are not kernel time.
+double pass_s(const Record& record) {
+  const auto whole = record.counters.find("whole_pass_seconds");
+  return whole != record.counters.end() ? whole->second.value.value_or(HUGE_VAL) : kernel_s(record);
+}
+
 // The parameters that have one value wherever they occur.
 Settings constant_params(const std::vector<Record>& records) {
   std::map<std::string, std::set<Value>> seen;
@@ -81,7 +87,7 @@ void add_measurements(const Record& record, const Record* baseline, Row& row) {
       {with_prefix(seconds, "s"),
        record.seconds.size() > 1 ? fmt::format("{:.0f}%", 100 * spread(record.seconds)) : "-",
        gather != record.counters.end() ? with_prefix(gather->second.value.value_or(0), "s") : "-",
-       with_prefix(prepare_s, "s"), with_prefix(prepare_s + seconds, "s"),
+       with_prefix(prepare_s, "s"), with_prefix(prepare_s + pass_s(record), "s"),
        fmt::format("{:.2f}", rate / 1e9),
        record.ceiling_flops_per_second
            ? fmt::format("{:.1f}%", 100 * rate / *record.ceiling_flops_per_second)
@@ -96,7 +102,7 @@ void add_measurements(const Record& record, const Record* baseline, Row& row) {
 
 std::optional<double> passes_to_repay(const Record& record, const Record& baseline) {
   const double cost = record.prepare_seconds.value_or(0) - baseline.prepare_seconds.value_or(0);
-  const double gain = kernel_s(baseline) - kernel_s(record);
+  const double gain = pass_s(baseline) - pass_s(record);
   if (gain <= 0) return std::nullopt;
   return std::max(1.0, std::ceil(cost / gain));
 }

@@ -10,6 +10,7 @@
 #include "harness/builtins.hpp"
 #include "harness/common_parameters.hpp"
 #include "support/files.hpp"
+#include "support/gpu.hpp"
 #include "support/text.hpp"
 
 namespace fringe {
@@ -83,6 +84,8 @@ const VariantInfo& Registry::variant(std::string_view kernel_name, std::string_v
     if (variant->name == name) return *variant;
     known.push_back(variant->name);
   }
+  if (const auto reason = gpu::why_not_built(); reason && gpu::is_gpu_variant(name))
+    throw InputError(fmt::format("there is no variant '{}': {}", name, *reason));
   throw InputError(unknown_name("variant", name, known));
 }
 

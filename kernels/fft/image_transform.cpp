@@ -16,13 +16,13 @@ double pruned_transform_bytes(int side, std::span<const std::uint32_t> tiles) {
   return static_cast<double>(occupied_frequencies(side, tiles).size() * side * sizeof(Complex));
 }
 
-void dense_transform(const Grid& grid, const RowSink& sink) {
+namespace {
+
+void transform_whole(Fft& transform, const Settings& settings, const Grid& grid,
+                     const RowSink& sink) {
   const int side = grid.side();
-  DenseFft<double> transform(FftLayout::complex);
   Plane<double> plane(side, transform.layout());
-  Settings settings;
-  settings.set("plan", "estimate");
-  transform.prepare(plane.array(), {}, settings);
+  transform.prepare(plane.array(), grid.occupied_tiles(), settings);
   plane.add(grid);
   transform.run(grid);
 
@@ -35,6 +35,21 @@ void dense_transform(const Grid& grid, const RowSink& sink) {
     plane.read(first, pixels.span());
     sink(first, pixels.span());
   });
+}
+
+}  // namespace
+
+void dense_transform(const Grid& grid, const RowSink& sink) {
+  DenseFft<double> transform(FftLayout::complex);
+  Settings settings;
+  settings.set("plan", "estimate");
+  transform_whole(transform, settings, grid, sink);
+}
+
+void transform_by(const VariantInfo& variant, const Grid& grid, const RowSink& sink) {
+  Settings settings;
+  settings.set("precision", "f64");
+  transform_whole(dynamic_cast<Fft&>(*variant.create(settings)), settings, grid, sink);
 }
 
 double dense_transform_bytes(int side) {

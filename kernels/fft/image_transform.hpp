@@ -6,7 +6,7 @@
 #include <functional>
 #include <span>
 
-#include "fringe/grid.hpp"
+#include "fringe/fft.hpp"
 
 namespace fringe::fft {
 
@@ -21,6 +21,8 @@ double pruned_transform_bytes(int side, std::span<const std::uint32_t> tiles);
 
 // FFTW's threaded complex transform of the whole grid, in place: the baseline for the pruned one.
 void dense_transform(const Grid& grid, const RowSink& sink);
+// By an FFT variant that has no parameter of its own. REQUIRES: `grid` is tiled.
+void transform_by(const VariantInfo& variant, const Grid& grid, const RowSink& sink);
 double dense_transform_bytes(int side);
 
 }  // namespace fringe::fft

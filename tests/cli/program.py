@@ -73,6 +73,10 @@ def kernel_listing(kernel, *words):
     return next(entry for entry in listing(*words)["kernels"] if entry["name"] == kernel)
 
 
+def has_cuda():
+    return any(v["name"].startswith("cuda") for v in kernel_listing("gridding")["variants"])
+
+
 def has_gpu():
     return all(entry["name"] != "CUDA" for entry in listing()["unavailable"])
 

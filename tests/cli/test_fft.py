@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 from observations import read, write
-from program import ROOT, exact_variants, fringebench, records_in, refusal
+from program import ROOT, exact_variants, fringebench, records_in, refusal, runs_here
 
 
 def test_every_variant_is_right_and_counts_its_work(tmp_path, quickly):
@@ -13,7 +13,7 @@ def test_every_variant_is_right_and_counts_its_work(tmp_path, quickly):
     sizes = ["--set", f"lambda={lam}", "--set", "stations=12", "--set", "max_bl=3"]
     both = ["--set", "precision=f64,f32", "--set", "threads=2"]
     fringebench("run", "fft", "--variant", "all", *sizes, *both, *quickly, "--out", tmp_path)
-    records = records_in(tmp_path)
+    records = [record for record in records_in(tmp_path) if runs_here(record["variant"])]
     assert {(r["variant"], r["params"]["precision"]) for r in records} == {
         (name, precision) for name, _, precision in exact_variants("fft")
     }

@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from program import ROOT, fringebench, kernel_listing, refusal
+from program import ROOT, fringebench, has_cuda, kernel_listing, refusal
 
 HEAD = 'kernel = "gridding"\nvariants = ["reference"]\n'
 
@@ -100,6 +100,8 @@ def test_a_file_from_windows_reads_the_same(sweep, encoding):
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("params/**/*.toml")), ids=lambda path: path.name)
 def test_every_shipped_sweep_has_points(path):
+    if path.name.startswith("cuda") and not has_cuda():
+        pytest.skip("the program has no CUDA variants")
     assert points("sweep", path)
 
 
