@@ -95,7 +95,7 @@ class Range {
   explicit Range(const char* name);
   Range(const Range&) = delete;
   Range& operator=(const Range&) = delete;
-  ~Range();
+  ~Range();  // NOLINT(performance-trivially-destructible): not with CUDA.
 };
 
 // The rates that the device reaches, and its energy. Both are for the harness.
