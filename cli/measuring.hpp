@@ -16,6 +16,7 @@ struct Measuring {
   std::string max_memory;
   std::string ceilings;
   bool dry_run = false;
+  bool nsight = false;
 
   void declare(Options& options);
   // Measures the sweep, or lists its points, and returns the exit status.

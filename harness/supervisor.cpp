@@ -8,6 +8,7 @@
 #include "fringe/error.hpp"
 #include "fringe/isa.hpp"
 #include "harness/common_parameters.hpp"
+#include "harness/nsight.hpp"
 #include "harness/progress.hpp"
 #include "harness/result_folder.hpp"
 #include "harness/worker_process.hpp"
@@ -219,12 +220,13 @@ class Supervisor {
       record.status = "skipped";
       return record;
     }
-    const Reply reply = ask_worker({{"task", "point"},
-                                    {"plugins", options_.plugins},
-                                    {"record", record},
-                                    {"folder", inputs.folder},
-                                    {"repetitions", sweep_.repetitions}},
-                                   options_.limits, {ranks_of(point.params), record.threads_used});
+    Json request{{"task", "point"},
+                 {"plugins", options_.plugins},
+                 {"record", record},
+                 {"folder", inputs.folder},
+                 {"repetitions", sweep_.repetitions}};
+    const Reply reply =
+        ask_worker(request, options_.limits, {ranks_of(point.params), record.threads_used});
     if (reply.failure.empty()) {
       reply.result.get_to(record);
       if (machine_.gpu.name == record.isa_used)
@@ -236,7 +238,18 @@ class Supervisor {
       record.reason = reply.failure;
     }
     if (reply.peak_bytes > 0) record.peak_bytes = reply.peak_bytes;
+    if (options_.nsight && record.status == "ok" && gpu::is_gpu_variant(record.variant))
+      add_nsight_counters(std::move(request), inputs.folder / "nsight.csv", record);
     return record;
+  }
+
+  void add_nsight_counters(Json request, const fs::path& log, Record& record) const {
+    request["repetitions"] = 0;
+    const Reply reply = ask_worker(request, options_.limits, {.wrapper = nsight_words(log)});
+    const std::string text = fs::exists(log) ? read_text(log, std::size_t{1} << 30) : "";
+    fs::remove(log);
+    for (const Counter& counter : nsight_counters(text, reply.failure))
+      record.counters[counter.name] = counter;
   }
 
   static void warn_if_above_roof(Record& record) {

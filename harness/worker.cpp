@@ -55,7 +55,14 @@ Record measure_point(const Registry& registry, const Json& request, const Topolo
       registry.kernel(record.kernel)
           .open(settings, request.at("folder").get<fs::path>(),
                 registry.variant(record.kernel, record.variant).create(settings));
-  measure(*trial, request.at("repetitions"), record);
+  if (request.at("repetitions") > 0) {
+    measure(*trial, request.at("repetitions"), record);
+  } else {
+    // One bare pass, for a profiler.
+    trial->prepare();
+    trial->reset();
+    trial->run();
+  }
   return record;
 }
 

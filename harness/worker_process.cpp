@@ -68,10 +68,12 @@ std::vector<std::string> worker_environment(const Team& team) {
   return kept;
 }
 
-// mpirun passes no descriptor on, so its ranks open the mailbox by name.
+bool is_launched(const Team& team) { return team.ranks > 1 || !team.wrapper.empty(); }
+
+// A launcher may pass no descriptor on, so its workers open the mailbox by name.
 std::vector<std::string> worker_words(const Team& team, int mailbox) {
-  if (team.ranks == 1) return {"fringebench", "worker"};
-  std::vector<std::string> words = mpirun_words(team.ranks);
+  if (!is_launched(team)) return {"fringebench", "worker"};
+  std::vector<std::string> words = team.ranks > 1 ? mpirun_words(team.ranks) : team.wrapper;
   words.insert(words.end(), {fmt::format("/proc/{}/exe", getpid()), "worker",
                              fmt::format("/proc/{}/fd/{}", getpid(), mailbox)});
   return words;
@@ -102,7 +104,7 @@ pid_t start_worker(const Team& team, int mailbox, int output) {
   dup2(output, STDERR_FILENO);
   dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
   dup2(mailbox, mailbox_fd);
-  execve(team.ranks > 1 ? words[0].c_str() : "/proc/self/exe", pointers_to(words).data(),
+  execve(is_launched(team) ? words[0].c_str() : "/proc/self/exe", pointers_to(words).data(),
          pointers_to(environment).data());
   _exit(127);
 }

@@ -17,8 +17,9 @@ struct Reply {
 };
 
 struct Team {
-  int ranks = 1;    // Several run under mpirun, and share the limit on memory.
-  int threads = 1;  // Of all ranks together.
+  int ranks = 1;                       // Several run under mpirun, and share the limit on memory.
+  int threads = 1;                     // Of all ranks together.
+  std::vector<std::string> wrapper{};  // A profiler's command, with a full path, for a single rank.
 };
 
 // Starts `fringebench worker` and waits for it, ending it if it passes a limit.
