@@ -169,3 +169,20 @@ def test_the_command_says_what_is_missing(tmp_path):
     words = ["report", tmp_path, "--out", tmp_path / "out"]
     assert "records.jsonl: is missing" in refusal(*words)
     assert "matplotlib" in refusal(*words, env={"FRINGEBENCH_PYTHON": "/bin/false"})
+
+
+def test_points_on_a_gpu_stand_under_its_own_roofs(folder):
+    machine = json.loads((folder / "machine.json").read_text())
+    rates = {"memory": 3e12, "upload": 55e9}
+    machine["gpu"] = {"name": "Made-up GPU", "details": "", "bytes_per_second": rates}
+    (folder / "machine.json").write_text(json.dumps(machine))
+    records = [r for r in records_in(folder) if r["params"]["precision"] == "f64"]
+    records[0] |= {"variant": "cuda-x", "isa_used": "Made-up GPU", "ceiling_flops_per_second": 3e13}
+    store(folder, records)
+    # Text is drawn as outlines, each with a comment that spells it.
+    images = [attributes for tag, attributes in report(folder).elements if tag == "img"]
+    plots = {image["alt"]: base64.b64decode(image["src"][26:]) for image in images}
+    on_gpu = plots["Roofline in f64 on the Made-up GPU"]
+    assert b"device memory 3000 GB/s" in on_gpu
+    assert b"cuda-x" in on_gpu
+    assert b"cuda-x" not in plots["Roofline in f64 on 1 thread"]
