@@ -40,6 +40,10 @@ function(fringe_part folder)
     target_include_directories(${copy} PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
     target_compile_definitions(${copy} PRIVATE FRINGE_ISA=${isa})
     target_compile_options(${copy} PRIVATE -ffp-contract=fast ${FRINGE_FLAGS_${isa}})
+    if(FRINGE_SANITIZE AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+      # Checks by call, not inline, take a third off the compile time of unrolled loops.
+      target_compile_options(${copy} PRIVATE --param=asan-instrumentation-with-call-threshold=0)
+    endif()
   endforeach()
 endfunction()
 
