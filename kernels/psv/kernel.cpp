@@ -146,7 +146,7 @@ class PsvKernel final : public Kernel {
       .name = "psv",
       .summary = "Predicts visibilities by summing over a list of sources",
       .items = "terms",
-      .default_variant = "reference",
+      .default_variant = "recurrence",
       .parameters = workload_parameters(),
   };
 };

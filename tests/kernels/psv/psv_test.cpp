@@ -6,18 +6,19 @@
 #include "kernels/psv/workload.hpp"
 #include "tests/helpers.hpp"
 #include "tests/kernels/gridding/conformance.hpp"
+#include "tests/kernels/psv/forms.hpp"
 
 namespace fringe::psv {
 namespace {
 
 using conformance::registry;
-using Changes = std::map<std::string, Value>;
 
 const Kernel& kernel() { return registry().kernel("psv"); }
 
 Settings settings_for(const std::string& variant, const Changes& changes) {
   Settings settings;
   settings.set("precision", "f64");
+  settings.set("isa", std::string(name_of(host_isas().back())));
   for (const auto* list :
        {&kernel().info().parameters, &registry().variant("psv", variant).parameters}) {
     for (const Parameter& parameter : *list) settings.set(parameter.name, parameter.default_value);
@@ -75,19 +76,39 @@ TEST(Psv, EveryVariantMatchesTheRightAnswer) {
       sized(4, 7, 5, {{"gaussians", true}, {"smearing", true}}),
   };
   for (const VariantInfo* variant : registry().variants("psv")) {
-    for (const char* precision : {"f64", "f32"}) {
+    in_every_form(*variant, [&](const Changes& form, double limit) {
       for (const char* stokes : {"i", "full"}) {
         for (std::size_t k = 0; k < cases.size(); ++k) {
           Changes changes = cases[k];
-          changes.insert({{"precision", precision}, {"stokes", stokes}});
+          changes.insert(form.begin(), form.end());
+          changes["stokes"] = stokes;
           const Check check = outcome_of(variant->name, changes, k == 5 ? 2 : 1).check;
-          EXPECT_LE(check.error, precision == std::string("f64") ? 1e-11 : 1e-4)
-              << variant->name << ' ' << precision << ' ' << stokes << " case " << k;
+          EXPECT_LE(check.error, limit) << stokes << " case " << k;
           EXPECT_EQ(check.checked_fraction, 1);
         }
       }
-    }
+    });
   }
+}
+
+TEST(Psv, CpuVariantsMatchAcrossBlocksAndBatches) {
+  const Changes batched{{"sources_per_item", 7}, {"partial_kib", 32}, {"stokes", "full"}};
+  for (const char* name : {"recurrence", "staged"}) {
+    in_every_form(registry().variant("psv", name), [&](Changes form, double limit) {
+      EXPECT_LE(outcome_of(name, sized(5, 530, 3, form), 2).check.error, limit);
+      form.insert(batched.begin(), batched.end());
+      EXPECT_LE(outcome_of(name, sized(133, 3, 67, form), 2).check.error, limit);
+    });
+  }
+  EXPECT_LE(outcome_of("staged", sized(133, 3, 67, batched)).work.counters.at(0).value, 32 * 1024);
+}
+
+TEST(Psv, TheRecurrenceSavesFlopsOnEvenChannelsAlone) {
+  const auto flops = [](const char* name, bool uneven) {
+    return outcome_of(name, sized(4, 1, 70, {{"uneven", uneven}}), 0).work.executed_flops;
+  };
+  EXPECT_LT(flops("recurrence", false), flops("sincos", false) / 3);
+  EXPECT_EQ(flops("recurrence", true), flops("sincos", true));
 }
 
 TEST(Psv, StagedKeepsWithinItsScratchInAnyBlockShape) {
@@ -242,9 +263,7 @@ class Fixture {
   }
 
   template <class Real>
-  std::vector<Complex> predicted_by(const std::string& name) const {
-    const Settings settings =
-        settings_for(name, {{"precision", sizeof(Real) == 8 ? "f64" : "f32"}});
+  std::vector<Complex> predicted_by(const std::string& name, const Settings& settings) const {
     const std::unique_ptr<Variant> variant = registry().variant("psv", name).create(settings);
     const std::vector<Real> fluxes(flux_jy.begin(), flux_jy.end());
     const std::vector<std::complex<Real>> matrices(jones.begin(), jones.end());
@@ -264,10 +283,13 @@ class Fixture {
     };
     ASSERT_EQ(expected.size(), problem.visibility_count());
     for (const VariantInfo* variant : registry().variants("psv")) {
-      EXPECT_EQ(misses(predicted_by<double>(variant->name), 1e-9), 0)
-          << variant->name << ' ' << what;
-      EXPECT_EQ(misses(predicted_by<float>(variant->name), 1e-4), 0)
-          << variant->name << " f32 " << what;
+      in_every_form(*variant, [&](const Changes& form, double limit) {
+        const Settings settings = settings_for(variant->name, form);
+        const auto actual = settings.text("precision") == "f64"
+                                ? predicted_by<double>(variant->name, settings)
+                                : predicted_by<float>(variant->name, settings);
+        EXPECT_EQ(misses(actual, std::max(limit, 1e-9)), 0) << what;
+      });
     }
   }
   void expect(const std::string& dataset) const { expect(rows<Complex>(dataset), dataset); }
