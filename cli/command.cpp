@@ -31,6 +31,7 @@ constexpr std::array commands{
     Command{"report", "Make a page of plots and rankings from result folders", report_command},
     Command{"generate", "Write the SOW's snapshot as HDF5 files", generate_command},
     Command{"degrid", "Read the values of a visibility file off a grid", degrid_command},
+    Command{"predict", "Compute the values of a visibility file from a sky model", predict_command},
     Command{"image", "Grid a visibility file, and transform the grid to an image", image_command,
             true},
     Command{"locality", "Predict the misses, memory and time of a cache of Aw-kernels",

@@ -52,6 +52,7 @@ Action generate_command(Options& options);
 Action image_command(Options& options);
 Action locality_command(Options& options);
 Action degrid_command(Options& options);
+Action predict_command(Options& options);
 
 // Parses the arguments, loads the plug-ins and runs the command. Throws InputError on bad usage.
 int dispatch(int argc, const char* const* argv, Registry& registry);

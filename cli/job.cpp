@@ -45,6 +45,12 @@ void Job::pin_if_asked(const Topology& topology) const {
     warn(warning);
 }
 
+bool asks_for_pinning(const Axes& assignments) {
+  return std::ranges::any_of(assignments, [](const Axis& axis) {
+    return axis.name == "placement" || axis.name == "memory";
+  });
+}
+
 void JobOptions::declare(Options& options) {
   options.add("input", "VIS.h5", visibilities_, "The visibilities", Need::required);
   options.add("--theta", "T", problem_.theta, "Field of view, in radians", Need::required);
@@ -90,10 +96,7 @@ Job JobOptions::job_for(const std::string& kernel, const Registry& registry,
     throw InputError(fmt::format("here mpirun sets the ranks; start it with mpirun -n {}",
                                  job.settings.integer("ranks")));
   }
-  // Unasked, two jobs on one node would pin themselves to the same cores.
-  job.pin_threads = std::ranges::any_of(assignments, [](const Axis& axis) {
-    return axis.name == "placement" || axis.name == "memory";
-  });
+  job.pin_threads = asks_for_pinning(assignments);
   return job;
 }
 

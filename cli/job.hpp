@@ -10,6 +10,7 @@
 #include "cli/command.hpp"
 #include "harness/machine/topology.hpp"
 #include "harness/progress.hpp"
+#include "harness/sweep.hpp"
 #include "kernels/gridding/problem.hpp"
 #include "support/gpu.hpp"
 #include "support/ranks.hpp"
@@ -38,6 +39,9 @@ struct Job {
   // Call it once the reading processes have started, because they would inherit one processor.
   void pin_if_asked(const Topology& topology) const;
 };
+
+// Unasked, two jobs on one node would pin themselves to the same cores.
+bool asks_for_pinning(const Axes& assignments);
 
 class JobOptions {
  public:

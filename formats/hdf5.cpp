@@ -247,6 +247,17 @@ std::vector<Numbered> Group::numbered_members() const {
   return members;
 }
 
+std::vector<double> Group::numbers_in_attribute(const std::string& name, std::size_t count) const {
+  if (checked(H5Aexists(id_.get(), name.c_str()), "list the attributes") == 0) return {};
+  const Id attribute(H5Aopen(id_.get(), name.c_str(), H5P_DEFAULT));
+  std::vector<double> values(count);
+  if (!std::cmp_equal(H5Sget_simple_extent_npoints(Id(H5Aget_space(attribute.get())).get()),
+                      count) ||
+      H5Aread(attribute.get(), H5T_NATIVE_DOUBLE, values.data()) < 0)
+    fail(fmt::format("the attribute '{}' is not {} numbers", name, count));
+  return values;
+}
+
 Group Group::create_group(const std::string& name) const {
   static const hid_t creation = without_times(H5P_GROUP_CREATE);
   return {Id(checked(H5Gcreate2(id_.get(), name.c_str(), H5P_DEFAULT, creation, H5P_DEFAULT),

@@ -87,6 +87,9 @@ class Group : public Object {
   // In ascending order. Other members are left out.
   std::vector<Numbered> numbered_members() const;
 
+  // Empty if there is no such attribute.
+  std::vector<double> numbers_in_attribute(const std::string& name, std::size_t count) const;
+
   Group create_group(const std::string& name) const;
   template <class T>
   void write(const std::string& name, const Shape& shape, const T* values) const;

@@ -133,17 +133,28 @@ Id CopiedGroup::open_own(const std::string& name, int kind) const {
 // Closing writes what the library has held back.
 void CopiedGroup::close(Id dataset) const { checked(H5Dclose(dataset.release()), "write"); }
 
+// Replaces the member by a plain dataset that has the attributes of `source`, and no values yet.
+Id CopiedGroup::recreated(const std::string& name, const Id& source, const Id& type,
+                          const Shape& shape) const {
+  checked(H5Ldelete(id_.get(), name.c_str(), H5P_DEFAULT), "write");
+  Id plain(checked(H5Dcreate2(id_.get(), name.c_str(), type.get(), make_space(shape).get(),
+                              H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT),
+                   "write"));
+  hid_t target = plain.get();
+  checked(
+      H5Aiterate2(source.get(), H5_INDEX_NAME, H5_ITER_NATIVE, nullptr, copy_attribute, &target),
+      "copy an attribute");
+  return plain;
+}
+
 // Replaces a virtual or externally stored dataset by a plain one with its values and attributes.
 Id CopiedGroup::stored_inside(const std::string& name) const {
   const Id source(checked(H5Dopen2(original_, (path_ + name).c_str(), H5P_DEFAULT), "read"));
   if (const auto fault = storage_fault(source.get())) fail(fmt::format("'{}' {}", name, *fault));
   const Shape shape = shape_of(source.get(), place_of(name));
   const Id type = unnamed(Id(H5Dget_type(source.get())));
-  checked(H5Ldelete(id_.get(), name.c_str(), H5P_DEFAULT), "write");
-  Id plain(checked(H5Dcreate2(id_.get(), name.c_str(), type.get(), make_space(shape).get(),
-                              H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT),
-                   "write"));
-  hid_t target = plain.get();
+  Id plain = recreated(name, source, type, shape);
+  const hid_t target = plain.get();
   std::vector<std::byte> bytes;
   for_each_slab(target, shape, [&](std::uint64_t count, hid_t memory, hid_t file) {
     const std::size_t each = H5Tget_size(type.get());
@@ -152,17 +163,24 @@ Id CopiedGroup::stored_inside(const std::string& name) const {
     checked(H5Dread(source.get(), type.get(), memory, file, H5P_DEFAULT, bytes.data()), "read");
     checked(H5Dwrite(target, type.get(), memory, file, H5P_DEFAULT, bytes.data()), "write");
   });
-  checked(
-      H5Aiterate2(source.get(), H5_INDEX_NAME, H5_ITER_NATIVE, nullptr, copy_attribute, &target),
-      "copy an attribute");
   return plain;
 }
 
-void CopiedGroup::write_values(const std::string& name, Id dataset,
-                               const ValueSupply& supply) const {
+// An empty dataset stays as it is.
+Id CopiedGroup::deepened(const std::string& name, Id dataset, std::uint64_t depth) const {
+  const Shape shape = shape_of(dataset.get(), place_of(name));
+  if (shape.size() < 2 || std::ranges::count(shape, 0) > 0) return dataset;
+  const Id type(H5Tcreate(H5T_COMPOUND, sizeof(std::complex<double>)));
+  H5Tinsert(type.get(), "r", 0, H5T_NATIVE_DOUBLE);
+  H5Tinsert(type.get(), "i", sizeof(double), H5T_NATIVE_DOUBLE);
+  return recreated(name, dataset, type, {shape[0], shape[1], depth});
+}
+
+void CopiedGroup::write_values(const std::string& name, Id dataset, const ValueSupply& supply,
+                               std::uint64_t depth) const {
   Shape box = shape_of(dataset.get(), place_of(name));
   if (box.size() < 2 || std::ranges::count(box, 0) > 0) return;
-  if (box.size() > 2) box[2] = 1;
+  if (box.size() > 2) box[2] = depth;
   const Id stored(H5Dget_type(dataset.get()));
   const hid_t type = complex_type_for(stored.get());
   if (type < 0 || holds_integers(stored.get(), type)) {
@@ -179,7 +197,7 @@ void CopiedGroup::write_values(const std::string& name, Id dataset,
 }
 
 void CopiedGroup::replace_values(const std::string& name, std::span<const std::string> companions,
-                                 const ValueSupply& supply) const {
+                                 const ValueSupply& supply, std::uint64_t depth) const {
   if (!has(name)) return;
   bool has_moved = import_unless_own(name) || is_imported_;
   Id values = open_own(name, H5I_DATASET);
@@ -189,7 +207,8 @@ void CopiedGroup::replace_values(const std::string& name, std::span<const std::s
     values = stored_inside(name);
     has_moved = true;
   }
-  write_values(name, std::move(values), supply);
+  if (depth > 1) values = deepened(name, std::move(values), depth);
+  write_values(name, std::move(values), supply, depth);
   // Opening the companions of every ordinary group would take longer than all the rest.
   if (!has_moved) return;
   for (const std::string& companion : companions) {

@@ -21,9 +21,11 @@ class CopiedGroup : private Group {
   std::optional<CopiedGroup> own_group(const std::string& name) const;
 
   // Replaces the complex dataset's elements [:, :] or [:, :, 0]. If it has to be brought into the
-  // copy, so are the datasets `companions`. Does nothing if there is no such dataset.
+  // copy, so are the datasets `companions`. Does nothing if there is no such dataset. With more
+  // than one of `depth`, the dataset becomes [:, :, depth] in double precision, and all of it is
+  // replaced.
   void replace_values(const std::string& name, std::span<const std::string> companions,
-                      const ValueSupply& supply) const;
+                      const ValueSupply& supply, std::uint64_t depth) const;
 
  private:
   friend void edit_copy(const fs::path&, const OutputFile&,
@@ -33,7 +35,10 @@ class CopiedGroup : private Group {
   bool import_unless_own(const std::string& name) const;
   Id open_own(const std::string& name, int kind) const;
   Id stored_inside(const std::string& name) const;
-  void write_values(const std::string& name, Id dataset, const ValueSupply& supply) const;
+  Id recreated(const std::string& name, const Id& source, const Id& type, const Shape& shape) const;
+  Id deepened(const std::string& name, Id dataset, std::uint64_t depth) const;
+  void write_values(const std::string& name, Id dataset, const ValueSupply& supply,
+                    std::uint64_t depth) const;
   void close(Id dataset) const;
 
   std::int64_t original_;  // The root of the original, which is open only for reading.

@@ -278,21 +278,47 @@ VisibilitySource open_visibilities(const fs::path& path, ReadOptions options) {
 }
 
 void copy_with_values(const fs::path& original, const OutputFile& output, std::uint64_t count,
-                      const std::function<void(std::span<Complex>)>& supply) {
+                      const std::function<void(std::span<Complex>)>& supply,
+                      std::uint64_t polarisations) {
   const std::vector<std::string> companions{"uvw", "frequency", "time", "antenna1", "antenna2"};
   std::uint64_t written = 0;
   hdf5::edit_copy(original, output, [&](const hdf5::CopiedGroup& root) {
     const auto top = root.own_group("vis");
     if (!top) return;
     for_each_copied_group(*top, [&](const hdf5::CopiedGroup& group) {
-      group.replace_values("vis", companions, [&](std::span<Complex> values) {
-        supply(values);
-        written += values.size();
-      });
+      group.replace_values(
+          "vis", companions,
+          [&](std::span<Complex> values) {
+            supply(values);
+            written += values.size();
+          },
+          polarisations);
     });
   });
   if (written != count)
     throw InputError(original.string() + ": changed while it was being read; try again");
+}
+
+std::vector<double> read_phase_centre_deg(const fs::path& path) {
+  std::vector<double> centre;
+  const auto take = [&](const Group& group) {
+    const std::vector<double> own = group.numbers_in_attribute("phasecentre", 2);
+    if (own.empty()) return;
+    if (!centre.empty() && own != centre)
+      group.fail("its 'phasecentre' differs from that of an earlier group; give --centre");
+    centre = own;
+  };
+  take(Group::open_file(path));
+  const Group top = open_top(path);
+  take(top);
+  for (const Numbered& first : top.numbered_members()) {
+    const auto antenna = top.find_group(first.name);
+    if (!antenna) continue;
+    for (const Numbered& second : antenna->numbered_members()) {
+      if (const auto group = antenna->find_group(second.name)) take(*group);
+    }
+  }
+  return centre;
 }
 
 void write_visibilities(const VisibilitySource& source, const fs::path& path,

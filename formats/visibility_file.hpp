@@ -30,8 +30,14 @@ VisibilitySource open_visibilities(const std::filesystem::path& path, ReadOption
 
 // Makes `output` a copy of `original` with new values in the first polarisation. `supply` gives all
 // `count` of them, a few at a time, in the order in which the file is read. No other file changes.
+// With more `polarisations`, the copy has so many, and all are new.
 void copy_with_values(const std::filesystem::path& original, const OutputFile& output,
-                      std::uint64_t count, const std::function<void(std::span<Complex>)>& supply);
+                      std::uint64_t count, const std::function<void(std::span<Complex>)>& supply,
+                      std::uint64_t polarisations = 1);
+
+// The attribute `phasecentre`: right ascension and declination, or nothing. Throws InputError if
+// the file's groups disagree on it.
+std::vector<double> read_phase_centre_deg(const std::filesystem::path& path);
 
 // REQUIRES: one labelled block for each baseline, ordered by antenna1.
 void write_visibilities(const VisibilitySource& source, const std::filesystem::path& path,

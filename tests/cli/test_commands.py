@@ -8,7 +8,7 @@ from program import fringebench, kernel_listing, listing, refusal
 
 
 @pytest.mark.parametrize(
-    "name", ["list", "machine", "run", "sweep", "report", "generate", "image", "degrid"]
+    "name", ["list", "machine", "run", "sweep", "report", "generate", "image", "degrid", "predict"]
 )
 def test_every_command_has_help(name):
     assert name in fringebench("--help").stdout

@@ -1,0 +1,46 @@
+// Sources on the sky, and their spectra.
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "fringe/psv.hpp"
+
+namespace fringe {
+
+struct SkyPosition {
+  double ra_rad = 0;
+  double dec_rad = 0;
+};
+
+// (l, m, n - 1) of `position`, seen from the phase centre `centre`.
+PsvProblem::Vector direction_of(SkyPosition position, SkyPosition centre);
+
+// With r = frequency / reference frequency and the terms c0, c1, ...
+enum class Spectrum {
+  base_10,     // I · r^(c0 + c1 log10 r + ...); Q, U and V are flat.
+  natural,     // The same with ln, for all four Stokes parameters.
+  polynomial,  // I + c0 (r - 1) + c1 (r - 1)² + ...; Q, U and V are flat.
+};
+
+struct SkySource {
+  int line = 0;  // In the file, for messages.
+  SkyPosition position;
+  std::array<double, 4> stokes_jy{};  // I, Q, U and V at the reference frequency.
+  Spectrum spectrum = Spectrum::base_10;
+  double reference_hz = 0;    // Positive if there are terms.
+  std::vector<double> terms;  // None for a flat spectrum.
+  PsvProblem::Shape shape;
+
+  std::array<double, 4> stokes_at(double frequency_hz) const;
+  bool is_polarised() const { return stokes_jy[1] != 0 || stokes_jy[2] != 0 || stokes_jy[3] != 0; }
+  bool is_gaussian() const { return shape.major_rad != 0 || shape.minor_rad != 0; }
+};
+
+struct Sky {
+  std::string name;  // For messages.
+  std::vector<SkySource> sources;
+};
+
+}  // namespace fringe
