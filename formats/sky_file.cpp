@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "formats/sky_table.hpp"
+#include "formats/text_table.hpp"
 #include "fringe/error.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
@@ -99,7 +100,8 @@ class Reader {
   void take(std::string_view line, int number) {
     if (line.size() > max_line_bytes)
       refuse(fmt::format("the line has more than {} bytes, which is the limit", max_line_bytes));
-    line = trim(line);
+    const std::string plain = with_plain_signs(line);
+    line = trim(plain);
     if (line.empty() || take_header(line) || line.starts_with('#')) return;
     line = without_comment(line);
     if (header_.columns.empty()) assume_header(line);

@@ -87,13 +87,18 @@ std::optional<double> TextTable::number(std::string cell) {
   return parse_number(cell);
 }
 
+std::string with_plain_signs(std::string_view line) {
+  std::string plain(line);
+  replace_all(plain, "\xC2\xA0", " ");
+  replace_all(plain, "\xE2\x88\x92", "-");
+  return plain;
+}
+
 TextTable parse_table(std::string_view text) {
   std::vector<std::string> lines;
   for (std::size_t start = 0; start <= text.size();) {
     const std::size_t end = std::min(text.find('\n', start), text.size());
-    std::string line(text.substr(start, end - start));
-    replace_all(line, "\xC2\xA0", " ");      // No-break space.
-    replace_all(line, "\xE2\x88\x92", "-");  // Minus sign.
+    const std::string line = with_plain_signs(text.substr(start, end - start));
     lines.push_back(trim(line).starts_with('#') ? std::string(trim(line)) : line);
     start = end + 1;
   }

@@ -22,6 +22,9 @@ struct TextTable {
   static std::optional<double> number(std::string cell);
 };
 
+// With ASCII in place of no-break spaces and minus signs.
+std::string with_plain_signs(std::string_view line);
+
 // Cells are separated by tabs, semicolons, bars, commas or blanks, and may be quoted. '#' starts a
 // comment. Rows without text are left out.
 TextTable parse_table(std::string_view text);

@@ -94,6 +94,7 @@ def as_typed(text):
     [
         lambda text: text.upper().replace("\n", "\r\n").encode("utf-8-sig"),
         lambda text: text.lower().replace(" ", "\t").strip().encode("utf-16"),
+        lambda text: text.replace(" ", "\u00a0").replace("-", "\u2212").encode(),
         as_typed,
     ],
 )
