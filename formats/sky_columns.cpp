@@ -31,12 +31,13 @@ std::optional<double> sexagesimal(std::string_view text, std::string_view marks)
   if (text.starts_with('-') || text.starts_with('+')) text.remove_prefix(1);
   double sum = 0;
   double unit = 1;
-  for (std::size_t part = 0; part < 3; ++part, unit /= 60) {
+  for (std::size_t part = 0; part < 3; ++part) {
     const std::size_t end = part < 2 ? text.find(marks[part]) : text.size();
     if (end == std::string_view::npos) return std::nullopt;
     const double value = parse_number(text.substr(0, end)).value_or(-1);
     if (std::signbit(value) || (part > 0 && !is_sixtieth(value))) return std::nullopt;
     sum += value * unit;
+    unit /= 60;
     text.remove_prefix(std::min(end + 1, text.size()));
   }
   return sign * sum;
