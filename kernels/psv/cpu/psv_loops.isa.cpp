@@ -40,8 +40,14 @@ class TileSum {
     Complex now, before;
     Vector twice_cosine;
 
+    // Takes `behind` two channels on.
+    void leap(Complex& behind, const Complex& ahead) const {
+      behind.re = twice_cosine * ahead.re - behind.re;
+      behind.im = twice_cosine * ahead.im - behind.im;
+    }
     void advance() {
-      const Complex next{twice_cosine * now.re - before.re, twice_cosine * now.im - before.im};
+      Complex next = before;
+      leap(next, now);
       before = now;
       now = next;
     }
@@ -115,21 +121,33 @@ class TileSum {
 #pragma GCC unroll 4
       for (int s = 0; s < group; ++s) z[s] = start(paths_m[s], steps[s], first);
       const std::ptrdiff_t last = anchor_end(first);
-#pragma GCC unroll 2
-      for (std::ptrdiff_t channel = first; channel < last; ++channel) {
-        for (int k = 0; k < stokes; ++k) {
-          Complex& sum = sums_[channel * stokes + k];
-          Vector re = sum.re;
-          Vector im = sum.im;
-          for (int s = 0; s < group; ++s) {
-            re += flux_jy[s][channel * stokes + k] * z[s].now.re;
-            im += flux_jy[s][channel * stokes + k] * z[s].now.im;
-          }
-          sum.re = re;
-          sum.im = im;
-        }
-        for (Recurrence& one : z) one.advance();
+      // The two phasors take turns, which saves copying one to the other.
+      std::ptrdiff_t channel = first;
+      for (; channel + 1 < last; channel += 2) {
+        add_channel<stokes, &Recurrence::now>(z, flux_jy, channel);
+        for (Recurrence& one : z) one.leap(one.before, one.now);
+        add_channel<stokes, &Recurrence::before>(z, flux_jy, channel + 1);
+        for (Recurrence& one : z) one.leap(one.now, one.before);
       }
+      if (channel < last) add_channel<stokes, &Recurrence::now>(z, flux_jy, channel);
+    }
+  }
+
+  template <int stokes, Complex Recurrence::*phasor>
+  [[gnu::always_inline]] void add_channel(const Recurrence* z, const Real* const* flux_jy,
+                                          std::ptrdiff_t channel) {
+#pragma GCC unroll 4
+    for (int part = 0; part < stokes; ++part) {
+      const std::ptrdiff_t k = channel * stokes + part;
+      Vector re = sums_[k].re;
+      Vector im = sums_[k].im;
+      hold(re, im);
+      for (int s = 0; s < group; ++s) {
+        re += flux_jy[s][k] * (z[s].*phasor).re;
+        im += flux_jy[s][k] * (z[s].*phasor).im;
+      }
+      sums_[k].re = re;
+      sums_[k].im = im;
     }
   }
 
