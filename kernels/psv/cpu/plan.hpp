@@ -119,12 +119,12 @@ class Plan {
   };
   Flops flops(std::size_t blocks) const {
     const double channels = channels_.size();
-    const double anchors = (channels_.size() - 1) / anchor_channels<Real> + 1;
+    const std::size_t anchors = (channels_.size() - 1) / anchor_channels<Real> + 1;
     const double phasors = recurs() ? bands() + anchors : channels;
     const bool drifts = !problem_.uvw_m_per_s.empty();
     double sincs = drifts ? channels : 0;
-    double scalings = sincs;
-    for (std::size_t k = 0; k < problem_.channel_width_hz.size(); ++k, ++scalings)
+    const double scalings = sincs + problem_.channel_width_hz.size();
+    for (std::size_t k = 0; k < problem_.channel_width_hz.size(); ++k)
       sincs += k % tile_channels == 0 || channels_[k].width_per_m != channels_[k - 1].width_per_m;
     const double gaussians = std::ranges::count(sources_, true, &LoopSource::gaussian);
     const double reduction = sizeof(Real) == 8 ? 1 : 4;
