@@ -18,7 +18,6 @@ namespace fringe::cli {
 namespace {
 
 constexpr double degree_rad = std::numbers::pi / 180;
-constexpr double earth_rad_per_s = 7.292115e-5;
 // These bound the memory: the visibilities that wait for their batch, and the fluxes and Jones
 // elements that a variant is given at once.
 constexpr std::size_t waiting_visibilities = 1 << 19;
@@ -184,13 +183,11 @@ class Batches {
   void add(const VisibilityBlock& block) {
     check(block);
     Batch& batch = waiting_[block.frequency_hz];
-    const double sine = earth_rad_per_s * std::sin(scene_.centre.dec_rad);
-    const double cosine = earth_rad_per_s * std::cos(scene_.centre.dec_rad);
     for (std::size_t row = 0; row < block.rows(); ++row) {
       const double* const at = &block.uvw_m[3 * row];
-      const auto [u, v, w] = batch.uvw_m.emplace_back(PsvProblem::Vector{at[0], at[1], at[2]});
+      batch.uvw_m.push_back({at[0], at[1], at[2]});
       if (scene_.arguments.integration_s > 0)
-        batch.uvw_m_per_s.push_back({w * cosine - v * sine, u * sine, -u * cosine});
+        batch.uvw_m_per_s.push_back(uvw_rate_m_per_s(batch.uvw_m.back(), scene_.centre.dec_rad));
       if (!scene_.jones) continue;
       batch.jones_rows.push_back(
           scene_.jones->row_for(block.antenna1[row], block.antenna2[row], block.time_mjd[row]));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <string>
 #include <vector>
 
@@ -37,6 +38,16 @@ struct SkySource {
   bool is_polarised() const { return stokes_jy[1] != 0 || stokes_jy[2] != 0 || stokes_jy[3] != 0; }
   bool is_gaussian() const { return shape.major_rad != 0 || shape.minor_rad != 0; }
 };
+
+// How fast a baseline's uvw changes as the Earth turns.
+inline PsvProblem::Vector uvw_rate_m_per_s(const PsvProblem::Vector& uvw_m,
+                                           double declination_rad) {
+  constexpr double earth_rad_per_s = 7.292115e-5;
+  const double sine = earth_rad_per_s * std::sin(declination_rad);
+  const double cosine = earth_rad_per_s * std::cos(declination_rad);
+  const auto [u, v, w] = uvw_m;
+  return {w * cosine - v * sine, u * sine, -u * cosine};
+}
 
 struct Sky {
   std::string name;  // For messages.

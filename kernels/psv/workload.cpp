@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "fringe/error.hpp"
+#include "model/sky.hpp"
 #include "support/parallel.hpp"
 #include "support/random.hpp"
 
@@ -23,8 +24,6 @@ constexpr double lowest_hz = 120e6;
 constexpr double band_hz = 40e6;
 constexpr double declination_rad = -0.5;
 constexpr double integration_s = 8;
-constexpr double earth_rad_per_s = 7.292115e-5;
-
 constexpr double max_terms = 1e15;
 constexpr std::size_t checked_terms = std::size_t{1} << 24;
 constexpr std::size_t least_checked_places = 256;
@@ -66,11 +65,9 @@ void add_rows(Workload& workload, const Settings& settings, Random random) {
     w = length_m * (random.uniform() - 0.5);
   }
   if (!settings.flag("smearing")) return;
-  const double sine = earth_rad_per_s * std::sin(declination_rad);
-  const double cosine = earth_rad_per_s * std::cos(declination_rad);
   workload.uvw_m_per_s.reserve(workload.uvw_m.size());
-  for (const auto& [u, v, w] : workload.uvw_m)
-    workload.uvw_m_per_s.push_back({w * cosine - v * sine, u * sine, -u * cosine});
+  for (const auto& uvw_m : workload.uvw_m)
+    workload.uvw_m_per_s.push_back(uvw_rate_m_per_s(uvw_m, declination_rad));
 }
 
 // Every source has a power-law spectrum of its own, and every other one may be a Gaussian.

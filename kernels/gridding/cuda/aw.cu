@@ -21,11 +21,11 @@ __device__ __forceinline__ void convolve(const Pair<Real>* a, const Pair<Real>* 
   for (int job = threadIdx.x; job < support * strips; job += threads) {
     const int row = job % support;
     const int column = job / support * strip;
-    Pair<Real> sums[strip] = {};  // NOLINT(modernize-avoid-c-arrays)
+    Pair<Real> sums[strip] = {};
     for (int j = max(0, centre + row - support + 1); j <= min(support - 1, centre + row); ++j) {
       const Pair<Real>* line = a + (centre + row - j) * support;
       const auto tap = [&](int i) { return i >= 0 && i < support ? line[i] : Pair<Real>{}; };
-      Pair<Real> taps[strip];  // NOLINT(modernize-avoid-c-arrays)
+      Pair<Real> taps[strip];
       for (int k = 0; k + 1 < strip; ++k) taps[k] = tap(centre + column + k + 1);
 #pragma unroll 4
       for (int i = 0; i < support; ++i) {

@@ -6,7 +6,6 @@
 #include "kernels/gridding/cuda/batch.hpp"
 #include "support/gpu.hpp"
 
-// NOLINTBEGIN(modernize-avoid-c-arrays): arrays of registers.
 namespace fringe::gridding::cuda {
 namespace {
 
@@ -14,12 +13,8 @@ using gpu::warp_lanes;
 using gpu::whole_warp;
 
 // As many as leave each enough registers.
-#ifndef FRINGE_T64
-#define FRINGE_T64 512
-#define FRINGE_T32 768
-#endif
 template <class Real>
-constexpr int max_threads = sizeof(Real) == 8 ? FRINGE_T64 : FRINGE_T32;
+constexpr int max_threads = sizeof(Real) == 8 ? 512 : 768;
 
 // What a lane knows of its share of the block's patch.
 template <class Real, int patch>
@@ -245,4 +240,3 @@ template struct ColumnKernels<float>;
 template struct ColumnKernels<double>;
 
 }  // namespace fringe::gridding::cuda
-// NOLINTEND(modernize-avoid-c-arrays)
