@@ -35,7 +35,7 @@ gpu-kit: all
 test:
 	@tools/install-packages build report test
 	@$(call build,$(BUILD),-DFRINGE_TESTS=ON)
-	$(BUILD)/bin/unit_tests --gtest_brief=1
+	OMP_WAIT_POLICY=passive $(BUILD)/bin/unit_tests --gtest_brief=1
 	FRINGE_BUILD=$(BUILD) $(PYTHON) -m pytest
 
 # The same tests under AddressSanitizer and UndefinedBehaviorSanitizer.

@@ -18,7 +18,7 @@ class Degridder : public GridOperator {
 
 // Describes a degridder that is a template over float and double, for Registry::add().
 template <template <class Real> class Implementation>
-VariantInfo degridder(VariantInfo info) {
+static VariantInfo degridder(VariantInfo info) {
   return in_both_precisions<Implementation>("degridding", std::move(info));
 }
 

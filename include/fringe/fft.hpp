@@ -53,7 +53,7 @@ class Fft : public Variant {
 
 // Describes an FFT that is a template over float and double, for Registry::add().
 template <template <class Real> class Implementation>
-VariantInfo fft_variant(VariantInfo info) {
+static VariantInfo fft_variant(VariantInfo info) {
   return in_both_precisions<Implementation>("fft", std::move(info));
 }
 

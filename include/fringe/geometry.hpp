@@ -104,8 +104,9 @@ class GridOperator : public Variant {
 };
 
 // Completes `info` for a variant of `kernel` that is a template over float and double.
+// It is static because GCC 12 would otherwise link two files' private templates of one name as one.
 template <template <class Real> class Implementation>
-VariantInfo in_both_precisions(const char* kernel, VariantInfo info) {
+static VariantInfo in_both_precisions(const char* kernel, VariantInfo info) {
   info.kernel = kernel;
   info.precisions = {"f64", "f32"};
   info.create = [](const Settings& settings) -> std::unique_ptr<Variant> {

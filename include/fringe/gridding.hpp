@@ -25,7 +25,7 @@ class Gridder : public GridOperator {
 
 // Describes a gridder that is a template over float and double, for Registry::add().
 template <template <class Real> class Implementation>
-VariantInfo gridder(VariantInfo info) {
+static VariantInfo gridder(VariantInfo info) {
   return in_both_precisions<Implementation>("gridding", std::move(info));
 }
 

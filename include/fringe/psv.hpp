@@ -103,7 +103,7 @@ class Predictor : public Variant {
 
 // Describes a predictor that is a template over float and double, for Registry::add().
 template <template <class Real> class Implementation>
-VariantInfo predictor(VariantInfo info) {
+static VariantInfo predictor(VariantInfo info) {
   return in_both_precisions<Implementation>("psv", std::move(info));
 }
 

@@ -57,7 +57,7 @@ constexpr const char* xengine_precision = std::is_integral_v<Sample>
 
 // Describes an X-engine that is a template over the types in `Samples`, for Registry::add().
 template <template <class Sample> class Implementation, class... Samples>
-VariantInfo xengine_variant(VariantInfo info) {
+static VariantInfo xengine_variant(VariantInfo info) {
   info.kernel = "xengine";
   info.precisions = {xengine_precision<Samples>...};
   info.create = [](const Settings& settings) {

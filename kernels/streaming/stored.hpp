@@ -67,7 +67,7 @@ class StoredOperator : public Interface {
 
 // Describes such a variant of `kernel`. Its storage depends on its settings, so it is given them.
 template <template <class Real> class Implementation>
-VariantInfo stored_variant(const char* kernel) {
+static VariantInfo stored_variant(const char* kernel) {
   return {.name = "streaming",
           .idea = "A master routes the stream to workers' bounded queues; nothing is sorted ahead",
           .parameters = engine_parameters(128),

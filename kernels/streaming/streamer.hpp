@@ -20,7 +20,7 @@ class Streamer : public Variant {
 // Registers a streamer that is a template over float and double. The telescope is the variant's
 // parameter, because a kernel's own parameters decide its inputs.
 template <template <class Real> class Implementation>
-void add_streamer(Registry& registry, VariantInfo info) {
+static void add_streamer(Registry& registry, VariantInfo info) {
   for (Parameter& parameter : telescope_parameters())
     info.parameters.push_back(std::move(parameter));
   registry.add(in_both_precisions<Implementation>("streaming", std::move(info)));

@@ -73,7 +73,7 @@ Parameter order_parameter();
 
 // Describes a variant that derives from TunedGridder.
 template <template <class Real> class Implementation>
-VariantInfo tuned_gridder(VariantInfo info) {
+static VariantInfo tuned_gridder(VariantInfo info) {
   for (const Parameter& parameter : shape_parameters()) info.parameters.push_back(parameter);
   info.threaded = true;
   info.dispatches_isa = true;
