@@ -61,6 +61,11 @@ struct PsvProblem {
   std::size_t jones_stations = 0;
   std::size_t jones_channels = 0;  // channels(), or 1 if all channels share their matrices.
 
+  // Optional, and no change to the result: uvw_m[row] is the first of a pair's positions less the
+  // second. A station has a position for each time.
+  std::span<const Vector> station_uvw_m{};
+  std::span<const std::array<std::uint32_t, 2>> station_rows{};
+
   std::size_t sources() const { return directions.size(); }
   std::size_t rows() const { return uvw_m.size(); }
   std::size_t channels() const { return frequency_hz.size(); }

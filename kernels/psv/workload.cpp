@@ -40,7 +40,7 @@ void require_room(const Settings& settings) {
   const double values = size("channels") * (settings.text("stokes") == "i" ? 1 : 4);
   const double places =
       std::min<double>(size("rows") * size("channels"), checked_terms / size("sources"));
-  require_memory((size("sources") + size("rows")) * (16 * values + 64) + places * 72, what);
+  require_memory((size("sources") + size("rows")) * (16 * values + 128) + places * 72, what);
 }
 
 void add_channels(Workload& workload, const Settings& settings, Random random) {
@@ -55,15 +55,32 @@ void add_channels(Workload& workload, const Settings& settings, Random random) {
 }
 
 // Lengths are uniform in their logarithm.
-void add_rows(Workload& workload, const Settings& settings, Random random) {
-  workload.uvw_m.resize(settings.integer("rows"));
-  for (auto& [u, v, w] : workload.uvw_m) {
-    const double length_m = shortest_m * std::pow(longest_m / shortest_m, random.uniform());
-    const double angle = 2 * pi * random.uniform();
-    u = length_m * std::cos(angle);
-    v = length_m * std::sin(angle);
-    w = length_m * (random.uniform() - 0.5);
+Vector random_uvw_m(Random& random) {
+  const double length_m = shortest_m * std::pow(longest_m / shortest_m, random.uniform());
+  const double angle = 2 * pi * random.uniform();
+  return {length_m * std::cos(angle), length_m * std::sin(angle),
+          length_m * (random.uniform() - 0.5)};
+}
+
+// Every baseline of an array, and then of another, until there are enough.
+void add_baselines(Workload& workload, std::uint32_t stations, std::size_t rows, Random& random) {
+  std::vector<Vector>& at = workload.station_uvw_m;
+  for (std::uint32_t q = 0; workload.uvw_m.size() < rows; ++q) {
+    const auto [u, v, w] = random_uvw_m(random);
+    at.push_back({u / 2, v / 2, w / 2});
+    for (std::uint32_t p = q / stations * stations; p < q && workload.uvw_m.size() < rows; ++p) {
+      workload.station_rows.push_back({p, q});
+      workload.uvw_m.push_back({at[p][0] - at[q][0], at[p][1] - at[q][1], at[p][2] - at[q][2]});
+    }
   }
+}
+
+void add_rows(Workload& workload, const Settings& settings, Random random) {
+  const std::size_t rows = settings.integer("rows");
+  workload.uvw_m.reserve(rows);
+  if (settings.integer("stations") > 1)
+    add_baselines(workload, settings.integer("stations"), rows, random);
+  while (workload.uvw_m.size() < rows) workload.uvw_m.push_back(random_uvw_m(random));
   if (!settings.flag("smearing")) return;
   workload.uvw_m_per_s.reserve(workload.uvw_m.size());
   for (const auto& uvw_m : workload.uvw_m)
@@ -138,6 +155,8 @@ std::vector<Parameter> workload_parameters() {
   return {
       Parameter::integer("sources", 100, 1, 10'000'000, "Sources in the sky"),
       Parameter::integer("rows", 2016, 1, 100'000'000, "Baselines times integrations"),
+      Parameter::integer("stations", 0, 0, 4096,
+                         "From 2, rows are the baselines of arrays so large"),
       Parameter::integer("channels", 64, 1, 65536, "Channels between 120 and 160 MHz"),
       Parameter::choice("stokes", {"i", "full"}, "Stokes I alone, or all four correlations"),
       Parameter::flag("uneven", false, "Channels are unevenly spaced"),
@@ -164,7 +183,9 @@ PsvProblem Workload::problem() const {
           .shapes = shapes,
           .uvw_m_per_s = uvw_m_per_s,
           .integration_s = integration_s,
-          .channel_width_hz = channel_width_hz};
+          .channel_width_hz = channel_width_hz,
+          .station_uvw_m = station_uvw_m,
+          .station_rows = station_rows};
 }
 
 std::vector<std::size_t> checked_places(const PsvProblem& problem) {

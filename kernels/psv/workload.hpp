@@ -21,6 +21,8 @@ struct Workload {
   std::vector<PsvProblem::Shape> shapes;
   std::vector<PsvProblem::Vector> uvw_m;
   std::vector<PsvProblem::Vector> uvw_m_per_s;
+  std::vector<PsvProblem::Vector> station_uvw_m;
+  std::vector<std::array<std::uint32_t, 2>> station_rows;
   std::vector<double> frequency_hz;
   std::vector<double> channel_width_hz;
   std::vector<double> flux_jy;

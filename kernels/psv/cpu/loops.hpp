@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 #include "support/per_isa.hpp"
 
@@ -69,8 +70,35 @@ struct Loops {
               Real* sums);
 };
 
+constexpr int station_sources = 8;
+
+// At most station_sources sources, on one vector of channels. Here the lanes are channels.
+template <class Real>
+struct StationJob {
+  const double* directions;
+  int sources;
+  const double* half_turns_per_m;
+  int channels;
+  const Real* flux_jy;
+  std::size_t flux_stride;  // From one source to the next.
+  const double* uvw_m;
+  std::size_t first_station, stations;
+  const std::uint32_t* pairs;
+  std::size_t rows;
+  // Both start on a cache line.
+  Real* phasors;  // Room for [station][station_sources][re, im][lane].
+  Real* sums;     // [row][Stokes parameter][re, im][lane]
+};
+
+template <class Real>
+struct StationLoops {
+  int lanes;
+  void (*add)(const StationJob<Real>& job);
+};
+
 }  // namespace psv
 
 FRINGE_PER_ISA(template <class Real> psv::Loops<Real> psv_loops())
+FRINGE_PER_ISA(template <class Real> psv::StationLoops<Real> station_loops(bool full))
 
 }  // namespace fringe

@@ -27,6 +27,21 @@ inline std::optional<double> even_step_hz(std::span<const double> frequency_hz) 
   return step_hz;
 }
 
+// In place, from the sums of I, Q, U and V.
+template <class Real>
+void stokes_to_correlations(PsvProblem::Feeds feeds, std::complex<Real>* four) {
+  const bool circular = feeds == PsvProblem::Feeds::circular;
+  const std::complex<Real> total = four[0];
+  const std::complex<Real> difference = four[circular ? 3 : 1];
+  const std::complex<Real> cross = four[circular ? 1 : 2];
+  const std::complex<Real> quadrature = four[circular ? 2 : 3];
+  const std::complex<Real> turned(-quadrature.imag(), quadrature.real());
+  four[0] = total + difference;
+  four[1] = cross + turned;
+  four[2] = cross - turned;
+  four[3] = total - difference;
+}
+
 template <class Real>
 class Plan {
  public:
@@ -86,27 +101,15 @@ class Plan {
     const Tile tile = tile_at(index);
     const std::size_t lanes = loops_.lanes;
     const std::size_t count = problem_.correlations();
-    const bool circular = problem_.feeds == PsvProblem::Feeds::circular;
     for (std::size_t lane = 0; lane < std::min(lanes, rows_.size() - tile.row); ++lane) {
       Value* const out =
           &values.visibilities[((tile.row + lane) * channels_.size() + tile.channel) * count];
       const auto sum = [&](std::size_t k) {
         return Value(sums[2 * k * lanes + lane], sums[(2 * k + 1) * lanes + lane]);
       };
-      if (count == 1 || problem_.has_jones()) {
-        for (std::size_t k = 0; k < tile.channels * count; ++k) out[k] = sum(k);
-        continue;
-      }
-      for (std::size_t k = 0; k < tile.channels * count; k += 4) {
-        const Value difference = sum(k + (circular ? 3 : 1));
-        const Value cross = sum(k + (circular ? 1 : 2));
-        const Value quadrature = sum(k + (circular ? 2 : 3));
-        const Value turned(-quadrature.imag(), quadrature.real());
-        out[k] = sum(k) + difference;
-        out[k + 1] = cross + turned;
-        out[k + 2] = cross - turned;
-        out[k + 3] = sum(k) - difference;
-      }
+      for (std::size_t k = 0; k < tile.channels * count; ++k) out[k] = sum(k);
+      if (count == 1 || problem_.has_jones()) continue;
+      for (int k = 0; k < tile.channels; ++k) stokes_to_correlations(problem_.feeds, out + 4 * k);
     }
   }
 

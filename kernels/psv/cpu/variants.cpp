@@ -2,6 +2,7 @@
 // come from and in how the sums over sources are put together. Lanes are rows, so all lose on a
 // problem with fewer rows than a vector has lanes.
 #include "kernels/psv/cpu/plan.hpp"
+#include "kernels/psv/cpu/stations.hpp"
 #include "support/parallel.hpp"
 
 namespace fringe::psv {
@@ -56,6 +57,8 @@ template <class Real>
 using Sincos = Fused<Real, false>;
 template <class Real>
 using Recurrence = Fused<Real, true>;
+template <class Real>
+using Stations = ByStation<Real, Sincos<Real>>;
 
 // Takes and gives doubles, and computes all but the phases in float.
 class Mixed final : public Predictor<double> {
@@ -100,7 +103,6 @@ class Mixed final : public Predictor<double> {
 
 // Work items sum groups of sources into memory, a reduction adds the groups, and a third stage
 // reorders the result. Tiles and groups run in batches, which bounds that memory.
-// Its name differs from the CUDA class's, as GCC 12 would link the two predictor<>() as one.
 template <class Real>
 class ThreeStages final : public Predictor<Real> {
  public:
@@ -188,6 +190,11 @@ FRINGE_REGISTER(registry) {
   registry.add(predictor<Recurrence>(vectorised({
       .name = "recurrence",
       .idea = "A phase recurrence along evenly spaced channels, and sincos on others",
+  })));
+  registry.add(predictor<Stations>(vectorised({
+      .name = "stations",
+      .idea =
+          "A phasor for each station and a product for each row; sincos where phases do not factor",
   })));
   registry.add(vectorised({
       .name = "mixed",

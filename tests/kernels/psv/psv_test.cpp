@@ -103,6 +103,21 @@ TEST(Psv, CpuVariantsMatchAcrossBlocksAndBatches) {
   EXPECT_LE(outcome_of("staged", sized(133, 3, 67, batched)).work.counters.at(0).value, 32 * 1024);
 }
 
+TEST(Psv, StationsFactorsPointSourcesAndFallsBackOtherwise) {
+  in_every_form(registry().variant("psv", "stations"), [](const Changes& form, double limit) {
+    for (auto [changes, factored] :
+         {std::pair(sized(1, 2051, 1, {{"stations", 9}}), 1),
+          std::pair(sized(11, 14, 19, {{"stations", 5}, {"uneven", true}, {"stokes", "full"}}), 1),
+          std::pair(sized(3, 7, 3, {{"stations", 5}, {"gaussians", true}}), 0),
+          std::pair(sized(3, 7, 3, {{"stations", 5}, {"smearing", true}}), 0)}) {
+      changes.insert(form.begin(), form.end());
+      const Outcome outcome = outcome_of("stations", changes, 2);
+      EXPECT_LE(outcome.check.error, limit);
+      EXPECT_EQ(outcome.work.counters.at(0).value, factored);
+    }
+  });
+}
+
 TEST(Psv, TheRecurrenceSavesFlopsOnEvenChannelsAlone) {
   const auto flops = [](const char* name, bool uneven) {
     return outcome_of(name, sized(4, 1, 70, {{"uneven", uneven}}), 0).work.executed_flops;
