@@ -52,10 +52,16 @@ set_source_files_properties(kernels/gridding/positions.cpp PROPERTIES COMPILE_OP
                             SKIP_PRECOMPILE_HEADERS ON)
 include(cmake/Mpi.cmake)
 include(cmake/Cuda.cmake)
+# Each of these finds its libraries, and may add folders to FRINGE_PARTS.
+set(FRINGE_PARTS support model formats kernels harness)
+file(GLOB features CONFIGURE_DEPENDS cmake/features/*.cmake)
+foreach(feature ${features})
+  include(${feature})
+endforeach()
 include(cmake/BuildInfo.cmake)
 
 add_executable(fringebench)
-fringe_link_parts(fringebench support model formats kernels harness cli)
+fringe_link_parts(fringebench ${FRINGE_PARTS} cli)
 fringe_link_cuda(fringebench)
 if(TARGET fringe_mpi)
   add_dependencies(fringebench fringe_mpi)

@@ -97,7 +97,8 @@ def write_report(out: Path, paths: list[Path]) -> None:
         _write(out / name, _render(name, sections))
 
 
-def main(out: str, folders: list[str]) -> int:
+def main(arguments: list[str]) -> int:
+    out, *folders = arguments
     try:
         write_report(Path(out), [Path(folder) for folder in folders])
     except (InputError, OSError) as error:

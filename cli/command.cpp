@@ -16,27 +16,10 @@
 namespace fringe::cli {
 namespace {
 
-struct Command {
-  const char* name;
-  const char* summary;
-  Action (*declare)(Options&);
-  bool runs_on_every_rank = false;  // Under mpirun the others run on rank 0 alone.
-};
-
-constexpr std::array commands{
-    Command{"list", "Show the kernels, their variants and their parameters", list_command},
-    Command{"machine", "Show this machine's topology, and measure its ceilings", machine_command},
-    Command{"run", "Check and measure variants of a kernel", run_command},
-    Command{"sweep", "Check and measure the points of a sweep file", sweep_command},
-    Command{"report", "Make a page of plots and rankings from result folders", report_command},
-    Command{"generate", "Write the SOW's snapshot as HDF5 files", generate_command},
-    Command{"degrid", "Read the values of a visibility file off a grid", degrid_command},
-    Command{"predict", "Compute the values of a visibility file from a sky model", predict_command},
-    Command{"image", "Grid a visibility file, and transform the grid to an image", image_command,
-            true},
-    Command{"locality", "Predict the misses, memory and time of a cache of Aw-kernels",
-            locality_command},
-};
+std::vector<Command>& commands() {
+  static std::vector<Command> added;
+  return added;
+}
 
 // The parser's complaint names the first thing that it missed, which a misspelling often explains.
 std::string explain(const CLI::App& program, const CLI::ParseError& error) {
@@ -51,7 +34,7 @@ std::string explain(const CLI::App& program, const CLI::ParseError& error) {
       return unknown_name("option", word.substr(0, word.find('=')), known);
     if (!chosen.empty()) continue;
     known.clear();
-    for (const Command& command : commands) known.emplace_back(command.name);
+    for (const Command& command : commands()) known.emplace_back(command.name);
     return unknown_name("command", word, known);
   }
   return std::string(error.what()) + "; see fringebench " +
@@ -59,6 +42,12 @@ std::string explain(const CLI::App& program, const CLI::ParseError& error) {
 }
 
 }  // namespace
+
+bool add_command(const Command& command) noexcept {
+  commands().push_back(command);
+  std::ranges::sort(commands(), {}, [](const Command& each) { return std::string(each.name); });
+  return true;
+}
 
 template <class T>
 void Options::add(const std::string& names, const std::string& value_name, T& target,
@@ -74,6 +63,8 @@ void Options::add(const std::string& names, const std::string& value_name, T& ta
 template void Options::add(const std::string&, const std::string&, int&, const std::string&, Need);
 template void Options::add(const std::string&, const std::string&, double&, const std::string&,
                            Need);
+template void Options::add(const std::string&, const std::string&, std::optional<double>&,
+                           const std::string&, Need);
 template void Options::add(const std::string&, const std::string&, std::optional<int>&,
                            const std::string&, Need);
 template void Options::add(const std::string&, const std::string&, std::string&, const std::string&,
@@ -94,7 +85,7 @@ int dispatch(int argc, const char* const* argv, Registry& registry) {
   const char* const plugin_help = "Load more variants from a shared library; may be repeated";
   Options(program).add("--plugin", "FILE", plugins[0], plugin_help);
   std::map<std::string, Action> actions;
-  for (const Command& command : commands) {
+  for (const Command& command : commands()) {
     Options options(*program.add_subcommand(command.name, command.summary));
     actions[command.name] = command.declare(options);
     options.add("--plugin", "FILE", plugins[1], plugin_help);
@@ -109,7 +100,7 @@ int dispatch(int argc, const char* const* argv, Registry& registry) {
     throw InputError(explain(program, error));
   }
   const std::string name = program.get_subcommands().at(0)->get_name();
-  if (std::ranges::find(commands, name, &Command::name)->runs_on_every_rank) {
+  if (std::ranges::find(commands(), name, &Command::name)->runs_on_every_rank) {
     ranks::join();
   } else if (launched.count > 1) {
     if (launched.index > 0) return 0;

@@ -42,17 +42,15 @@ struct Context {
 // Runs after parsing, and returns the exit status.
 using Action = std::function<int(const Context&)>;
 
-// Each declares its options, and returns what to do with them.
-Action list_command(Options& options);
-Action machine_command(Options& options);
-Action run_command(Options& options);
-Action sweep_command(Options& options);
-Action report_command(Options& options);
-Action generate_command(Options& options);
-Action image_command(Options& options);
-Action locality_command(Options& options);
-Action degrid_command(Options& options);
-Action predict_command(Options& options);
+struct Command {
+  const char* name;
+  const char* summary;
+  Action (*declare)(Options&);      // Declares the options, and returns what to do with them.
+  bool runs_on_every_rank = false;  // Under mpirun the others run on rank 0 alone.
+};
+
+// Initialise a constant with this, in the command's file.
+bool add_command(const Command& command) noexcept;
 
 // Parses the arguments, loads the plug-ins and runs the command. Throws InputError on bad usage.
 int dispatch(int argc, const char* const* argv, Registry& registry);

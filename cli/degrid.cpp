@@ -106,8 +106,6 @@ int degrid(const Arguments& arguments, const Context& context) {
   return 0;
 }
 
-}  // namespace
-
 Action degrid_command(Options& options) {
   const auto a = std::make_shared<Arguments>();
   a->job.declare(options);
@@ -117,4 +115,8 @@ Action degrid_command(Options& options) {
   return [a](const Context& context) { return degrid(*a, context); };
 }
 
+const bool has_degrid =
+    add_command({"degrid", "Read the values of a visibility file off a grid", degrid_command});
+
+}  // namespace
 }  // namespace fringe::cli

@@ -87,8 +87,6 @@ int generate(const Arguments& arguments) {
   return 0;
 }
 
-}  // namespace
-
 Action generate_command(Options& options) {
   const auto arguments = std::make_shared<Arguments>();
   options.add("what", "snapshot", arguments->what, "What to generate", Need::required);
@@ -101,4 +99,8 @@ Action generate_command(Options& options) {
   return [arguments](const Context&) { return generate(*arguments); };
 }
 
+const bool has_generate =
+    add_command({"generate", "Write the SOW's snapshot as HDF5 files", generate_command});
+
+}  // namespace
 }  // namespace fringe::cli

@@ -44,8 +44,6 @@ int image(const Arguments& arguments, const Context& context) {
   return 0;
 }
 
-}  // namespace
-
 Action image_command(Options& options) {
   const auto a = std::make_shared<Arguments>();
   a->job.declare(options);
@@ -64,4 +62,8 @@ Action image_command(Options& options) {
   return [a](const Context& context) { return image(*a, context); };
 }
 
+const bool has_image = add_command(
+    {"image", "Grid a visibility file, and transform the grid to an image", image_command, true});
+
+}  // namespace
 }  // namespace fringe::cli

@@ -113,8 +113,6 @@ void print(const Registry& registry) {
   for (const auto& [name, reason] : unavailable()) fmt::print("  {}: {}\n", name, reason);
 }
 
-}  // namespace
-
 Action list_command(Options& options) {
   const auto as_json = std::make_shared<bool>();
   options.flag("--json", *as_json, "Print JSON");
@@ -128,4 +126,8 @@ Action list_command(Options& options) {
   };
 }
 
+const bool has_list =
+    add_command({"list", "Show the kernels, their variants and their parameters", list_command});
+
+}  // namespace
 }  // namespace fringe::cli

@@ -119,8 +119,6 @@ int predict(const Arguments& arguments, const Context& context) {
   return 0;
 }
 
-}  // namespace
-
 Action locality_command(Options& options) {
   const auto a = std::make_shared<Arguments>();
   options.add("input", "VIS.h5", a->visibilities, "The visibilities", Need::required);
@@ -140,4 +138,8 @@ Action locality_command(Options& options) {
   return [a](const Context& context) { return predict(*a, context); };
 }
 
+const bool has_locality = add_command(
+    {"locality", "Predict the misses, memory and time of a cache of Aw-kernels", locality_command});
+
+}  // namespace
 }  // namespace fringe::cli

@@ -104,8 +104,6 @@ int show(const Arguments& arguments, const Context& context) {
   return 0;
 }
 
-}  // namespace
-
 Action machine_command(Options& options) {
   const auto arguments = std::make_shared<Arguments>();
   options.flag("--json", arguments->as_json, "Print what machine.json holds");
@@ -114,4 +112,8 @@ Action machine_command(Options& options) {
   return [arguments](const Context& context) { return show(*arguments, context); };
 }
 
+const bool has_machine = add_command(
+    {"machine", "Show this machine's topology, and measure its ceilings", machine_command});
+
+}  // namespace
 }  // namespace fringe::cli

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "fringe/error.hpp"
+#include "harness/counters/source.hpp"
 #include "harness/progress.hpp"
 #include "harness/ranking.hpp"
 #include "harness/supervisor.hpp"
@@ -43,6 +44,8 @@ void Measuring::declare(Options& options) {
               "Fail a point with more resident memory, such as 4G (default: 90 % of what is free)");
   options.add("--ceilings", "FILE", ceilings,
               "Take the ceilings from this machine.json instead of measuring them");
+  options.add("--counters", "LIST", counters,
+              "Sources of counters: auto (the default), none, or names that `machine` lists");
   options.flag("--nsight", nsight, "Also read a GPU's hardware counters, in a pass under ncu");
   options.flag("--dry-run", dry_run, "List the points, and measure nothing");
 }
@@ -66,8 +69,9 @@ int Measuring::perform(Sweep sweep, const Context& context) const {
     return 0;
   }
   if (out.empty()) throw InputError("--out is required; name a folder for the results");
-  const std::vector<Record> records = run_sweep(sweep, context.registry, topology,
-                                                {out, context.plugins, limits, ceilings, nsight});
+  const std::vector<Record> records =
+      run_sweep(sweep, context.registry, topology,
+                {out, context.plugins, limits, ceilings, nsight, chosen_sources(counters)});
   if (!sweep.question.empty()) fmt::print("{}\n", sweep.question);
   fmt::print("{}: {}Records are in {}\n", sweep.kernel, ranking_table(records), out);
   return std::ranges::any_of(records, &Record::fails_the_run) ? 1 : 0;

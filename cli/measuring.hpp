@@ -15,6 +15,7 @@ struct Measuring {
   double timeout_s = 600;
   std::string max_memory;
   std::string ceilings;
+  std::string counters = "auto";
   bool dry_run = false;
   bool nsight = false;
 

@@ -322,8 +322,6 @@ int predict(const Arguments& arguments, const Context& context) {
   return 0;
 }
 
-}  // namespace
-
 Action predict_command(Options& options) {
   const auto a = std::make_shared<Arguments>();
   options.add("input", "VIS.h5", a->visibilities, "The coordinates", Need::required);
@@ -342,4 +340,8 @@ Action predict_command(Options& options) {
   return [a](const Context& context) { return predict(*a, context); };
 }
 
+const bool has_predict = add_command(
+    {"predict", "Compute the values of a visibility file from a sky model", predict_command});
+
+}  // namespace
 }  // namespace fringe::cli

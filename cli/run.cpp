@@ -2,6 +2,7 @@
 #include "support/text.hpp"
 
 namespace fringe::cli {
+namespace {
 
 Action run_command(Options& options) {
   struct Arguments {
@@ -26,4 +27,7 @@ Action run_command(Options& options) {
   };
 }
 
+const bool has_run = add_command({"run", "Check and measure variants of a kernel", run_command});
+
+}  // namespace
 }  // namespace fringe::cli

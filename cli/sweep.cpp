@@ -2,6 +2,7 @@
 #include "harness/sweep_file.hpp"
 
 namespace fringe::cli {
+namespace {
 
 Action sweep_command(Options& options) {
   struct Arguments {
@@ -16,4 +17,8 @@ Action sweep_command(Options& options) {
   };
 }
 
+const bool has_sweep =
+    add_command({"sweep", "Check and measure the points of a sweep file", sweep_command});
+
+}  // namespace
 }  // namespace fringe::cli

@@ -82,10 +82,11 @@ void from_json(const Json& json, Counter& value) {
 }
 
 FRINGE_FIELDS(InputSummary, found, warnings)
+FRINGE_FIELDS(Table, rows, origin, reason)
 FRINGE_FIELDS(Record, schema, point, kernel, variant, params, input_checksum, status, reason,
               warnings, error, tolerance, checked_fraction, items, seconds, passes_per_repetition,
               prepare_seconds, peak_bytes, flops, executed_flops, ceiling_flops_per_second,
-              threads_used, isa_used, cpus, counters)
+              threads_used, isa_used, cpus, counters, tables)
 FRINGE_FIELDS(FmaCeiling, precision, isa, threads, flops_per_second, theoretical)
 FRINGE_FIELDS(BandwidthCeiling, level, access, threads, working_set_bytes, rate)
 FRINGE_FIELDS(CeilingCheck, name, passed, detail)

@@ -24,6 +24,7 @@ Json json_of(const Value& value);
 FRINGE_JSON(Settings);
 FRINGE_JSON(Counter);
 FRINGE_JSON(InputSummary);
+FRINGE_JSON(Table);
 FRINGE_JSON(Record);
 FRINGE_JSON(Ceilings);
 FRINGE_JSON(GpuCeilings);

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <stdexcept>
 
+#include "harness/counters/source.hpp"
 #include "harness/gpu_passes.hpp"
 #include "support/ranks.hpp"
 #include "support/statistics.hpp"
@@ -79,14 +80,16 @@ class CheckedPasses {
  public:
   CheckedPasses(Trial& trial, double tolerance) : trial_(trial), tolerance_(tolerance) {}
 
-  double run() {
+  double run(const std::function<void()>& before = {}, const std::function<void()>& after = {}) {
     if (is_wrong()) return 0;
     trial_.reset();
     gpu::ledger().kernel_s = 0;
+    if (before) before();
     const double seconds = seconds_on_all_ranks([&] {
       const gpu::Range range("run");
       trial_.run();
     });
+    if (after) after();
     const gpu::Range range("check");
     Check check = ranks::index() == 0 ? trial_.check() : Check();
     check.error = ranks::gather(check.error)[0];
@@ -107,7 +110,8 @@ class CheckedPasses {
 
 }  // namespace
 
-void measure(Trial& trial, int repetitions, Record& record) {
+void measure(Trial& trial, int repetitions, Record& record,
+             const std::vector<std::string>& sources) {
   const double prepare_s = seconds_on_all_ranks([&] {
     const gpu::Range range("prepare");
     trial.prepare();
@@ -118,6 +122,14 @@ void measure(Trial& trial, int repetitions, Record& record) {
   const auto passes = static_cast<int>(std::clamp(least_repetition_s / warm_up_s, 1.0, max_passes));
   const std::vector<double> seconds = repeat([&] { return checked.run(); }, passes, repetitions);
 
+  for (const std::string& name : sources) {
+    const CounterSource& source = counter_source(name);
+    if (source.count && !checked.is_wrong())
+      source.count(
+          [&](const auto& before, const auto& after) { return checked.run(before, after); },
+          record);
+  }
+
   const Check& worst = checked.worst();
   const Work work = work_of_all_ranks(trial);
   if (std::isfinite(worst.error)) record.error = worst.error;
@@ -127,6 +139,8 @@ void measure(Trial& trial, int repetitions, Record& record) {
   record.executed_flops = work.executed_flops;
   if (checked.is_wrong()) {
     record.status = "wrong";
+    record.counters.clear();
+    record.tables.clear();
     const std::string fault =
         record.error ? fmt::format("error {:.2g} is above {:.2g}", worst.error, record.tolerance)
                      : "the output is not finite";

@@ -8,6 +8,8 @@ namespace fringe {
 // Prepares, warms up, and repeats, checking the output of every pass against `record.tolerance`.
 // Fills in the status and the measurements. Every rank calls it with a trial on its own part of the
 // inputs, and rank 0 ends each pass with the whole output.
-void measure(Trial& trial, int repetitions, Record& record);
+// The named `sources` of counters then get passes of their own.
+void measure(Trial& trial, int repetitions, Record& record,
+             const std::vector<std::string>& sources = {});
 
 }  // namespace fringe

@@ -11,6 +11,13 @@
 
 namespace fringe {
 
+// What does not fit a counter, such as the hottest lines. Without rows it has a reason.
+struct Table {
+  std::vector<Settings> rows;
+  Origin origin = Origin::measured;
+  std::optional<std::string> reason{};
+};
+
 struct Record {
   int schema = 1;
   std::string point;
@@ -37,6 +44,7 @@ struct Record {
   std::string isa_used;
   std::vector<int> cpus;
   std::map<std::string, Counter> counters;
+  std::map<std::string, Table> tables;
 
   bool fails_the_run() const { return status == "wrong" || status == "failed"; }
 };

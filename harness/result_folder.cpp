@@ -93,8 +93,9 @@ std::vector<Record> ResultFolder::records() {
     };
     try {
       if (!line.empty()) {
-        const Json json = Json::parse(line);
+        Json json = Json::parse(line);
         require_schema(json, place);
+        json.emplace("tables", Json::object());
         records.push_back(json.get<Record>());
         // The ranking needs these two.
         records.back().params.integer("threads");

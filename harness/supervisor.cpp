@@ -8,6 +8,7 @@
 #include "fringe/error.hpp"
 #include "fringe/isa.hpp"
 #include "harness/common_parameters.hpp"
+#include "harness/counters/source.hpp"
 #include "harness/nsight.hpp"
 #include "harness/progress.hpp"
 #include "harness/result_folder.hpp"
@@ -159,6 +160,25 @@ class Supervisor {
     folder_.start(sweep_text(sweep_, resolution_, registry_), machine_);
   }
 
+  const Inputs& inputs_for(const Settings& settings, const fs::path& data) {
+    const std::string key = to_text(settings);
+    if (const auto found = inputs_.find({key, data}); found != inputs_.end()) return found->second;
+    const fs::path folder = folder_.make_scratch(std::to_string(scratch_count_++));
+    const Reply reply = ask_worker({{"task", "inputs"},
+                                    {"plugins", options_.plugins},
+                                    {"kernel", sweep_.kernel},
+                                    {"params", settings},
+                                    {"data", data},
+                                    {"folder", folder}},
+                                   {});
+    if (!reply.failure.empty()) {
+      throw InputError(fmt::format("{}{} (with {})",
+                                   reply.bad_input ? "" : "the worker that made the inputs ",
+                                   reply.failure, key));
+    }
+    return inputs_[{key, data}] = {folder, reply.result.at("checksum"), reply.result.at("summary")};
+  }
+
   void make_inputs(const std::vector<Point>& points) {
     std::map<std::string, Settings> wanted;
     for (const Point& point : points)
@@ -166,21 +186,7 @@ class Supervisor {
     Progress progress(wanted.size());
     for (const auto& [key, settings] : wanted) {
       progress.begin("making inputs and their right answer");
-      const fs::path folder = folder_.make_scratch(std::to_string(inputs_.size()));
-      const Reply reply = ask_worker({{"task", "inputs"},
-                                      {"plugins", options_.plugins},
-                                      {"kernel", sweep_.kernel},
-                                      {"params", settings},
-                                      {"data", sweep_.data},
-                                      {"folder", folder}},
-                                     {});
-      if (!reply.failure.empty()) {
-        throw InputError(fmt::format("{}{} (with {})",
-                                     reply.bad_input ? "" : "the worker that made the inputs ",
-                                     reply.failure, key));
-      }
-      const Inputs& inputs =
-          inputs_[key] = {folder, reply.result.at("checksum"), reply.result.at("summary")};
+      const Inputs& inputs = inputs_for(settings, sweep_.data);
       if (resolution_.input_checksums.try_emplace(key, inputs.checksum).first->second !=
           inputs.checksum) {
         throw InputError(
@@ -211,8 +217,8 @@ class Supervisor {
     return record;
   }
 
-  Record measure(const Point& point) const {
-    const Inputs& inputs = inputs_.at(to_text(input_settings(point)));
+  Record measure(const Point& point) {
+    const Inputs& inputs = inputs_for(input_settings(point), sweep_.data);
     const VariantInfo& variant = registry_.variant(sweep_.kernel, point.variant);
     Record record = blank_record(point, inputs, variant);
     record.reason = why_unavailable(variant, point.params);
@@ -224,7 +230,8 @@ class Supervisor {
                  {"plugins", options_.plugins},
                  {"record", record},
                  {"folder", inputs.folder},
-                 {"repetitions", sweep_.repetitions}};
+                 {"repetitions", sweep_.repetitions},
+                 {"sources", options_.sources}};
     const Reply reply =
         ask_worker(request, options_.limits, {ranks_of(point.params), record.threads_used});
     if (reply.failure.empty()) {
@@ -238,9 +245,27 @@ class Supervisor {
       record.reason = reply.failure;
     }
     if (reply.peak_bytes > 0) record.peak_bytes = reply.peak_bytes;
+    if (record.status == "ok") add_counters(point, request, record);
     if (options_.nsight && record.status == "ok" && gpu::is_gpu_variant(record.variant))
       add_nsight_counters(std::move(request), inputs.folder / "nsight.csv", record);
     return record;
+  }
+
+  void add_counters(const Point& point, const Json& request, Record& record) {
+    const auto inputs = [&](const Settings& others, bool generated) {
+      Point changed = point;
+      for (const auto& [name, value] : others.values()) changed.params.set(name, value);
+      return inputs_for(input_settings(changed), generated ? "" : sweep_.data).folder;
+    };
+    for (const std::string& name : options_.sources) {
+      const CounterSource& source = counter_source(name);
+      if (!source.supervise) continue;
+      const fs::path scratch = folder_.make_scratch(std::to_string(scratch_count_++));
+      source.supervise({kernel_, registry_.variant(sweep_.kernel, point.variant), machine_,
+                        options_.limits, request, inputs, scratch},
+                       record);
+      fs::remove_all(scratch);
+    }
   }
 
   void add_nsight_counters(Json request, const fs::path& log, Record& record) const {
@@ -269,7 +294,8 @@ class Supervisor {
   Resolution resolution_;
   Machine machine_;
   ResultFolder folder_;
-  std::map<std::string, Inputs> inputs_;  // By the text of their settings.
+  std::map<std::pair<std::string, fs::path>, Inputs> inputs_;  // By settings and data.
+  int scratch_count_ = 0;
 };
 
 }  // namespace

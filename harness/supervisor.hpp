@@ -11,8 +11,9 @@ struct RunOptions {
   std::filesystem::path out;
   std::vector<std::filesystem::path> plugins;
   Limits limits;
-  std::filesystem::path ceilings;  // A machine.json to take them from, instead of measuring.
-  bool nsight = false;             // Add a pass under Nsight Compute to each point on a GPU.
+  std::filesystem::path ceilings;      // A machine.json to take them from, instead of measuring.
+  bool nsight = false;                 // Add a pass under Nsight Compute to each point on a GPU.
+  std::vector<std::string> sources{};  // Of counters.
 };
 
 // Measures the points that the folder does not hold yet, and returns the records of all. Every

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "harness/builtins.hpp"
+#include "harness/counters/source.hpp"
 #include "harness/measure.hpp"
 #include "harness/worker_process.hpp"
 #include "support/files.hpp"
@@ -29,7 +30,7 @@ Json write_inputs(const Registry& registry, const Json& request, const Topology&
   return {{"summary", summary}, {"checksum", checksum_of_text(checksums)}};
 }
 
-Record measure_point(const Registry& registry, const Json& request, const Topology& topology) {
+Json measure_point(const Registry& registry, const Json& request, const Topology& topology) {
   auto record = request.at("record").get<Record>();
   const Settings& settings = record.params;
   if (gpu::is_gpu_variant(record.variant) && !gpu::why_not_built()) {
@@ -55,8 +56,10 @@ Record measure_point(const Registry& registry, const Json& request, const Topolo
       registry.kernel(record.kernel)
           .open(settings, request.at("folder").get<fs::path>(),
                 registry.variant(record.kernel, record.variant).create(settings));
+  if (request.contains("source"))
+    return counter_source(request.at("source")).serve(*trial, request);
   if (request.at("repetitions") > 0) {
-    measure(*trial, request.at("repetitions"), record);
+    measure(*trial, request.at("repetitions"), record, request.at("sources"));
   } else {
     // One bare pass, for a profiler.
     trial->prepare();

@@ -13,7 +13,7 @@ target_compile_options(host_cuda PRIVATE -O1 -Wno-unknown-pragmas -fno-strict-al
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(unit_tests ${sources} kernels/gridding/conformance.cpp)
-fringe_link_parts(unit_tests support model formats kernels harness)
+fringe_link_parts(unit_tests ${FRINGE_PARTS})
 target_link_libraries(unit_tests PRIVATE host_cuda fringe_cuda_variants GTest::gmock RAPIDCHECK::rapidcheck)
 target_compile_definitions(unit_tests PRIVATE FRINGE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 # Optimising the tests would take far longer than running them.

@@ -51,7 +51,7 @@ def store(folder, records):
 
 def report(folder):
     """In this process, which has matplotlib loaded already."""
-    assert main(str(folder / "report"), [str(folder)]) == 0
+    assert main([str(folder / "report"), str(folder)]) == 0
     return Page(folder / "report")
 
 
@@ -158,7 +158,7 @@ def test_a_damaged_folder_is_refused(folder, capsys, name, contents, message):
         store(folder, [records_in(folder)[0] | contents])
     else:
         (folder / name).write_text(contents)
-    assert main(str(folder / "report"), [str(folder)]) == 2
+    assert main([str(folder / "report"), str(folder)]) == 2
     refused = capsys.readouterr().err
     assert str(folder / name) in refused
     assert message in refused

@@ -29,6 +29,9 @@ ENVIRONMENT = {
 
 
 def command(*words):
+    # Counters take passes of their own, so tests that want them ask.
+    if {"run", "sweep"} & set(words) and "--counters" not in words:
+        words = (*words, "--counters", "none")
     return [str(word) for word in (PROGRAM, *words)]
 
 
