@@ -1,0 +1,1 @@
+"""Decides whether new results are worse than earlier ones. See docs/regressions.md."""

@@ -1,0 +1,115 @@
+"""A comparison as text for a terminal, as Markdown and as JUnit XML."""
+
+import math
+import re
+from collections import Counter
+from xml.etree import ElementTree
+
+from analysis.gate.rules import PREPARE
+from analysis.gate.verdicts import PREPARE_FLOOR_S, Comparison, Finding, Verdict
+from analysis.units import MISSING, with_prefix
+
+COLUMNS = ("Verdict", "Point", "Quantity", "Base", "New", "Ratio", "95 % interval", "Detail")
+MAX_MARKDOWN_ROWS = 100  # In each table, because a comment on a pull request is limited in size.
+_HEADLINES = {0: "No regression", 1: "The check failed", 3: "Cannot decide"}
+
+
+def _plain(text: str) -> str:
+    """Keep text on its line, without the characters that XML forbids or a terminal obeys."""
+    return "".join(c if c.isprintable() else "?" for c in " ".join(text.split()))
+
+
+def _escaped(text: str) -> str:
+    text = re.sub(r"([\\`*\[\]|#$~@]|(?<!\w)_)", r"\\\1", _plain(text))
+    return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+
+
+def _ratio(log: float) -> str:
+    return f"{math.exp(log):.3f}" if log < math.log(1e6) else "inf"
+
+
+def _amount(finding: Finding, value: float | None) -> str:
+    if finding.metric is None or value is None:
+        return MISSING
+    is_floor = finding.metric is PREPARE and math.isclose(value, PREPARE_FLOOR_S)
+    return ("under " if is_floor else "") + with_prefix(value, finding.metric.unit)
+
+
+def _row(comparison: Comparison, finding: Finding) -> list[str]:
+    ratio = finding.log_ratio
+    return [
+        finding.verdict.value,
+        _plain(comparison.name_of(finding.record)),
+        finding.metric.name if finding.metric else "status",
+        _amount(finding, finding.base),
+        _amount(finding, finding.new),
+        _ratio(ratio.value) if ratio else MISSING,
+        " to ".join(map(_ratio, ratio.interval())) if ratio else MISSING,
+        _plain(finding.detail),
+    ]
+
+
+def _rows(comparison: Comparison) -> list[list[str]]:
+    order = list(Verdict)
+    findings = sorted(comparison.findings, key=lambda finding: order.index(finding.verdict))
+    return [_row(comparison, finding) for finding in findings]
+
+
+def headline(comparison: Comparison) -> str:
+    counts = Counter(finding.verdict for finding in comparison.findings)
+    tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict if counts[verdict])
+    return f"{_HEADLINES[comparison.status]}: {tally}"
+
+
+def as_text(comparison: Comparison) -> str:
+    rows = [list(COLUMNS), *_rows(comparison)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    return "\n".join([*lines, "", *map(_plain, comparison.notes), headline(comparison), ""])
+
+
+def _table(rows: list[list[str]]) -> list[str]:
+    cells = [list(COLUMNS), ["---"] * len(COLUMNS), *rows[:MAX_MARKDOWN_ROWS]]
+    lines = ["| " + " | ".join(map(_escaped, row)) + " |" for row in cells]
+    if len(rows) > MAX_MARKDOWN_ROWS:
+        lines += ["", f"{len(rows) - MAX_MARKDOWN_ROWS} more rows are in the command's output."]
+    return [*lines, ""]
+
+
+def as_markdown(comparison: Comparison) -> str:
+    rows = _rows(comparison)
+    lines = [f"### {headline(comparison)}", ""]
+    lines += [*(f"- {_escaped(note)}" for note in comparison.notes), ""]
+    if notable := [row for row in rows if row[0] != Verdict.PASSED]:
+        lines += _table(notable)
+    if passed := [row for row in rows if row[0] == Verdict.PASSED]:
+        lines += [f"<details><summary>{len(passed)} passed</summary>", ""]
+        lines += [*_table(passed), "</details>", ""]
+    return "\n".join(lines)
+
+
+def as_junit(comparison: Comparison) -> str:
+    """Make a test case of each finding. An undecided one is an error, so it cannot look passed."""
+    root = ElementTree.Element("testsuites")
+    suite = ElementTree.SubElement(root, "testsuite", name="fringebench compare")
+    others = {Verdict.UNDECIDED: "error", Verdict.NOT_COMPARED: "skipped"}
+    for finding in comparison.findings:
+        verdict, point, quantity, base, new, ratio, interval, detail = _row(comparison, finding)
+        case = ElementTree.SubElement(
+            suite, "testcase", classname=_plain(finding.record.kernel), name=f"{point}: {quantity}"
+        )
+        figures = f"{base} to {new}, ratio {ratio} ({interval})" if finding.log_ratio else ""
+        message = ": ".join(filter(None, (verdict, figures, detail)))
+        if tag := "failure" if finding.verdict.fails else others.get(finding.verdict):
+            ElementTree.SubElement(case, tag, message=message)
+        else:
+            ElementTree.SubElement(case, "system-out").text = message
+    if comparison.status == 3 and suite.find("*/error") is None:
+        case = ElementTree.SubElement(suite, "testcase", classname="compare", name="any point")
+        ElementTree.SubElement(case, "error", message="no point could be compared")
+    suite.set("tests", str(len(suite)))
+    for name, tag in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
+        suite.set(name, str(len(suite.findall(f"*/{tag}"))))
+    ElementTree.SubElement(suite, "system-out").text = "\n".join(map(_plain, comparison.notes))
+    ElementTree.indent(root)
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(root, "unicode")}\n'

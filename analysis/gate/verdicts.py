@@ -1,0 +1,228 @@
+"""Turns two sides into a verdict for each point and quantity. Ratios are handled as logarithms."""
+
+import math
+import statistics
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+from analysis.folder import varied_names
+from analysis.gate.estimates import Estimate, holm, trimmed_mean, with_assumed_noise
+from analysis.gate.rules import METRICS, PREPARE, TIME, Metric, Rules
+from analysis.gate.sides import BUILD_FACTS, MACHINE_FACTS, Match, Runs, Side, differences, match
+from analysis.records import Record
+
+SIGNIFICANCE = 0.05  # On both sides, over all comparisons together.
+RESOLUTION = 3  # A pass rules out a change of this many thresholds.
+LEAST_RUNS = 3
+LEAST_REPETITIONS = 3
+PREPARE_FLOOR_S = 5e-3  # It is timed once, and one interruption can take about this long.
+
+
+class Verdict(StrEnum):
+    """Gravest first."""
+
+    WRONG = "wrong"
+    FAILED = "failed"
+    VANISHED = "vanished"
+    REGRESSED = "regressed"
+    UNDECIDED = "undecided"
+    ACCEPTED = "accepted"
+    IMPROVED = "improved"
+    NOT_COMPARED = "not compared"
+    PASSED = "passed"
+
+    @property
+    def fails(self) -> bool:
+        return self in (Verdict.WRONG, Verdict.FAILED, Verdict.VANISHED, Verdict.REGRESSED)
+
+
+@dataclass(frozen=True)
+class Finding:
+    record: Record
+    verdict: Verdict
+    detail: str = ""
+    metric: Metric | None = None  # None if it is about the point's status.
+    base: float | None = None
+    new: float | None = None
+    log_ratio: Estimate | None = None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    findings: list[Finding]
+    notes: list[str]
+    varied: dict[str, list[str]]  # By kernel, the parameters that tell its points apart.
+
+    def name_of(self, record: Record) -> str:
+        settings = record.settings(self.varied[record.kernel])
+        return f"{record.kernel} {record.variant} {settings}".strip()
+
+    @property
+    def status(self) -> int:
+        if any(finding.verdict.fails for finding in self.findings):
+            return 1
+        is_open = any(finding.verdict is Verdict.UNDECIDED for finding in self.findings)
+        return 3 if is_open or not any(finding.log_ratio for finding in self.findings) else 0
+
+
+def _values(record: Record, metric: Metric) -> tuple[float, ...]:
+    if record.timing is None:
+        return ()
+    if metric is TIME:
+        return record.timing.seconds
+    if metric is PREPARE:
+        return (max(record.timing.prepare_s, PREPARE_FLOOR_S),)
+    return (record.peak_bytes,) if record.peak_bytes else ()
+
+
+def _logs(runs: Runs, metric: Metric) -> dict[str, list[float]]:
+    logs = {name: list(map(math.log, _values(record, metric))) for name, record in runs.items()}
+    return {name: values for name, values in logs.items() if values}
+
+
+def _level(logs: dict[str, list[float]], noise: float) -> Estimate:
+    if len(logs) >= LEAST_RUNS:
+        return trimmed_mean([statistics.median(values) for values in logs.values()])
+    return with_assumed_noise([value for values in logs.values() for value in values], noise)
+
+
+def _measure(pair: Match, metric: Metric, noise: float, is_interleaved: bool) -> Finding:
+    """Estimate the ratio. One that has a `log_ratio` is yet to be judged."""
+    base, new = _logs(pair.base, metric), _logs(pair.new, metric)
+    if not base or not new:
+        verdict = Verdict.UNDECIDED if base else Verdict.NOT_COMPARED
+        return Finding(pair.record, verdict, f"{'NEW' if base else 'BASE'} has no value", metric)
+    before, after = _level(base, noise), _level(new, noise)
+    finding = Finding(
+        pair.record, Verdict.UNDECIDED, "", metric, math.exp(before.value), math.exp(after.value)
+    )
+    count = min(sum(map(len, logs.values())) for logs in (base, new))
+    if metric is TIME and count < LEAST_REPETITIONS:
+        return replace(finding, detail=f"too few repetitions: {count} of {LEAST_REPETITIONS}")
+    rounds = base.keys() & new.keys()
+    if is_interleaved and len(rounds) >= LEAST_RUNS:
+        ratios = [statistics.median(new[name]) - statistics.median(base[name]) for name in rounds]
+        return replace(finding, log_ratio=trimmed_mean(ratios))
+    return replace(finding, log_ratio=after.minus(before))
+
+
+def _status(pair: Match, rules: Rules) -> Finding | None:
+    """Give the verdict on a point that cannot be timed on both sides."""
+    before, after = ({r.status: r for r in runs.values()} for runs in (pair.base, pair.new))
+    for status in ("wrong", "failed"):
+        if status in after:
+            if status in before and "ok" not in before:
+                return Finding(pair.record, Verdict.NOT_COMPARED, f"{status} on both sides")
+            return Finding(pair.record, Verdict(status), after[status].reason)
+    if "ok" in after:
+        if "ok" in before:
+            return None
+        detail = f"was {' or '.join(before)} in BASE" if before else "only in NEW"
+        return Finding(pair.record, Verdict.NOT_COMPARED, detail)
+    if before.keys() <= {"skipped"}:
+        return Finding(pair.record, Verdict.NOT_COMPARED, "skipped")
+    if rule := rules.removal(pair.record):
+        return Finding(pair.record, Verdict.ACCEPTED, f"vanished: {rule.reason}")
+    if after:
+        return Finding(pair.record, Verdict.VANISHED, f"skipped: {after['skipped'].reason}")
+    detail = "NEW has it only with other inputs" if pair.has_other_inputs else "not in NEW"
+    return Finding(pair.record, Verdict.VANISHED, detail)
+
+
+def _allowance(finding: Finding, metric: Metric, rules: Rules) -> float:
+    rule = rules.acceptance(finding.record, metric)
+    return math.log1p(rule.percents[metric.key] / 100) if rule else 0.0
+
+
+def _judge(
+    finding: Finding, metric: Metric, ratio: Estimate, p_value: float, rules: Rules
+) -> tuple[Verdict, str]:
+    threshold = rules.threshold(finding.record, metric)
+    allowance = _allowance(finding, metric, rules)
+    low, high = ratio.interval()
+    if ratio.value - allowance > math.log1p(threshold):
+        beyond = " beyond what was accepted" if allowance else ""
+        if p_value < SIGNIFICANCE:
+            return Verdict.REGRESSED, f"over the threshold of {100 * threshold:g} %{beyond}"
+        if low > allowance:
+            return Verdict.UNDECIDED, "looks worse, but could be chance among so many comparisons"
+    if high - allowance > math.log1p(RESOLUTION * threshold):
+        return Verdict.UNDECIDED, f"too noisy to rule out {100 * RESOLUTION * threshold:g} % more"
+    rule = rules.acceptance(finding.record, metric)
+    if rule and ratio.value > math.log1p(threshold):
+        return Verdict.ACCEPTED, rule.reason
+    if p_value < SIGNIFICANCE and high < 0 and -ratio.value > math.log1p(threshold):
+        return Verdict.IMPROVED, ""
+    return Verdict.PASSED, ""
+
+
+def _judge_all(findings: list[Finding], rules: Rules, is_comparable: bool) -> list[Finding]:
+    tests = [
+        (index, f, f.metric, f.log_ratio)
+        for index, f in enumerate(findings)
+        if f.metric and f.log_ratio
+    ]
+    p_values = holm([ratio.p_value(_allowance(f, metric, rules)) for _, f, metric, ratio in tests])
+    judged = list(findings)
+    for (index, finding, metric, ratio), p_value in zip(tests, p_values, strict=True):
+        verdict, detail = (
+            _judge(finding, metric, ratio, p_value, rules)
+            if is_comparable
+            else (Verdict.UNDECIDED, "different machines")
+        )
+        judged[index] = replace(finding, verdict=verdict, detail=detail)
+    return judged
+
+
+def _rules_in_force(rules: Rules, base: Side, pairs: list[Match], notes: list[str]) -> Rules:
+    accepted = []
+    for rule in rules.accepted:
+        if all(commit.startswith(rule.base_commit) for commit in base.fact("Commit")):
+            accepted.append(rule)
+        else:
+            notes.append(f"{rule.place} is for another base commit, and is not applied.")
+    for rule in rules.thresholds + accepted:
+        if not any(rule.matches(pair.record) for pair in pairs):
+            notes.append(f"{rule.place} matches no point.")
+    return replace(rules, accepted=accepted)
+
+
+def _method(pairs: list[Match], rules: Rules, is_interleaved: bool) -> list[str]:
+    runs = min((min(len(p.base), len(p.new)) for p in pairs if p.base and p.new), default=0)
+    if runs >= LEAST_RUNS:
+        kind = "interleaved rounds" if is_interleaved else "runs on each side"
+        return [f"The noise was measured over {runs} {kind}."]
+    assumed = ", ".join(f"{m.name} {100 * rules.noise(m):g} %" for m in METRICS)
+    note = (
+        f"With fewer than {LEAST_RUNS} runs on a side, the noise between runs is assumed "
+        f"({assumed}). A shared machine has more; interleaved rounds measure it."
+    )
+    return [note] if runs else []
+
+
+def compare(base: Side, new: Side, rules: Rules, any_machine: bool = False) -> Comparison:
+    machines = differences(base, new, MACHINE_FACTS)
+    notes = [f"The results come from different machines. {text}." for text in machines]
+    notes += [f"The builds differ. {text}." for text in differences(base, new, BUILD_FACTS)]
+    for label, side in (("BASE", base), ("NEW", new)):
+        notes += [f"{label}, {f.name}: {note}" for f in side.folders for note in f.notes]
+        if len(side.fact("Commit")) > 1:
+            notes.append(f"{label} mixes commits: {'; '.join(side.fact('Commit'))}.")
+    pairs = match(base, new, notes)
+    rules = _rules_in_force(rules, base, pairs, notes)
+    is_interleaved = bool(base.mark) and base.mark == new.mark
+    findings = []
+    by_kernel: dict[str, list[Record]] = {}
+    for pair in pairs:
+        by_kernel.setdefault(pair.record.kernel, []).append(pair.record)
+        if finding := _status(pair, rules):
+            findings.append(finding)
+        else:
+            findings += [_measure(pair, m, rules.noise(m), is_interleaved) for m in METRICS]
+    if not any(finding.log_ratio for finding in findings):
+        notes.append("No point could be compared.")
+    return Comparison(
+        _judge_all(findings, rules, any_machine or not machines),
+        notes + _method(pairs, rules, is_interleaved),
+        {kernel: varied_names(records) for kernel, records in by_kernel.items()},
+    )

@@ -1,0 +1,38 @@
+#include "cli/analysis.hpp"
+#include "cli/command.hpp"
+
+namespace fringe::cli {
+namespace {
+
+Action compare_command(Options& options) {
+  struct Arguments {
+    std::string base;
+    std::string changed;
+    std::string thresholds;
+    std::string markdown;
+    std::string junit;
+    bool any_machine = false;
+  };
+  const auto arguments = std::make_shared<Arguments>();
+  options.add("base", "DIR", arguments->base,
+              "A result folder, or a folder of them, from before the change", Need::required);
+  options.add("new", "DIR", arguments->changed, "The same from after the change", Need::required);
+  options.add("--thresholds", "FILE", arguments->thresholds,
+              "A TOML file of thresholds and accepted changes");
+  options.add("--markdown", "FILE", arguments->markdown, "Write a summary for a pull request");
+  options.add("--junit", "FILE", arguments->junit, "Write the verdicts as JUnit XML");
+  options.flag("--any-machine", arguments->any_machine,
+               "Judge the ratios even if the two sides come from different machines");
+  return [arguments](const Context&) -> int {
+    hand_over("compare",
+              {arguments->base, arguments->changed, arguments->thresholds, arguments->markdown,
+               arguments->junit, arguments->any_machine ? "any" : "same"},
+              Plots::no);
+  };
+}
+
+const bool has_compare = add_command(
+    {"compare", "Compare two result folders, and fail on a regression", compare_command});
+
+}  // namespace
+}  // namespace fringe::cli
