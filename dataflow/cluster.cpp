@@ -1,0 +1,245 @@
+#include "dataflow/cluster.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <numeric>
+
+#include "dataflow/analysis.hpp"
+
+namespace fringe::dataflow {
+namespace {
+
+// Actors, merged pair by pair. A group has the number of its first member.
+class Groups {
+ public:
+  explicit Groups(const Graph& graph)
+      : graph_(graph),
+        group_of_(graph.actors.size()),
+        members_(graph.actors.size()),
+        leaving_(graph.actors.size()) {
+    for (std::size_t actor = 0; actor < group_of_.size(); ++actor) {
+      group_of_[actor] = actor;
+      members_[actor].push_back(actor);
+    }
+    for (const Fifo& fifo : graph.fifos) {
+      if (fifo.source != fifo.target) leaving_[fifo.source].push_back(&fifo);
+    }
+  }
+
+  std::size_t of(std::size_t actor) const { return group_of_[actor]; }
+  // Empty once the group has joined another.
+  const std::vector<std::size_t>& members(std::size_t group) const { return members_[group]; }
+
+  bool has_delay(std::size_t from, std::size_t to) const {
+    return std::ranges::any_of(leaving_[from], [&](const Fifo* fifo) {
+      return fifo->delay > 0 && of(fifo->target) == to;
+    });
+  }
+
+  // Whether a directed path leads from one to the other through a third group.
+  bool has_detour(std::size_t from, std::size_t to) const {
+    std::vector<char> seen(graph_.actors.size());
+    std::vector<std::size_t> open{from};
+    seen[from] = 1;
+    while (!open.empty()) {
+      const std::size_t group = open.back();
+      open.pop_back();
+      for (const Fifo* fifo : leaving_[group]) {
+        const std::size_t next = of(fifo->target);
+        if (next == to && group != from) return true;
+        if (next == to || seen[next] != 0) continue;
+        seen[next] = 1;
+        open.push_back(next);
+      }
+    }
+    return false;
+  }
+
+  // The members of `second` will run after those of `first`.
+  void merge(std::size_t first, std::size_t second) {
+    for (const std::size_t actor : members_[second]) {
+      group_of_[actor] = first;
+      members_[first].push_back(actor);
+    }
+    members_[second].clear();
+    leaving_[first].insert(leaving_[first].end(), leaving_[second].begin(), leaving_[second].end());
+    leaving_[second].clear();
+    std::erase_if(leaving_[first], [&](const Fifo* fifo) { return of(fifo->target) == first; });
+  }
+
+ private:
+  const Graph& graph_;
+  std::vector<std::size_t> group_of_;
+  std::vector<std::vector<std::size_t>> members_;
+  std::vector<std::vector<const Fifo*>> leaving_;
+};
+
+Groups urc_groups(const Graph& flat) {
+  Groups groups(flat);
+  for (bool merged = true; merged;) {
+    merged = false;
+    for (const Fifo& fifo : flat.fifos) {
+      const std::size_t a = groups.of(fifo.source), b = groups.of(fifo.target);
+      const Count repetitions = flat.actors[a].repetitions;
+      if (a == b || repetitions == 1 || repetitions != flat.actors[b].repetitions ||
+          groups.has_delay(a, b) || groups.has_delay(b, a) || groups.has_detour(a, b) ||
+          groups.has_detour(b, a))
+        continue;
+      groups.merge(a, b);
+      merged = true;
+    }
+  }
+  return groups;
+}
+
+// The smallest divisor of `repetitions` that is at least `cores`, or else `repetitions`.
+Count firings_for(Count repetitions, Count cores) {
+  Count best = repetitions;
+  for (Count divisor = 1; divisor * divisor <= repetitions; ++divisor) {
+    if (repetitions % divisor != 0) continue;
+    if (divisor >= cores) return divisor;
+    if (repetitions / divisor >= cores) best = repetitions / divisor;
+  }
+  return best;
+}
+
+// Builds clusters one at a time, and keeps those with which the graph stays live.
+class CarefulClustering {
+ public:
+  explicit CarefulClustering(const Graph& flat) : flat_(flat) {
+    for (std::size_t actor = 0; actor < flat.actors.size(); ++actor)
+      clusters_.push_back({{actor}, Pattern::undone, flat.actors[actor].repetitions});
+  }
+
+  bool is_live(const std::vector<Cluster>& clusters) {
+    return simulator_.starved(clustered_graph(flat_, clusters)).empty();
+  }
+
+  bool try_to_add(const Cluster& cluster) {
+    std::vector<Cluster> trial;
+    for (const Cluster& old : clusters_) {
+      if (old.members[0] == cluster.members[0]) {
+        trial.push_back(cluster);
+      } else if (std::ranges::find(cluster.members, old.members[0]) == cluster.members.end()) {
+        trial.push_back(old);
+      }
+    }
+    if (cluster.pattern != Pattern::none && !is_live(trial)) return false;
+    clusters_ = std::move(trial);
+    return true;
+  }
+
+  const std::vector<Cluster>& clusters() const { return clusters_; }
+
+ private:
+  const Graph& flat_;
+  Simulator simulator_;
+  std::vector<Cluster> clusters_;
+};
+
+bool is_acyclic(const Graph& flat) {
+  // Without initial tokens, and at equal rates, exactly the cycles starve.
+  Graph bare = flat;
+  for (Actor& actor : bare.actors) actor.repetitions = 1;
+  for (Fifo& fifo : bare.fifos) {
+    fifo.produced = fifo.consumed = 1;
+    fifo.delay = 0;
+  }
+  return Simulator().starved(bare).empty();
+}
+
+}  // namespace
+
+std::vector<Cluster> scape(const Graph& flat, Count cores) {
+  const Groups groups = urc_groups(flat);
+  std::map<Count, Count> firings;
+  std::vector<Cluster> wanted;
+  for (std::size_t group = 0; group < flat.actors.size(); ++group) {
+    const std::vector<std::size_t>& members = groups.members(group);
+    if (members.empty()) continue;
+    const Count repetitions = flat.actors[group].repetitions;
+    Count& kept = firings[repetitions];
+    if (kept == 0) kept = firings_for(repetitions, cores);
+    const Pattern alone = repetitions > cores ? Pattern::srv : Pattern::none;
+    wanted.push_back(
+        {members, members.size() > 1 ? Pattern::urc : alone, kept, repetitions / kept});
+  }
+  CarefulClustering careful(flat);
+  if (careful.is_live(wanted)) return wanted;
+  for (const Cluster& cluster : wanted) {
+    if (careful.try_to_add(cluster) || cluster.pattern != Pattern::urc) continue;
+    for (const std::size_t member : cluster.members)
+      careful.try_to_add({{member}, Pattern::srv, cluster.firings, cluster.loops});
+  }
+  return careful.clusters();
+}
+
+Graph clustered_graph(const Graph& flat, const std::vector<Cluster>& clusters) {
+  Graph graph{flat.place};
+  std::vector<std::size_t> cluster_of(flat.actors.size());
+  for (const Cluster& cluster : clusters) {
+    for (const std::size_t member : cluster.members) cluster_of[member] = graph.actors.size();
+    graph.actors.push_back(
+        {.name = flat.actors[cluster.members[0]].name, .repetitions = cluster.firings});
+  }
+  for (const Fifo& fifo : flat.fifos) {
+    const std::size_t source = cluster_of[fifo.source], target = cluster_of[fifo.target];
+    if (source == target && fifo.source != fifo.target) continue;
+    Fifo& outer = graph.fifos.emplace_back(fifo);
+    outer.source = source;
+    outer.target = target;
+    outer.produced *= clusters[source].loops;
+    outer.consumed *= clusters[target].loops;
+  }
+  return graph;
+}
+
+std::optional<std::string> apgan(const Graph& flat) {
+  if (!is_acyclic(flat)) return std::nullopt;
+  Groups groups(flat);
+  std::vector<Count> repetitions;
+  std::vector<std::string> bodies;
+  for (const Actor& actor : flat.actors) {
+    repetitions.push_back(actor.repetitions);
+    bodies.push_back(actor.name);
+  }
+  const auto looped = [&](std::size_t group, Count times) {
+    const std::string& body = bodies[group];
+    if (times == 1) return body;
+    const bool is_plain =
+        groups.members(group).size() == 1 && std::isalpha(static_cast<unsigned char>(body[0])) != 0;
+    return std::to_string(times) + (is_plain ? body : '(' + body + ')');
+  };
+  // A common divisor for each FIFO between groups. It is 0 where merging would close a cycle.
+  std::vector<Count> common(flat.fifos.size());
+  for (bool merged = true; merged;) {
+    for (std::size_t index = 0; index < common.size(); ++index) {
+      const std::size_t a = groups.of(flat.fifos[index].source);
+      const std::size_t b = groups.of(flat.fifos[index].target);
+      common[index] = a == b ? 0 : std::gcd(repetitions[a], repetitions[b]);
+    }
+    for (merged = false; !merged;) {
+      const auto best = std::ranges::max_element(common);
+      if (best == common.end() || *best == 0) break;
+      const Fifo& fifo = flat.fifos[best - common.begin()];
+      const std::size_t a = groups.of(fifo.source), b = groups.of(fifo.target);
+      if (groups.has_detour(a, b)) {
+        *best = 0;
+        continue;
+      }
+      bodies[a] = looped(a, repetitions[a] / *best) + ' ' + looped(b, repetitions[b] / *best);
+      repetitions[a] = *best;
+      groups.merge(a, b);
+      merged = true;
+    }
+  }
+  std::string schedule;
+  for (std::size_t group = 0; group < bodies.size(); ++group) {
+    if (groups.members(group).empty()) continue;
+    if (!schedule.empty()) schedule += ' ';
+    schedule += looped(group, repetitions[group]);
+  }
+  return schedule;
+}
+
+}  // namespace fringe::dataflow
