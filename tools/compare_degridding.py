@@ -45,7 +45,7 @@ class Study:
         return [json.loads(line) for line in (out / "records.jsonl").read_text().splitlines()]
 
     def errors(self, sources: int) -> list[float]:
-        """Give the direct sum's and degridding's root-mean-square error, over that of the values."""
+        """Give the relative root-mean-square errors of the direct sum and of degridding."""
         home = self.home
         x, y = self.random.integers(SIDE // 4, 3 * SIDE // 4, (2, sources))
         east, north = ((pixel - SIDE // 2) * THETA / SIDE for pixel in (x, y))
