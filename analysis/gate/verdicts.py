@@ -7,7 +7,7 @@ from enum import StrEnum
 
 from analysis.folder import varied_names
 from analysis.gate.estimates import Estimate, holm, trimmed_mean, with_assumed_noise
-from analysis.gate.rules import METRICS, PREPARE, TIME, Metric, Rules
+from analysis.gate.rules import MEMORY, METRICS, PREPARE, TIME, Metric, Rules
 from analysis.gate.sides import BUILD_FACTS, MACHINE_FACTS, Match, Runs, Side, differences, match
 from analysis.records import Record
 
@@ -78,6 +78,20 @@ def _values(record: Record, metric: Metric) -> tuple[float, ...]:
 def _logs(runs: Runs, metric: Metric) -> dict[str, list[float]]:
     logs = {name: list(map(math.log, _values(record, metric))) for name, record in runs.items()}
     return {name: values for name, values in logs.items() if values}
+
+
+def _assumed_noise(pairs: list[Match], rules: Rules) -> dict[Metric, float]:
+    """A busy machine shows in the repetitions of some points, and puts every time in doubt."""
+    variances = [
+        statistics.variance(logs)
+        for pair in pairs
+        for runs in (pair.base, pair.new)
+        if len(runs) < LEAST_RUNS
+        for logs in _logs(runs, TIME).values()
+        if len(logs) > 1
+    ]
+    unrest = math.sqrt(statistics.fmean(variances or [0]))
+    return {m: math.hypot(rules.noise(m), 0 if m is MEMORY else unrest) for m in METRICS}
 
 
 def _level(logs: dict[str, list[float]], noise: float) -> Estimate:
@@ -187,12 +201,12 @@ def _rules_in_force(rules: Rules, base: Side, pairs: list[Match], notes: list[st
     return replace(rules, accepted=accepted)
 
 
-def _method(pairs: list[Match], rules: Rules, is_interleaved: bool) -> list[str]:
+def _method(pairs: list[Match], noise: dict[Metric, float], is_interleaved: bool) -> list[str]:
     runs = min((min(len(p.base), len(p.new)) for p in pairs if p.base and p.new), default=0)
     if runs >= LEAST_RUNS:
         kind = "interleaved rounds" if is_interleaved else "runs on each side"
         return [f"The noise was measured over {runs} {kind}."]
-    assumed = ", ".join(f"{m.name} {100 * rules.noise(m):g} %" for m in METRICS)
+    assumed = ", ".join(f"{m.name} {100 * noise[m]:.0f} %" for m in METRICS)
     note = (
         f"With fewer than {LEAST_RUNS} runs on a side, the noise between runs is assumed "
         f"({assumed}). A shared machine has more; interleaved rounds measure it."
@@ -211,6 +225,7 @@ def compare(base: Side, new: Side, rules: Rules, any_machine: bool = False) -> C
     pairs = match(base, new, notes)
     rules = _rules_in_force(rules, base, pairs, notes)
     is_interleaved = bool(base.mark) and base.mark == new.mark
+    noise = _assumed_noise(pairs, rules)
     findings = []
     by_kernel: dict[str, list[Record]] = {}
     for pair in pairs:
@@ -218,11 +233,11 @@ def compare(base: Side, new: Side, rules: Rules, any_machine: bool = False) -> C
         if finding := _status(pair, rules):
             findings.append(finding)
         else:
-            findings += [_measure(pair, m, rules.noise(m), is_interleaved) for m in METRICS]
+            findings += [_measure(pair, m, noise[m], is_interleaved) for m in METRICS]
     if not any(finding.log_ratio for finding in findings):
         notes.append("No point could be compared.")
     return Comparison(
         _judge_all(findings, rules, any_machine or not machines),
-        notes + _method(pairs, rules, is_interleaved),
+        notes + _method(pairs, noise, is_interleaved),
         {kernel: varied_names(records) for kernel, records in by_kernel.items()},
     )

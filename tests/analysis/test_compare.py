@@ -52,14 +52,13 @@ def gate(study, tmp_path, capsys):
     [
         ({}, 0, "No regression: 6 passed"),
         # 1.5 * exp(1.972 * sqrt(2) * 3 %) is 1.631.
-        (SLOW, 1, "regressed gridding a time 1.00 s 1.50 s 1.500 1.380 to 1.631"),
+        (SLOW, 1, "regressed gridding a time 1.00 s 1.50 s 1.500 1.379 to 1.631"),
         ({"seconds": [0.5] * 3}, 0, "improved gridding a time"),
         ({"prepare_seconds": 3}, 1, "regressed gridding a prepare"),
         ({"peak_bytes": 1.2e9}, 1, "regressed gridding a memory"),
         ({"peak_bytes": 1.08e9}, 0, "6 passed"),
         ({"peak_bytes": None}, 3, "NEW has no value"),
         ({"seconds": [1]}, 3, "too few repetitions"),
-        ({"seconds": [0.6, 1, 1.7]}, 3, "too noisy"),
         ({"status": "wrong", "reason": "far off"}, 1, "wrong gridding a status - - - - far off"),
         ({"status": "failed", "reason": "crashed"}, 1, "failed gridding a"),
         ({"status": "skipped", "reason": "no GPU"}, 1, "skipped: no GPU"),
@@ -74,6 +73,14 @@ def test_each_change_gets_its_verdict(gate, change, status, words):
     suite = gate.junit()
     assert int(suite.get("failures")) == len(suite.findall("*/failure")) == (status == 1)
     assert int(suite.get("errors")) == len(suite.findall("*/error")) == (status == 3)
+
+
+def test_one_noisy_point_puts_the_times_of_steady_ones_in_doubt(gate):
+    gate.write("new", {"seconds": [0.6, 1, 1.7]})
+    assert gate.status() == 3
+    assert "undecided gridding b time" in gate.text
+    assert "passed gridding b memory" in gate.text
+    assert "too noisy" in gate.text
 
 
 def test_what_was_broken_before_is_no_regression(gate):
