@@ -4,6 +4,7 @@
 
 #include "cli/command.hpp"
 #include "fringe/error.hpp"
+#include "harness/counters/source.hpp"
 #include "harness/progress.hpp"
 #include "support/text.hpp"
 
@@ -39,10 +40,18 @@ void print_hardware(const Machine& machine) {
            {"Memory", with_prefix(static_cast<double>(hardware.memory_bytes), "B")},
            {"Instruction sets", join(hardware.isas)},
            {"Governor", text_of(hardware.governor)},
-           {"Clock, measured", text_of(machine.ceilings.clock)},
-           {"Counters",
-            machine.hardware_counters.value.value_or("none: " + machine.hardware_counters.reason)}},
+           {"Clock, measured", text_of(machine.ceilings.clock)}},
           "ll"));
+}
+
+void print_counters() {
+  std::vector<std::vector<std::string>> rows;
+  for (const CounterSource& source : counter_sources()) {
+    const auto reason = source.why_unavailable ? source.why_unavailable() : std::nullopt;
+    rows.push_back({source.name, reason ? "unavailable" : "available", source.summary});
+    if (reason) rows.push_back({"", "", *reason});
+  }
+  fmt::print("Counters\n{}\n", format_table(rows, "lll"));
 }
 
 void print_ceilings(const Ceilings& ceilings) {
@@ -98,6 +107,7 @@ int show(const Arguments& arguments, const Context& context) {
     fmt::print("{}", to_json_text(machine));
   } else {
     print_hardware(machine);
+    print_counters();
     print_ceilings(machine.ceilings);
     print_gpu(machine.gpu);
   }

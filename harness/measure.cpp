@@ -7,7 +7,7 @@
 #include <cmath>
 #include <stdexcept>
 
-#include "harness/counters/source.hpp"
+#include "harness/counters/meter.hpp"
 #include "harness/gpu_passes.hpp"
 #include "support/ranks.hpp"
 #include "support/statistics.hpp"
@@ -84,7 +84,11 @@ class CheckedPasses {
     if (is_wrong()) return 0;
     trial_.reset();
     gpu::ledger().kernel_s = 0;
-    if (before) before();
+    if (before) {
+      // Waiting for another rank's reset is not to be counted.
+      ranks::barrier();
+      before();
+    }
     const double seconds = seconds_on_all_ranks([&] {
       const gpu::Range range("run");
       trial_.run();
@@ -122,23 +126,24 @@ void measure(Trial& trial, int repetitions, Record& record,
   const auto passes = static_cast<int>(std::clamp(least_repetition_s / warm_up_s, 1.0, max_passes));
   const std::vector<double> seconds = repeat([&] { return checked.run(); }, passes, repetitions);
 
-  for (const std::string& name : sources) {
-    const CounterSource& source = counter_source(name);
-    if (source.count && !checked.is_wrong())
-      source.count(
-          [&](const auto& before, const auto& after) { return checked.run(before, after); },
-          record);
-  }
-
-  const Check& worst = checked.worst();
+  // A variant's own counters describe its last pass, which should be a timed one.
   const Work work = work_of_all_ranks(trial);
-  if (std::isfinite(worst.error)) record.error = worst.error;
-  record.checked_fraction = worst.checked_fraction;
   record.items = work.items;
   record.flops = work.flops;
   record.executed_flops = work.executed_flops;
+  record.passes_per_repetition = passes;
+  if (!checked.is_wrong()) {
+    count_sources(
+        sources, [&](const auto& before, const auto& after) { return checked.run(before, after); },
+        record);
+  }
+
+  const Check& worst = checked.worst();
+  if (std::isfinite(worst.error)) record.error = worst.error;
+  record.checked_fraction = worst.checked_fraction;
   if (checked.is_wrong()) {
     record.status = "wrong";
+    record.passes_per_repetition.reset();
     record.counters.clear();
     record.tables.clear();
     const std::string fault =
@@ -153,7 +158,6 @@ void measure(Trial& trial, int repetitions, Record& record,
   }
   record.status = "ok";
   record.seconds = seconds;
-  record.passes_per_repetition = passes;
   record.prepare_seconds = prepare_s;
   record.counters["compulsory_bytes"] = {"compulsory_bytes", work.compulsory_bytes, "B",
                                          Origin::modelled};

@@ -1,7 +1,6 @@
 #include "harness/counters/source.hpp"
 
 #include <algorithm>
-#include <sstream>
 
 #include "fringe/error.hpp"
 #include "support/text.hpp"
@@ -40,9 +39,10 @@ const CounterSource& counter_source(const std::string& name) {
 std::vector<std::string> chosen_sources(const std::string& choice) {
   if (choice == "auto") return source_names();
   std::vector<std::string> names;
-  std::istringstream words(choice == "none" ? "" : choice);
-  for (std::string name; std::getline(words, name, ',');)
-    names.push_back(counter_source(name).name);
+  if (choice == "none") return names;
+  for (const std::string& name : split(choice, ',')) names.push_back(counter_source(name).name);
+  std::ranges::sort(names);
+  names.erase(std::unique(names.begin(), names.end()), names.end());
   return names;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,6 +11,8 @@
 #include "harness/limits.hpp"
 
 namespace fringe {
+
+class Meter;
 
 // Runs one more checked pass, calls `before` and `after` right round the timed region, and returns
 // that region's seconds.
@@ -30,13 +33,15 @@ struct TimedPoint {
   std::filesystem::path scratch;  // An empty folder.
 };
 
-// Each function is optional. The last three are called only for a point whose status is "ok".
+// Each function is optional. The last four are called only for a point whose status is "ok".
 struct CounterSource {
   std::string name;
   std::string summary;
   // The cause, and how to enable the source. It runs in the supervisor too, so it starts no OpenMP.
   std::function<std::optional<std::string>()> why_unavailable{};
-  // In the point's own worker, on every rank, after the timing.
+  // In the point's own worker, on every rank, after the timing. All meters share their passes.
+  std::function<std::unique_ptr<Meter>()> meter{};
+  // There too, after the meters, for a source that needs passes of its own.
   std::function<void(const CountedPass&, Record&)> count{};
   // In the supervisor, for a source that needs a worker of its own.
   std::function<void(const TimedPoint&, Record&)> supervise{};

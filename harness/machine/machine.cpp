@@ -9,6 +9,7 @@
 
 #include "fringe/error.hpp"
 #include "fringe/isa.hpp"
+#include "harness/counters/source.hpp"
 #include "harness/json.hpp"
 #include "harness/machine/build_info.hpp"
 #include "harness/worker_process.hpp"
@@ -75,14 +76,25 @@ Build describe_build() {
   return build;
 }
 
+Fact describe_counters() {
+  std::vector<std::string> working;
+  std::vector<std::string> reasons;
+  for (const std::string name : {"papi", "perf", "rapl"}) {
+    if (const auto reason = counter_source(name).why_unavailable()) {
+      reasons.push_back(*reason);
+    } else {
+      working.push_back(name);
+    }
+  }
+  return {working.empty() ? std::nullopt : std::optional(join(working)), join(reasons, ". ")};
+}
+
 }  // namespace
 
 Machine describe_machine(const Topology& topology, const std::vector<fs::path>& plugins) {
-  Machine machine{
-      .hardware = describe_hardware(topology),
-      .build = describe_build(),
-      .hardware_counters = {std::nullopt,
-                            "this version reads no hardware or energy counters of the CPU"}};
+  Machine machine{.hardware = describe_hardware(topology),
+                  .build = describe_build(),
+                  .hardware_counters = describe_counters()};
   for (const fs::path& plugin : plugins)
     machine.plugins.push_back({plugin.string(), checksum_of_file(plugin)});
   return machine;

@@ -92,5 +92,5 @@ def test_machine_prints_tables_for_the_jobs_cpuset(tmp_path):
     cpu = max(os.sched_getaffinity(0))
     text = fringebench("machine", cwd=tmp_path, under=["taskset", "-c", str(cpu)]).stdout
     assert f"hardware threads 1 (cpuset {cpu})" in text
-    for word in ("theoretical", "Gflop/s", "memory", "disk", "against dgemm"):
+    for word in ("theoretical", "Gflop/s", "memory", "disk", "against dgemm", "rapl"):
         assert word in text

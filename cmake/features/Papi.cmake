@@ -1,0 +1,17 @@
+# Loaded at run time, so the program starts without it and pays for it only where it counts.
+option(FRINGE_PAPI "Use PAPI if it is found" ON)
+if(FRINGE_PAPI)
+  find_path(PAPI_INCLUDE_DIR papi.h)
+  find_library(PAPI_LIBRARY ${CMAKE_SHARED_LIBRARY_PREFIX}papi${CMAKE_SHARED_LIBRARY_SUFFIX})
+endif()
+if(NOT (FRINGE_PAPI AND PAPI_INCLUDE_DIR AND PAPI_LIBRARY))
+  message(STATUS "PAPI not found, or switched off: records will have no counted flops")
+  return()
+endif()
+message(STATUS "Found ${PAPI_LIBRARY}")
+set(papi_source harness/counters/papi.cpp)
+set_source_files_properties(${papi_source} PROPERTIES SKIP_PRECOMPILE_HEADERS ON
+                            COMPILE_DEFINITIONS FRINGE_PAPI_LIBRARY="${PAPI_LIBRARY}")
+if(NOT PAPI_INCLUDE_DIR IN_LIST CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES)
+  set_source_files_properties(${papi_source} PROPERTIES COMPILE_OPTIONS -isystem${PAPI_INCLUDE_DIR})
+endif()
