@@ -16,7 +16,7 @@ configure = $$(command -v ninja >/dev/null && [ ! -e $(1)/CMakeCache.txt ] && ec
   cmake -S . -B $(1) $(2) $(CMAKE_FLAGS)
 build = $(call configure,$(1),$(2)) && cmake --build $(1) --parallel $(JOBS)
 
-.PHONY: all study gpu-kit test sanitize race lint style tidy format clean
+.PHONY: all study perf-check gpu-kit test sanitize race lint style tidy format clean
 .NOTPARALLEL:
 
 all:
@@ -28,6 +28,9 @@ study: all
 	$(PROGRAM) sweep params/snapshot.toml --data $(STUDY)/data --out $(STUDY)/snapshot
 	$(PROGRAM) sweep params/tile.toml --out $(STUDY)/tile
 	$(PROGRAM) report $(STUDY)/snapshot $(STUDY)/tile --out $(STUDY)/report
+
+perf-check: all
+	@BUILD=$(BUILD) JOBS=$(JOBS) CMAKE_FLAGS="$(CMAKE_FLAGS)" tools/perf-check $(or $(BASE),HEAD)
 
 gpu-kit: all
 	@tools/make-gpu-kit $(PROGRAM) $(BUILD)/gpu-kit
