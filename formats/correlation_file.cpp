@@ -1,0 +1,56 @@
+#include "formats/correlation_file.hpp"
+
+#include <hdf5.h>
+
+#include <vector>
+
+#include "formats/hdf5_library.hpp"
+
+namespace fringe {
+namespace {
+
+hdf5::Id create_dataset(const hdf5::Group& root, const hdf5::Shape& shape) {
+  const hdf5::Id creation(H5Pcreate(H5P_DATASET_CREATE));
+  H5Pset_obj_track_times(creation.get(), false);
+  hdf5::Id dataset(H5Dcreate2(root.id(), "vis", H5T_NATIVE_DOUBLE, hdf5::make_space(shape).get(),
+                              H5P_DEFAULT, creation.get(), H5P_DEFAULT));
+  if (!dataset.valid()) root.fail("cannot write a dataset: " + hdf5::library_reason());
+  return dataset;
+}
+
+}  // namespace
+
+CorrelationDataset::CorrelationDataset(const hdf5::Group& root, const std::string& file_name,
+                                       hdf5::Shape shape)
+    : Object(create_dataset(root, shape), file_name + ": /vis"), shape_(std::move(shape)) {}
+
+void CorrelationDataset::write(std::uint64_t integration,
+                               std::span<const double> visibilities) const {
+  std::vector<hsize_t> start(shape_.size());
+  std::vector<hsize_t> count(shape_.begin(), shape_.end());
+  if (shape_.size() == 4) {
+    start[0] = integration;
+    count[0] = 1;
+  }
+  const hdf5::Id space = hdf5::make_space(shape_);
+  checked(H5Sselect_hyperslab(space.get(), H5S_SELECT_SET, start.data(), nullptr, count.data(),
+                              nullptr),
+          "write it");
+  checked(H5Dwrite(id(), H5T_NATIVE_DOUBLE, hdf5::make_space({visibilities.size()}).get(),
+                   space.get(), H5P_DEFAULT, visibilities.data()),
+          "write it");
+}
+
+template <class T>
+void set_scalar(const hdf5::Group& group, const std::string& name, T value) {
+  const hid_t type = std::is_integral_v<T> ? H5T_NATIVE_INT64 : H5T_NATIVE_DOUBLE;
+  const hdf5::Id attribute(H5Acreate2(group.id(), name.c_str(), type,
+                                      hdf5::Id(H5Screate(H5S_SCALAR)).get(), H5P_DEFAULT,
+                                      H5P_DEFAULT));
+  if (H5Awrite(attribute.get(), type, &value) < 0)
+    group.fail("cannot write an attribute: " + hdf5::library_reason());
+}
+template void set_scalar(const hdf5::Group&, const std::string&, double);
+template void set_scalar(const hdf5::Group&, const std::string&, std::int64_t);
+
+}  // namespace fringe

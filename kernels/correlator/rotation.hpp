@@ -1,0 +1,20 @@
+// The inner loop of fringe rotation and fractional-sample correction, for each instruction set.
+#pragma once
+
+#include "support/per_isa.hpp"
+
+namespace fringe {
+
+// The angle of sample n is constant + linear·n + quadratic·n² turns.
+struct Turns {
+  double constant = 0;
+  double linear = 0;
+  double quadratic = 0;
+};
+
+// Multiplies real samples by exp(2πi·turns), into pairs of re and im.
+FRINGE_PER_ISA(void turn_real(const float* samples, float* out, int count, Turns turns))
+// The same for pairs, in place.
+FRINGE_PER_ISA(void turn_complex(float* values, int count, Turns turns))
+
+}  // namespace fringe

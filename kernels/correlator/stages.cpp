@@ -1,0 +1,139 @@
+#include "kernels/correlator/stages.hpp"
+
+#include <cmath>
+#include <complex>
+#include <cstring>
+#include <memory>
+#include <numbers>
+
+#include "fringe/buffer.hpp"
+#include "kernels/correlator/rotation.hpp"
+#include "support/fftw.hpp"
+
+namespace fringe::correlator {
+namespace {
+
+void turn(float* values, int count, const Turns& turns, Isa isa) {
+  FRINGE_FOR_ISA(isa, turn_complex)(values, count, turns);
+}
+
+void turn(double* values, int count, const Turns& turns, Isa /*isa*/) {
+  for (int n = 0; n < count; ++n) {
+    const double angle = turns.constant + n * (turns.linear + n * turns.quadratic);
+    const std::complex value = std::complex(values[2 * n], values[2 * n + 1]) *
+                               std::polar(1.0, 2 * std::numbers::pi * (angle - std::round(angle)));
+    values[2 * n] = value.real();
+    values[2 * n + 1] = value.imag();
+  }
+}
+
+fftwf_complex* pairs(float* values) { return reinterpret_cast<fftwf_complex*>(values); }
+fftw_complex* pairs(double* values) { return reinterpret_cast<fftw_complex*>(values); }
+
+Transform<float> plan(int length, bool is_real, float* in, float* out, unsigned flags) {
+  fftwf_plan made = is_real ? fftwf_plan_dft_r2c_1d(length, in, pairs(out), flags)
+                            : fftwf_plan_dft_1d(length, pairs(in), pairs(out), FFTW_FORWARD, flags);
+  if (made == nullptr) throw std::runtime_error("FFTW could not plan a transform");
+  return [is_real, held = std::shared_ptr<fftwf_plan_s>(made, fftwf_destroy_plan)](float* from,
+                                                                                   float* to) {
+    if (is_real) return fftwf_execute_dft_r2c(held.get(), from, pairs(to));
+    fftwf_execute_dft(held.get(), pairs(from), pairs(to));
+  };
+}
+
+Transform<double> plan(int length, bool is_real, double* in, double* out, unsigned flags) {
+  const std::shared_ptr<fftw_plan_s> held =
+      own(is_real ? fftw_plan_dft_r2c_1d(length, in, pairs(out), flags)
+                  : fftw_plan_dft_1d(length, pairs(in), pairs(out), FFTW_FORWARD, flags));
+  return [is_real, held](double* from, double* to) {
+    if (is_real) return fftw_execute_dft_r2c(held.get(), from, pairs(to));
+    fftw_execute_dft(held.get(), pairs(from), pairs(to));
+  };
+}
+
+}  // namespace
+
+BlockStart coarse_delay(const Problem& problem, int stream, std::int64_t block) {
+  const std::int64_t first = block * problem.length;
+  if (!problem.has_delays()) return {first, 0};
+  const double rate_hz = problem.voltages.rate_hz;
+  const double middle_s = (static_cast<double>(block) + 0.5) * problem.length / rate_hz;
+  const double shift = -rate_hz * problem.delays[stream].at(middle_s);
+  const double whole = std::floor(shift + 0.5);
+  return {first + static_cast<std::int64_t>(whole), shift - whole};
+}
+
+template <class Real>
+void rotate_fringes(const Problem& problem, int stream, std::int64_t block, const float* samples,
+                    Real* out, Isa isa) {
+  const DelayPolynomial& delay = problem.delays[stream];
+  const double rate_hz = problem.voltages.rate_hz;
+  const double start_s = static_cast<double>(block * problem.length) / rate_hz;
+  const double start = -problem.lo_hz * delay.at(start_s);
+  const Turns turns{start - std::round(start), -problem.lo_hz * delay.rate_at(start_s) / rate_hz,
+                    -problem.lo_hz * delay.d2 / (rate_hz * rate_hz)};
+  if (problem.voltages.is_complex) {
+    std::copy_n(samples, 2 * problem.length, out);
+  } else if constexpr (std::is_same_v<Real, float>) {
+    return FRINGE_FOR_ISA(isa, turn_real)(samples, out, problem.length, turns);
+  } else {
+    for (int n = 0; n < problem.length; ++n) {
+      out[2 * n] = samples[n];
+      out[2 * n + 1] = 0;
+    }
+  }
+  turn(out, problem.length, turns, isa);
+}
+
+template <class Real>
+Transform<Real> plan_transform(const Problem& problem, bool measures) {
+  Buffer<Real> in(2 * problem.length);
+  Buffer<Real> out(2 * problem.length + 2);
+  return plan(problem.length, problem.has_real_fft(), in.data(), out.data(),
+              FFTW_DESTROY_INPUT | (measures ? FFTW_MEASURE : FFTW_ESTIMATE));
+}
+
+template <class Real>
+void correct_fraction(const Problem& problem, double fraction, Real* spectrum, Isa isa) {
+  const double slope = fraction / problem.length;
+  const int positive = (problem.length + 1) / 2;
+  turn(spectrum, positive, {.linear = slope}, isa);
+  if (!problem.voltages.is_complex) return;
+  const int negative = problem.length - positive;
+  turn(spectrum + 2 * positive, negative, {-negative * slope, slope}, isa);
+}
+
+template <class Real>
+void turn_corner(const SpectraTile<Real>& tile, const XShape& shape, Real* out) {
+  const std::size_t spectrum_pitch = 2 * static_cast<std::size_t>(shape.streams);
+  const std::size_t pitch = tile.pitch;
+  const int streams = tile.streams;
+  for (int channel = 0; channel < shape.channels; ++channel) {
+    const Real* from = tile.values + 2 * channel;
+    Real* to = out + spectrum_pitch * shape.spectra * channel;
+    for (int spectrum = 0; spectrum < tile.spectra; ++spectrum, to += spectrum_pitch) {
+      const Real* row = from + static_cast<std::size_t>(spectrum) * streams * pitch;
+#pragma GCC unroll 8
+      for (int stream = 0; stream < streams; ++stream)
+        std::memcpy(to + 2 * stream, row + stream * pitch, 2 * sizeof(Real));
+    }
+  }
+}
+
+template <class Real>
+void accumulate(std::span<const Real> visibilities, std::span<double> sums) {
+  for (std::size_t index = 0; index < sums.size(); ++index) sums[index] += visibilities[index];
+}
+
+template void rotate_fringes(const Problem&, int, std::int64_t, const float*, float*, Isa);
+template void rotate_fringes(const Problem&, int, std::int64_t, const float*, double*, Isa);
+template Transform<float> plan_transform<float>(const Problem&, bool);
+template Transform<double> plan_transform<double>(const Problem&, bool);
+template void correct_fraction(const Problem&, double, float*, Isa);
+template void correct_fraction(const Problem&, double, double*, Isa);
+template void turn_corner(const SpectraTile<float>&, const XShape&, float*);
+template void turn_corner(const SpectraTile<double>&, const XShape&, double*);
+template void accumulate(std::span<const float>, std::span<double>);
+template void accumulate(std::span<const double>, std::span<double>);
+
+}  // namespace fringe::correlator
