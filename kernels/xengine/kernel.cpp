@@ -8,6 +8,7 @@
 #include "fringe/error.hpp"
 #include "kernels/gridding/difference.hpp"
 #include "kernels/xengine/answer.hpp"
+#include "kernels/xengine/extensions.hpp"
 #include "kernels/xengine/trial.hpp"
 #include "support/files.hpp"
 
@@ -17,28 +18,40 @@ namespace {
 constexpr const char* file_name = "visibilities.bin";
 
 // As doubles, because the product of the largest sizes does not fit in 64 bits.
-double input_bytes(const XShape& shape, std::size_t each) {
-  return 2.0 * static_cast<double>(each) * shape.streams * shape.channels * shape.spectra;
+double input_bytes(const XShape& shape, double each) {
+  return 2 * each * shape.streams * shape.channels * shape.spectra;
 }
 double output_bytes(const XShape& shape, std::size_t each) {
   return 2.0 * static_cast<double>(each * shape.baselines()) * shape.channels;
 }
 
+// Keeps the upper four bits of each part.
+void narrow_to_4_bits(Case& inputs) {
+  require_memory(input_bytes(inputs.shape, 2), "the right answer for 4-bit samples");
+  for (std::int8_t& part : inputs.samples) part = static_cast<std::int8_t>(part >> 4);
+  inputs.expected = {};
+  inputs.expected = exact_visibilities(inputs.shape, inputs.samples.span());
+}
+
 template <class Sample>
 class XEngineTrial final : public Trial {
-  using Sum = XSum<Sample>;
-  static constexpr bool is_exact = std::is_integral_v<Sample>;
+  static constexpr bool is_packed = std::is_same_v<Sample, Nibbles>;
+  static constexpr bool is_exact = !std::is_floating_point_v<Sample>;
+  static constexpr std::size_t parts = is_packed ? 1 : 2;  // Samples that make a complex value.
+  using Engine = std::conditional_t<is_packed, PackedXEngine, XEngine<Sample>>;
+  using Sum = std::conditional_t<is_exact, std::int64_t, Sample>;
 
  public:
   XEngineTrial(Case inputs, std::unique_ptr<Variant> variant, Settings settings)
       : inputs_(std::move(inputs)), shape_(inputs_.shape), settings_(std::move(settings)) {
-    if (dynamic_cast<XEngine<Sample>*>(variant.get()) == nullptr) {
+    if (dynamic_cast<Engine*>(variant.get()) == nullptr) {
       throw InputError("an X-engine variant must derive from the fringe::XEngine of precision " +
                        settings_.text("precision"));
     }
-    engine_.reset(static_cast<XEngine<Sample>*>(variant.release()));
+    engine_.reset(static_cast<Engine*>(variant.release()));
+    if (is_packed) narrow_to_4_bits(inputs_);
     require_memory(compulsory_bytes(), "the X-engine variant's copy of the problem");
-    samples_.resize(2 * shape_.samples());
+    samples_.resize(parts * shape_.samples());
     visibilities_.resize(2 * shape_.visibilities());
   }
 
@@ -53,11 +66,15 @@ class XEngineTrial final : public Trial {
     const std::vector<double> gains = this->gains();
     parallel_for(shape_.channels, [&](std::size_t c) {
       const std::int8_t* from = &inputs_.samples[2 * source_of(c) * each];
-      Sample* to = &samples_[2 * c * each];
+      Sample* to = &samples_[parts * c * each];
       for (int t = 0; t < shape_.spectra; ++t) {
-        for (const double gain : gains) {
-          *to++ = static_cast<Sample>(gain * from[swap]);
-          *to++ = static_cast<Sample>(gain * from[1 - swap]);
+        for ([[maybe_unused]] const double gain : gains) {
+          if constexpr (is_packed) {
+            *to++ = nibbles_of(from[swap], from[1 - swap]);
+          } else {
+            *to++ = static_cast<Sample>(gain * from[swap]);
+            *to++ = static_cast<Sample>(gain * from[1 - swap]);
+          }
           from += 2;
         }
       }
@@ -82,15 +99,18 @@ class XEngineTrial final : public Trial {
 
   Work work() const override {
     const double flops = 8.0 * static_cast<double>(shape_.visibilities()) * shape_.spectra;
+    const auto* counting = dynamic_cast<const Counting*>(engine_.get());
     return {.items = shape_.samples(),
             .flops = flops,
             .executed_flops = engine_->executed_flops().value_or(flops),
-            .compulsory_bytes = compulsory_bytes()};
+            .compulsory_bytes = compulsory_bytes(),
+            .counters = counting != nullptr ? counting->counters() : std::vector<Counter>()};
   }
 
  private:
   double compulsory_bytes() const {
-    return input_bytes(shape_, sizeof(Sample)) + output_bytes(shape_, sizeof(Sum));
+    return input_bytes(shape_, is_packed ? 0.5 : sizeof(Sample)) +
+           output_bytes(shape_, sizeof(Sum));
   }
 
   std::size_t source_of(std::size_t channel) const { return (channel + pass_) % shape_.channels; }
@@ -130,7 +150,7 @@ class XEngineTrial final : public Trial {
   Case inputs_;
   XShape shape_;
   Settings settings_;
-  std::unique_ptr<XEngine<Sample>> engine_;
+  std::unique_ptr<Engine> engine_;
   Buffer<Sample> samples_;
   Buffer<Sum> visibilities_;
   std::size_t pass_ = 0;
@@ -182,7 +202,7 @@ class XEngineKernel final : public Kernel {
       .name = "xengine",
       .summary = "Cross-multiplies the spectra of every pair of streams, and sums them over time",
       .items = "samples",
-      .default_variant = "reference",
+      .default_variant = "tiled",
       .parameters = {Parameter::integer("streams", 64, 1, 1 << 16,
                                         "Inputs, each one polarisation of one antenna"),
                      Parameter::integer("channels", 16, 1, 1 << 24, "Frequency channels"),
@@ -198,6 +218,7 @@ std::unique_ptr<Trial> make_trial(Case inputs, std::unique_ptr<Variant> variant,
   const auto make = [&]<class Sample>(Sample) -> std::unique_ptr<Trial> {
     return std::make_unique<XEngineTrial<Sample>>(std::move(inputs), std::move(variant), settings);
   };
+  if (dynamic_cast<PackedXEngine*>(variant.get()) != nullptr) return make(Nibbles{});
   if (settings.text("precision") == "i8") return make(std::int8_t{});
   return settings.text("precision") == "f32" ? make(float{}) : make(double{});
 }

@@ -2,6 +2,7 @@
 
 #include "formats/hdf5.hpp"
 #include "kernels/xengine/answer.hpp"
+#include "kernels/xengine/extensions.hpp"
 #include "kernels/xengine/trial.hpp"
 #include "tests/helpers.hpp"
 #include "tests/kernels/gridding/conformance.hpp"
@@ -16,6 +17,7 @@ Settings settings_for(const std::vector<Parameter>& parameters, const std::strin
   for (const Parameter& parameter : parameters)
     settings.set(parameter.name, parameter.default_value);
   settings.set("precision", precision);
+  settings.set("isa", std::string(name_of(host_isas().back())));
   return settings;
 }
 
@@ -61,6 +63,10 @@ Check last_check(Trial& trial, int passes) {
   return trial.check();
 }
 
+double tolerance_of(const std::string& precision) {
+  return precision == "i8" ? 0 : (precision == "f32" ? 1e-4 : 1e-11);
+}
+
 using Choice = std::pair<std::string, std::string>;
 
 std::vector<Choice> variants_and_precisions() {
@@ -81,8 +87,7 @@ class EveryXEngine : public testing::TestWithParam<Choice> {
     const XShape shape = inputs.shape;
     const Check check =
         last_check(*make_trial(std::move(inputs), variant.create(settings), settings), passes);
-    EXPECT_LE(check.error, precision == "i8" ? 0 : (precision == "f32" ? 1e-4 : 1e-11))
-        << shape.streams << " streams, " << check.worst;
+    EXPECT_LE(check.error, tolerance_of(precision)) << shape.streams << " streams, " << check.worst;
   }
 };
 
@@ -106,6 +111,96 @@ INSTANTIATE_TEST_SUITE_P(Registered, EveryXEngine, testing::ValuesIn(variants_an
                            std::ranges::replace(name, '-', '_');
                            return name;
                          });
+
+class TiledXEngine : public testing::TestWithParam<Choice> {
+ protected:
+  void TearDown() override { omp_set_num_threads(threads_); }
+
+  // On every instruction set, and in i8 with and without VNNI.
+  static void expect_right(const std::function<Case()>& inputs, const Settings::Map& changes = {}) {
+    const auto& [name, precision] = GetParam();
+    const VariantInfo& variant = registry().variant("xengine", name);
+    Settings settings = settings_for(variant.parameters, precision);
+    for (const auto& [parameter, value] : changes) settings.set(parameter, value);
+    for (const Isa isa : host_isas()) {
+      for (const bool vnni : {false, true}) {
+        if (vnni && (precision != "i8" || isa == Isa::baseline)) continue;
+        settings.set("isa", std::string(name_of(isa)));
+        settings.set("vnni", vnni);
+        Case made = inputs();
+        const XShape shape = made.shape;
+        const Check check =
+            last_check(*make_trial(std::move(made), variant.create(settings), settings), 1);
+        EXPECT_LE(check.error, tolerance_of(precision))
+            << name_of(isa) << ", vnni " << vnni << ", " << shape.streams << " streams, "
+            << shape.spectra << " spectra, " << check.worst;
+      }
+    }
+  }
+
+ private:
+  int threads_ = omp_get_max_threads();
+};
+
+TEST_P(TiledXEngine, IsRightForRandomShapesAndBlocks) {
+  omp_set_num_threads(1);
+  std::mt19937 engine(6);
+  const auto up_to = [&](int most) { return 1 + static_cast<int>(engine() % most); };
+  for (int trial = 0; trial < 8; ++trial) {
+    const XShape shape{up_to(100), up_to(2), up_to(70)};
+    expect_right([&] { return random_case(shape); }, {{"slab_steps", std::int64_t{15 + up_to(9)}},
+                                                      {"block_streams", std::int64_t{up_to(90)}}});
+  }
+}
+
+TEST_P(TiledXEngine, SharesTheBaselinesOfLeftoverChannels) {
+  omp_set_num_threads(2);
+  expect_right(
+      [] {
+        return random_case({131, 3, 35});
+      },
+      {{"slab_steps", std::int64_t{16}}, {"block_streams", std::int64_t{48}}});
+}
+
+TEST_P(TiledXEngine, SumsExtremeSamplesBeyond32BitsInTheDeepestSlabs) {
+  omp_set_num_threads(1);
+  expect_right([] { return extreme_case(65'539); }, {{"slab_steps", std::int64_t{1024}}});
+}
+
+TEST_P(TiledXEngine, IsRightBeyond65536ChannelStreams) {
+  omp_set_num_threads(1);
+  const auto& [name, precision] = GetParam();
+  const VariantInfo& variant = registry().variant("xengine", name);
+  const Settings settings = settings_for(variant.parameters, precision);
+  const auto trial = make_trial(random_case({4, 16'400, 2}), variant.create(settings), settings);
+  EXPECT_LE(last_check(*trial, 1).error, tolerance_of(precision));
+}
+
+INSTANTIATE_TEST_SUITE_P(Registered, TiledXEngine,
+                         testing::Values(Choice{"tiled", "f64"}, Choice{"tiled", "f32"},
+                                         Choice{"tiled", "i8"}, Choice{"packed-4bit", "i8"}));
+
+TEST(PackedXEngine, ReadsTheRealPartFromTheLowBits) {
+  const VariantInfo& variant = registry().variant("xengine", "packed-4bit");
+  const Settings settings = settings_for(variant.parameters, "i8");
+  const std::unique_ptr<Variant> made = variant.create(settings);
+  auto& engine = dynamic_cast<PackedXEngine&>(*made);
+  engine.prepare({2, 1, 1}, settings);
+  const std::array samples{Nibbles{0x78}, Nibbles{0xf2}};  // -8 + 7i and 2 - i.
+  std::array<std::int64_t, 6> visibilities{};
+  engine.run(samples, visibilities);
+  EXPECT_THAT(visibilities, testing::ElementsAre(113, 0, -23, 6, 5, 0));
+}
+
+TEST(BlasXEngine, RecordsWhichKernelsRan) {
+  if (std::ranges::count(variants_and_precisions(), Choice{"blas", "f32"}) == 0)
+    GTEST_SKIP() << "the build found no OpenBLAS";
+  const Settings settings = settings_for({}, "f32");
+  const auto trial = make_trial(random_case({5, 3, 7}),
+                                registry().variant("xengine", "blas").create(settings), settings);
+  EXPECT_LE(last_check(*trial, 1).error, 1e-4);
+  EXPECT_THAT(trial->work().counters.at(0).reason, testing::HasSubstr("OpenBLAS"));
+}
 
 void expect_exact_answer(const Case& known) {
   EXPECT_TRUE(
@@ -185,7 +280,7 @@ TEST(XEngineKernel, ChecksAgainstTheCachedAnswerAndCountsTheWork) {
   const Scratch folder;
   kernel.write_inputs(settings, {}, folder.path());
   const auto trial = kernel.open(settings, folder.path(),
-                                 registry().variant("xengine", "default").create(settings));
+                                 registry().variant("xengine", "reference").create(settings));
   EXPECT_EQ(last_check(*trial, 1).error, 0);
   EXPECT_EQ(trial->work().flops, 8 * 15 * 16 * 7);
   EXPECT_EQ(trial->work().compulsory_bytes, 2 * 5 * 16 * 7 + 16 * 15 * 16);

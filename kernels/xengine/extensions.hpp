@@ -1,0 +1,35 @@
+// What some of the X-engines in the tree are, besides an XEngine.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "fringe/xengine.hpp"
+
+namespace fringe::xengine {
+
+// A complex sample in one byte: two's complement parts, the real one in the low four bits.
+enum class Nibbles : std::uint8_t {};
+
+// REQUIRES: both parts are from -8 to 7.
+constexpr Nibbles nibbles_of(int re, int im) {
+  return static_cast<Nibbles>((re & 15) | (im & 15) << 4);
+}
+
+// As XEngine<std::int8_t>, for samples ordered [channel][spectrum][stream].
+class PackedXEngine : public Variant {
+ public:
+  virtual void prepare(const XShape& shape, const Settings& settings) = 0;
+  virtual void run(std::span<const Nibbles> samples, std::span<std::int64_t> visibilities) = 0;
+  virtual std::optional<double> executed_flops() const = 0;
+};
+
+// A variant that adds counters to its record.
+class Counting {
+ public:
+  virtual ~Counting() = default;
+  virtual std::vector<Counter> counters() const = 0;
+};
+
+}  // namespace fringe::xengine

@@ -1,0 +1,372 @@
+#include "kernels/xengine/tile_loops.hpp"
+
+#include <type_traits>
+#include <utility>
+
+#ifdef __AVX2__
+#include <immintrin.h>
+#endif
+
+#include "support/vector.hpp"
+
+// Plain arrays, because std::array's functions would be shared with other instruction sets.
+// NOLINTBEGIN(modernize-avoid-c-arrays)
+namespace fringe::FRINGE_ISA {
+namespace {
+
+using std::ptrdiff_t;
+using xengine::Nibbles;
+using xengine::Range;
+using xengine::Slab;
+using xengine::slab_planes;
+using Ints = Simd<std::int32_t>::Vector;
+using Words = Simd<std::uint32_t>::Vector;
+using Shorts = Simd<std::int16_t>::Vector;
+using Halves = Simd<std::uint16_t>::Vector;
+
+constexpr ptrdiff_t least(ptrdiff_t a, ptrdiff_t b) { return a < b ? a : b; }
+
+// The first or second half of a[0], b[0], a[1], b[1], ...
+template <int half, class Vector, int... lane>
+Vector zip(Vector a, Vector b, std::integer_sequence<int, lane...> /*lanes*/) {
+  constexpr int lanes = sizeof...(lane);
+  return __builtin_shufflevector(a, b, (half * lanes / 2 + lane / 2 + lane % 2 * lanes)...);
+}
+
+// The even or odd elements of a, then of b.
+template <int odd, class Vector, int... lane>
+Vector unzip(Vector a, Vector b, std::integer_sequence<int, lane...> /*lanes*/) {
+  return __builtin_shufflevector(a, b, (2 * lane + odd)...);
+}
+
+// A vector's worth of `Narrow`s, each in the low bits of a word.
+template <class Narrow>
+Words widen(const void* from) {
+#if defined(__AVX512F__)
+  // The masks keep GCC 12 from warning of an undefined vector.
+  if constexpr (sizeof(Narrow) == 1)
+    return Words(_mm512_maskz_cvtepu8_epi32(0xffff, _mm_loadu_si128((const __m128i_u*)from)));
+  return Words(_mm512_maskz_cvtepu16_epi32(0xffff, _mm256_loadu_si256((const __m256i_u*)from)));
+#elif defined(__AVX2__)
+  if constexpr (sizeof(Narrow) == 1) return Words(_mm256_cvtepu8_epi32(_mm_loadu_si64(from)));
+  return Words(_mm256_cvtepu16_epi32(_mm_loadu_si128((const __m128i_u*)from)));
+#else
+  Narrow narrow[4];
+  __builtin_memcpy(narrow, from, sizeof narrow);
+  return Words{narrow[0], narrow[1], narrow[2], narrow[3]};
+#endif
+}
+
+// The bytes re, im, re, im of each stream in two spectra.
+Halves two_spectra(const std::int8_t* first, const std::int8_t* second) {
+  return Halves(widen<std::uint16_t>(first) | widen<std::uint16_t>(second) << 16);
+}
+Halves two_spectra(const Nibbles* first, const Nibbles* second) {
+  const auto both = Halves(widen<std::uint8_t>(first) | widen<std::uint8_t>(second) << 16);
+  return (Halves(Shorts(both << 12) >> 12) & 0xff) | Halves(Shorts(both << 8) >> 12) << 8;
+}
+
+// Writes or adds the first `count` elements of `value`, or all of them if there are fewer.
+template <class Sum>
+void put(Sum* to, typename Simd<Sum>::Vector value, ptrdiff_t count, bool add) {
+  if (count >= Simd<Sum>::lanes) {
+    Simd<Sum>::store(to, add ? value + Simd<Sum>::load(to) : value);
+    return;
+  }
+#ifdef __AVX512F__
+  const auto mask = static_cast<__mmask16>((1U << count * sizeof(Sum) / 4) - 1);
+  if (add) value += decltype(value)(_mm512_maskz_loadu_epi32(mask, to));
+  _mm512_mask_storeu_epi32(to, mask, __m512i(value));
+#else
+  for (ptrdiff_t k = 0; k < count; ++k) to[k] = add ? to[k] + value[k] : value[k];
+#endif
+}
+
+// The planes are R, I and S = R + I. With A = Σ Iᵢ Rⱼ, B = Σ Rᵢ Iⱼ and C = Σ Sᵢ Sⱼ, the imaginary
+// part is A − B and the real part is C − A − B.
+struct ThreeProducts {
+  static constexpr int products = 3;
+  static constexpr int multiplications = 3;
+  static constexpr bool is_biased = false;
+  static constexpr int plane_of_i(int product) { return product == 2 ? 2 : 1 - product; }
+  static constexpr int plane_of_j(int product) { return product; }
+  template <class Vector>
+  static void combine(const Vector (&sums)[products], Vector& re, Vector& im) {
+    re = sums[2] - sums[0] - sums[1];
+    im = sums[0] - sums[1];
+  }
+};
+
+template <class Real>
+struct Reals : ThreeProducts {
+  using Word = Real;
+  using Sum = Real;
+  using Vector = typename Simd<Real>::Vector;
+  static constexpr int spectra_per_step = 1;
+  static constexpr int tile_vectors = 3;
+
+  static void split(const Real* spectrum, const Real* /*next*/, Vector (&planes)[slab_planes]) {
+    constexpr int lanes = Simd<Real>::lanes;
+    const Vector low = Simd<Real>::load(spectrum);
+    const Vector high = Simd<Real>::load(spectrum + lanes);
+    planes[0] = unzip<0>(low, high, std::make_integer_sequence<int, lanes>());
+    planes[1] = unzip<1>(low, high, std::make_integer_sequence<int, lanes>());
+    planes[2] = planes[0] + planes[1];
+  }
+  static Vector multiply_add(Vector sum, Vector i, Vector j) { return sum + i * j; }
+};
+
+// A word holds one part of two spectra, in 16 bits each.
+struct ShortPairs : ThreeProducts {
+  using Word = std::int32_t;
+  using Sum = std::int64_t;
+  using Vector = Ints;
+  static constexpr int spectra_per_step = 2;
+  static constexpr int tile_vectors = vector_registers == 32 ? 3 : 2;  // Products need registers.
+
+  template <class Sample>
+  static void split(const Sample* spectrum, const Sample* next, Ints (&planes)[slab_planes]) {
+    const Halves bytes = two_spectra(spectrum, next);
+    const Shorts re = Shorts(bytes << 8) >> 8;
+    const Shorts im = Shorts(bytes) >> 8;
+    planes[0] = Ints(re);
+    planes[1] = Ints(im);
+    planes[2] = Ints(re + im);
+  }
+  static Ints multiply_add(Ints sum, Ints i, Ints j) {
+#if defined(__AVX512F__)
+    return sum + Ints(_mm512_madd_epi16(__m512i(i), __m512i(j)));
+#elif defined(__AVX2__)
+    return sum + Ints(_mm256_madd_epi16(__m256i(i), __m256i(j)));
+#else
+    return sum + (Ints(Words(i) << 16) >> 16) * (Ints(Words(j) << 16) >> 16) +
+           (i >> 16) * (j >> 16);
+#endif
+  }
+};
+
+#ifdef __AVX2__
+// VNNI multiplies signed bytes by unsigned ones. A word holds both parts of two spectra: signed
+// (R, I) for i, and unsigned (R + 128, I + 128) and (127 − I, R + 128) for j. What the offsets add
+// is the product with a stream of zeros, which each sum starts by taking away.
+struct ByteQuads {
+  using Word = std::int32_t;
+  using Sum = std::int64_t;
+  using Vector = Ints;
+  static constexpr int products = 2;
+  static constexpr int multiplications = 4;
+  static constexpr bool is_biased = true;
+  static constexpr int spectra_per_step = 2;
+  static constexpr int tile_vectors = 3;
+  static constexpr int plane_of_i(int /*product*/) { return 0; }
+  static constexpr int plane_of_j(int product) { return 1 + product; }
+
+  static Halves zero_of_j(int product) {
+    return Halves(Words{} + (product == 0 ? 0x80808080U : 0x807f807fU));
+  }
+  template <class Sample>
+  static void split(const Sample* spectrum, const Sample* next, Ints (&planes)[slab_planes]) {
+    const Halves bytes = two_spectra(spectrum, next);
+    planes[0] = Ints(bytes);
+    planes[1] = Ints(bytes ^ zero_of_j(0));
+    planes[2] = Ints((bytes << 8 | bytes >> 8) ^ zero_of_j(1));
+  }
+  // In assembly, because this file's flags must not let the compiler use VNNI elsewhere.
+  static Ints multiply_add(Ints sum, Ints i, Ints j) {
+#ifdef __AVX512F__
+    asm("vpdpbusd %1, %2, %0" : "+v"(sum) : "v"(i), "v"(j));
+#else
+    asm("%{vex%} vpdpbusd %1, %2, %0" : "+x"(sum) : "x"(i), "x"(j));
+#endif
+    return sum;
+  }
+  static void combine(const Ints (&sums)[products], Ints& re, Ints& im) {
+    re = sums[0];
+    im = sums[1];
+  }
+};
+#endif
+
+template <class Scheme>
+class Tiles {
+  using Word = typename Scheme::Word;
+  using Sum = typename Scheme::Sum;
+  using Vector = typename Scheme::Vector;
+  static constexpr int lanes = Simd<Word>::lanes;
+  static constexpr int rows = least(vector_registers / 4, lanes);
+  static constexpr int step = Scheme::spectra_per_step;
+  using Lanes = std::make_integer_sequence<int, lanes>;
+
+ public:
+  template <class Sample>
+  static xengine::TileLoops<Sample, Sum> loops() {
+    return {lanes, vector_bytes, step, Scheme::multiplications, pack<Sample>, multiply};
+  }
+
+ private:
+  static ptrdiff_t steps_of(const Slab& slab) { return (slab.spectra + step - 1) / step; }
+  static Vector* panel_of(const Slab& slab, ptrdiff_t stream) {
+    return static_cast<Vector*>(slab.panels) + stream / lanes * slab_planes * slab.pitch;
+  }
+
+  template <class Sample>
+  static void pack(const Sample* samples, const Slab& given, Range streams) {
+    const Slab slab = given;
+    constexpr int parts = std::is_same_v<Sample, Nibbles> ? 1 : 2;
+    constexpr int run = 8;  // Steps at a time, so that reads and writes both stay in few pages.
+    const ptrdiff_t stride = parts * slab.streams;
+    const ptrdiff_t steps = steps_of(slab);
+    for (ptrdiff_t first = 0; first < steps; first += run) {
+      for (ptrdiff_t stream = streams.begin; stream < streams.end; stream += lanes) {
+        Vector* panel = panel_of(slab, stream);
+        const ptrdiff_t width = least(lanes, slab.streams - stream);
+        for (ptrdiff_t k = first; k < least(first + run, steps); ++k) {
+          const Sample* from = samples + k * step * stride + parts * stream;
+          const ptrdiff_t spectra = least(step, slab.spectra - k * step);
+          Vector planes[slab_planes];
+          if (width == lanes && spectra == step) {
+            Scheme::split(from, from + (step - 1) * stride, planes);
+          } else {
+            Sample padded[step][parts * lanes] = {};
+            for (ptrdiff_t t = 0; t < spectra; ++t)
+              __builtin_memcpy(padded[t], from + t * stride, parts * width * sizeof(Sample));
+            Scheme::split(padded[0], padded[step - 1], planes);
+          }
+          for (int p = 0; p < slab_planes; ++p) panel[p * slab.pitch + k] = planes[p];
+        }
+      }
+    }
+    if constexpr (Scheme::is_biased) {
+      for (ptrdiff_t stream = streams.begin; stream < streams.end; stream += lanes)
+        store_biases(slab, panel_of(slab, stream));
+    }
+  }
+
+  // At the end of each product's plane of j.
+  static void store_biases(const Slab& slab, Vector* panel) {
+    Vector biases[Scheme::products] = {};
+    for (ptrdiff_t k = 0; k < steps_of(slab); ++k) {
+      for (int p = 0; p < Scheme::products; ++p)
+        biases[p] += Scheme::multiply_add(Vector{}, panel[k], Vector(Scheme::zero_of_j(p)));
+    }
+    for (int p = 0; p < Scheme::products; ++p)
+      panel[(Scheme::plane_of_j(p) + 1) * slab.pitch - 1] = -biases[p];
+  }
+
+  static void multiply(const Slab& slab, Range i, Range j, bool add, Sum* visibilities) {
+    for (ptrdiff_t row = j.begin; row < j.end; row += rows) {
+      const ptrdiff_t end = least(i.end, row + rows);
+      for (ptrdiff_t column = i.begin; column < end;) {
+        const ptrdiff_t left = (end - column + lanes - 1) / lanes;
+        // A tile of one vector loads more than it multiplies.
+        const ptrdiff_t vectors = left == 4 ? 2 : least(left, Scheme::tile_vectors);
+        if (vectors == 1) tile<1>(slab, column, row, add, visibilities);
+        if (vectors == 2) tile<2>(slab, column, row, add, visibilities);
+        if (vectors == 3) tile<Scheme::tile_vectors>(slab, column, row, add, visibilities);
+        column += vectors * lanes;
+      }
+    }
+  }
+
+  template <int vectors>
+  static void tile(const Slab& slab, ptrdiff_t column, ptrdiff_t row, bool add, Sum* visibilities) {
+    const ptrdiff_t height = least(rows, slab.streams - row);
+    const auto line_of = [&](ptrdiff_t j) { return visibilities + j * (j + 1) + 2 * column; };
+    Vector sums[rows][vectors][Scheme::products];
+    for (int p = 0; p < Scheme::products; ++p) {
+      for (ptrdiff_t j = row + p; j < row + height; j += Scheme::products) {
+        const ptrdiff_t count = 2 * least(vectors * lanes, j + 1 - column);
+        for (ptrdiff_t k = 0; k < count; k += 64 / sizeof(Sum))
+          __builtin_prefetch(line_of(j) + k, 1, 2);
+      }
+      product<vectors>(slab, column, row, p, sums);
+    }
+    for (ptrdiff_t r = 0; r < height; ++r) {
+      const ptrdiff_t count = 2 * (row + r + 1 - column);
+      for (int v = 0; v < vectors && 2 * v * lanes < count; ++v) {
+        Vector re;
+        Vector im;
+        Scheme::combine(sums[r][v], re, im);
+        Sum* to = line_of(row + r) + 2 * v * lanes;
+        const ptrdiff_t left = count - 2 * v * lanes;
+        deliver(to, zip<0>(re, im, Lanes()), left, add);
+        if (left > lanes) deliver(to + lanes, zip<1>(re, im, Lanes()), left - lanes, add);
+      }
+    }
+  }
+
+  static void deliver(Sum* to, Vector value, ptrdiff_t count, bool add) {
+    if constexpr (std::is_same_v<Word, Sum>) {
+      put(to, value, count, add);
+    } else {
+      using Longs = typename Simd<Sum>::Vector;
+      constexpr int half = lanes / 2;
+      put(to, Longs(zip<0>(value, value >> 31, Lanes())), count, add);
+      if (count > half)
+        put(to + half, Longs(zip<1>(value, value >> 31, Lanes())), count - half, add);
+    }
+  }
+
+  // Not inlined, so that it has all the registers.
+  template <int vectors>
+  [[gnu::noinline]] static void product(const Slab& slab, ptrdiff_t column, ptrdiff_t row, int p,
+                                        Vector (&out)[rows][vectors][Scheme::products]) {
+    const ptrdiff_t next_panel = slab_planes * slab.pitch;
+    const Vector* of_i = panel_of(slab, column) + Scheme::plane_of_i(p) * slab.pitch;
+    const Word* of_j =
+        reinterpret_cast<const Word*>(panel_of(slab, row) + Scheme::plane_of_j(p) * slab.pitch) +
+        row % lanes;
+    Vector sums[rows][vectors];
+#pragma GCC unroll 8
+    for (int v = 0; v < vectors; ++v) {
+      Vector start{};
+      if constexpr (Scheme::is_biased)
+        start = of_i[v * next_panel + (Scheme::plane_of_j(p) + 1) * slab.pitch - 1];
+#pragma GCC unroll 8
+      for (int r = 0; r < rows; ++r) sums[r][v] = start;
+    }
+    const Vector* const end = of_i + steps_of(slab);
+    do {
+      Vector i[vectors];
+#pragma GCC unroll 8
+      for (int v = 0; v < vectors; ++v) {
+        i[v] = of_i[v * next_panel];
+        hold(i[v]);
+      }
+#pragma GCC unroll 8
+      for (int r = 0; r < rows; ++r) {
+        const Vector j = of_j[r] - Vector{};
+#pragma GCC unroll 8
+        for (int v = 0; v < vectors; ++v) sums[r][v] = Scheme::multiply_add(sums[r][v], i[v], j);
+      }
+      of_j += lanes;
+    } while (++of_i != end);
+#pragma GCC unroll 8
+    for (int r = 0; r < rows; ++r) {
+#pragma GCC unroll 8
+      for (int v = 0; v < vectors; ++v) out[r][v][p] = sums[r][v];
+    }
+  }
+};
+
+}  // namespace
+
+template <class Real>
+xengine::RealLoops<Real> real_tile_loops() {
+  return Tiles<Reals<Real>>::template loops<Real>();
+}
+template xengine::RealLoops<float> real_tile_loops();
+template xengine::RealLoops<double> real_tile_loops();
+
+template <class Sample>
+xengine::IntegerLoops<Sample> integer_tile_loops([[maybe_unused]] bool vnni) {
+#ifdef __AVX2__
+  if (vnni) return Tiles<ByteQuads>::loops<Sample>();
+#endif
+  return Tiles<ShortPairs>::loops<Sample>();
+}
+template xengine::IntegerLoops<std::int8_t> integer_tile_loops(bool);
+template xengine::IntegerLoops<Nibbles> integer_tile_loops(bool);
+
+}  // namespace fringe::FRINGE_ISA
+// NOLINTEND(modernize-avoid-c-arrays)

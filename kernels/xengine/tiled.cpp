@@ -1,0 +1,188 @@
+// Reorders a slab of spectra into real planes, and multiplies them in tiles of baselines that stay
+// in registers. `tiled` takes whole samples, and `packed-4bit` widens its own as it reorders them.
+// Both lose below a vector's worth of streams, where most lanes hold padding.
+#include <algorithm>
+
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
+#include "fringe/buffer.hpp"
+#include "kernels/xengine/extensions.hpp"
+#include "kernels/xengine/tile_loops.hpp"
+#include "support/parallel.hpp"
+
+namespace fringe::xengine {
+namespace {
+
+// REQUIRES: the processor runs `isa`.
+bool has_vnni([[maybe_unused]] Isa isa) {
+#ifdef __x86_64__
+  unsigned a = 0;
+  unsigned b = 0;
+  unsigned c = 0;
+  unsigned d = 0;
+  if (isa == Isa::avx512) return __get_cpuid_count(7, 0, &a, &b, &c, &d) && (c & bit_AVX512VNNI);
+  if (isa == Isa::avx2) return __get_cpuid_count(7, 1, &a, &b, &c, &d) && (a & 1U << 4);
+#endif
+  return false;
+}
+
+template <class Sample, class Sum, class Interface>
+class Slabs final : public Interface, public Counting {
+  static constexpr bool is_exact = std::is_integral_v<Sum>;
+  static constexpr std::ptrdiff_t parts = std::is_same_v<Sample, Nibbles> ? 1 : 2;
+  // Floats are summed in three stages, so that no sum has more than about 256 terms.
+  static constexpr std::ptrdiff_t epoch_spectra = std::is_same_v<Sum, float> ? 1 << 16 : 1 << 30;
+  // With fewer streams, a slab takes less time than threads need to meet.
+  static constexpr int least_shared_streams = 128;
+  static constexpr std::ptrdiff_t band_streams = 64;
+
+  struct Workspace {
+    Buffer<std::byte> panels;
+    Buffer<Sum> epoch;
+  };
+
+ public:
+  void prepare(const XShape& shape, const Settings& settings) override {
+    shape_ = shape;
+    const Isa isa = isa_named(settings.text("isa"));
+    if constexpr (is_exact) {
+      vnni_ = settings.flag("vnni") && has_vnni(isa);
+      loops_ = FRINGE_FOR_ISA(isa, integer_tile_loops<Sample>)(vnni_);
+    } else {
+      loops_ = FRINGE_FOR_ISA(isa, real_tile_loops<Sample>)();
+    }
+    slab_spectra_ = std::min<std::ptrdiff_t>(
+        settings.integer("slab_steps") * loops_.spectra_per_step, shape.spectra);
+    pitch_ = (slab_spectra_ + loops_.spectra_per_step - 1) / loops_.spectra_per_step + 1;
+    const auto panels_of = [&](std::size_t n) { return (n + loops_.lanes - 1) / loops_.lanes; };
+    block_streams_ = panels_of(settings.integer("block_streams")) * loops_.lanes;
+
+    const std::size_t bytes = panels_of(shape.streams) * slab_planes * pitch_ * loops_.vector_bytes;
+    const std::size_t sums = shape.spectra > epoch_spectra ? 2 * shape.baselines() : 0;
+    workspaces_.resize(std::min<std::size_t>(team_size(), shape.channels));
+    require_memory(static_cast<double>(workspaces_.size() * (bytes + sums * sizeof(Sum))),
+                   "the X-engine's reordered samples");
+    for (Workspace& workspace : workspaces_) {
+      workspace.panels.resize(bytes);
+      workspace.epoch.resize(sums);
+    }
+  }
+
+  // Threads take whole channels while each can have one, and share the baselines of the rest.
+  void run(std::span<const Sample> samples, std::span<Sum> visibilities) override {
+    const auto channel = [&](std::size_t c, Workspace& workspace, bool shared) {
+      correlate(&samples[parts * c * shape_.streams * shape_.spectra], workspace, shared,
+                &visibilities[2 * c * shape_.baselines()]);
+    };
+    const std::size_t channels = shape_.channels;
+    const std::size_t whole =
+        shape_.streams < least_shared_streams ? channels : channels - channels % team_size();
+    std::atomic<std::size_t> next = 0;
+    parallel_for(std::min(whole, workspaces_.size()), [&](std::size_t part) {
+      for (std::size_t c = next++; c < whole; c = next++) channel(c, workspaces_[part], false);
+    });
+    for (std::size_t c = whole; c < channels; ++c) channel(c, workspaces_[0], true);
+  }
+
+  std::optional<double> executed_flops() const override {
+    return 2.0 * loops_.multiplications * static_cast<double>(shape_.visibilities()) *
+           shape_.spectra;
+  }
+
+  std::vector<Counter> counters() const override {
+    if (!is_exact) return {};
+    return {{"vnni_share", vnni_ ? 1 : 0, "", Origin::modelled}};
+  }
+
+ private:
+  void correlate(const Sample* samples, Workspace& workspace, bool shared, Sum* out) const {
+    for (std::ptrdiff_t epoch = 0; epoch < shape_.spectra; epoch += epoch_spectra) {
+      const std::ptrdiff_t end = std::min<std::ptrdiff_t>(epoch + epoch_spectra, shape_.spectra);
+      Sum* sums = epoch == 0 ? out : workspace.epoch.data();
+      for (std::ptrdiff_t t = epoch; t < end; t += slab_spectra_) {
+        const Slab slab{workspace.panels.data(), pitch_, shape_.streams,
+                        std::min(slab_spectra_, end - t)};
+        const Sample* from = samples + parts * t * shape_.streams;
+        if (shared) {
+          sum_together(from, slab, t > epoch, sums);
+        } else {
+          sum_alone(from, slab, t > epoch, sums);
+        }
+      }
+      for (std::size_t k = 0; epoch > 0 && k < workspace.epoch.size(); ++k) out[k] += sums[k];
+    }
+  }
+
+  Range range_from(std::ptrdiff_t begin, std::ptrdiff_t count) const {
+    return {begin, std::min<std::ptrdiff_t>(begin + count, shape_.streams)};
+  }
+
+  void sum_alone(const Sample* samples, const Slab& slab, bool add, Sum* out) const {
+    loops_.pack(samples, slab, {0, slab.streams});
+    for (std::ptrdiff_t i = 0; i < slab.streams; i += block_streams_)
+      loops_.multiply(slab, range_from(i, block_streams_), {i, slab.streams}, add, out);
+  }
+
+  void sum_together(const Sample* samples, const Slab& slab, bool add, Sum* out) const {
+    const std::ptrdiff_t bands = (slab.streams + band_streams - 1) / band_streams;
+    const std::ptrdiff_t blocks = (slab.streams + block_streams_ - 1) / block_streams_;
+    parallel_for(bands, [&](std::ptrdiff_t band) {
+      loops_.pack(samples, slab, range_from(band * band_streams, band_streams));
+    });
+    parallel_for(blocks * bands, [&](std::ptrdiff_t task) {
+      loops_.multiply(slab, range_from(task / bands * block_streams_, block_streams_),
+                      range_from(task % bands * band_streams, band_streams), add, out);
+    });
+  }
+
+  XShape shape_;
+  TileLoops<Sample, Sum> loops_{};
+  bool vnni_ = false;
+  std::ptrdiff_t slab_spectra_ = 0;
+  std::ptrdiff_t pitch_ = 0;
+  std::ptrdiff_t block_streams_ = 0;
+  std::vector<Workspace> workspaces_;
+};
+
+template <class Sample>
+using Tiled = Slabs<Sample, XSum<Sample>, XEngine<Sample>>;
+
+std::vector<Parameter> parameters() {
+  return {
+      // The upper limit keeps a slab's integer sums within 32 bits.
+      Parameter::integer("slab_steps", 256, 16, 1024,
+                         "Spectra that are reordered at a time; pairs of them in i8"),
+      Parameter::integer("block_streams", 144, 1, 1 << 16,
+                         "Streams of a slab that stay in the second-level cache"),
+      Parameter::flag("vnni", true, "In i8, multiply bytes with VNNI if the processor has it"),
+  };
+}
+
+}  // namespace
+
+FRINGE_REGISTER(registry) {
+  registry.add(xengine_variant<Tiled, double, float, std::int8_t>({
+      .name = "tiled",
+      .idea =
+          "Tiles of baselines in vector registers, by three real products or integer dot products",
+      .parameters = parameters(),
+      .threaded = true,
+      .dispatches_isa = true,
+  }));
+  registry.add(VariantInfo{
+      .name = "packed-4bit",
+      .idea = "As tiled, from samples of 4 + 4 bits in one byte",
+      .parameters = parameters(),
+      .threaded = true,
+      .dispatches_isa = true,
+      .kernel = "xengine",
+      .precisions = {"i8"},
+      .create = [](const Settings& /*settings*/) -> std::unique_ptr<Variant> {
+        return std::make_unique<Slabs<Nibbles, std::int64_t, PackedXEngine>>();
+      },
+  });
+}
+
+}  // namespace fringe::xengine
