@@ -21,6 +21,9 @@ struct Slab {
   std::ptrdiff_t pitch;
   std::ptrdiff_t streams;
   std::ptrdiff_t spectra;
+  // The samples that are packed next, to be fetched while this slab is multiplied.
+  const void* next = nullptr;
+  std::ptrdiff_t next_bytes = 0;
 };
 
 // Of streams. `begin` is a multiple of the lanes.

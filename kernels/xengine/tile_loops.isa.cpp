@@ -82,6 +82,13 @@ void put(Sum* to, typename Simd<Sum>::Vector value, ptrdiff_t count, bool add) {
 #endif
 }
 
+// Memory to prefetch, `stride` bytes in each step of a product.
+struct Fetch {
+  const char* from;
+  ptrdiff_t bytes;
+  ptrdiff_t stride;
+};
+
 // The planes are R, I and S = R + I. With A = Σ Iᵢ Rⱼ, B = Σ Rᵢ Iⱼ and C = Σ Sᵢ Sⱼ, the imaginary
 // part is A − B and the real part is C − A − B.
 struct ThreeProducts {
@@ -254,22 +261,26 @@ class Tiles {
   }
 
   static void multiply(const Slab& slab, Range i, Range j, bool add, Sum* visibilities) {
+    const ptrdiff_t tiles = 1 + (i.end - i.begin) * (j.end - j.begin) / (5 * lanes * rows);
+    const ptrdiff_t stride = 1 + slab.next_bytes / (tiles * Scheme::products * steps_of(slab));
+    Fetch fetch{static_cast<const char*>(slab.next), slab.next_bytes, least(stride, 64)};
     for (ptrdiff_t row = j.begin; row < j.end; row += rows) {
       const ptrdiff_t end = least(i.end, row + rows);
       for (ptrdiff_t column = i.begin; column < end;) {
         const ptrdiff_t left = (end - column + lanes - 1) / lanes;
         // A tile of one vector loads more than it multiplies.
         const ptrdiff_t vectors = left == 4 ? 2 : least(left, Scheme::tile_vectors);
-        if (vectors == 1) tile<1>(slab, column, row, add, visibilities);
-        if (vectors == 2) tile<2>(slab, column, row, add, visibilities);
-        if (vectors == 3) tile<Scheme::tile_vectors>(slab, column, row, add, visibilities);
+        if (vectors == 1) tile<1>(slab, column, row, add, visibilities, fetch);
+        if (vectors == 2) tile<2>(slab, column, row, add, visibilities, fetch);
+        if (vectors == 3) tile<Scheme::tile_vectors>(slab, column, row, add, visibilities, fetch);
         column += vectors * lanes;
       }
     }
   }
 
   template <int vectors>
-  static void tile(const Slab& slab, ptrdiff_t column, ptrdiff_t row, bool add, Sum* visibilities) {
+  static void tile(const Slab& slab, ptrdiff_t column, ptrdiff_t row, bool add, Sum* visibilities,
+                   Fetch& fetch) {
     const ptrdiff_t height = least(rows, slab.streams - row);
     const auto line_of = [&](ptrdiff_t j) { return visibilities + j * (j + 1) + 2 * column; };
     Vector sums[rows][vectors][Scheme::products];
@@ -279,7 +290,7 @@ class Tiles {
         for (ptrdiff_t k = 0; k < count; k += 64 / sizeof(Sum))
           __builtin_prefetch(line_of(j) + k, 1, 2);
       }
-      product<vectors>(slab, column, row, p, sums);
+      product<vectors>(slab, column, row, p, sums, fetch);
     }
     for (ptrdiff_t r = 0; r < height; ++r) {
       const ptrdiff_t count = 2 * (row + r + 1 - column);
@@ -310,7 +321,8 @@ class Tiles {
   // Not inlined, so that it has all the registers.
   template <int vectors>
   [[gnu::noinline]] static void product(const Slab& slab, ptrdiff_t column, ptrdiff_t row, int p,
-                                        Vector (&out)[rows][vectors][Scheme::products]) {
+                                        Vector (&out)[rows][vectors][Scheme::products],
+                                        Fetch& fetch) {
     const ptrdiff_t next_panel = slab_planes * slab.pitch;
     const Vector* of_i = panel_of(slab, column) + Scheme::plane_of_i(p) * slab.pitch;
     const Word* of_j =
@@ -326,7 +338,13 @@ class Tiles {
       for (int r = 0; r < rows; ++r) sums[r][v] = start;
     }
     const Vector* const end = of_i + steps_of(slab);
+    const ptrdiff_t stride = least(fetch.stride, fetch.bytes / steps_of(slab));
+    const char* ahead = stride > 0 ? fetch.from : reinterpret_cast<const char*>(of_i);
+    fetch.from += stride * steps_of(slab);
+    fetch.bytes -= stride * steps_of(slab);
     do {
+      __builtin_prefetch(ahead, 0, 2);
+      ahead += stride;
       Vector i[vectors];
 #pragma GCC unroll 8
       for (int v = 0; v < vectors; ++v) {

@@ -1,6 +1,8 @@
 // Reorders a slab of spectra into real planes, and multiplies them in tiles of baselines that stay
 // in registers. `tiled` takes whole samples, and `packed-4bit` widens its own as it reorders them.
 // Both lose below a vector's worth of streams, where most lanes hold padding.
+#include <unistd.h>
+
 #include <algorithm>
 
 #ifdef __x86_64__
@@ -28,11 +30,14 @@ bool has_vnni([[maybe_unused]] Isa isa) {
   return false;
 }
 
+// Half of the second-level cache, or of a small one if the system does not say.
+std::ptrdiff_t block_bytes() { return std::max(sysconf(_SC_LEVEL2_CACHE_SIZE), 512L << 10) / 2; }
+
 template <class Sample, class Sum, class Interface>
 class Slabs final : public Interface, public Counting {
   static constexpr bool is_exact = std::is_integral_v<Sum>;
   static constexpr std::ptrdiff_t parts = std::is_same_v<Sample, Nibbles> ? 1 : 2;
-  // Floats are summed in three stages, so that no sum has more than about 256 terms.
+  // Floats are summed in three stages, so that each sum has only some hundreds of terms.
   static constexpr std::ptrdiff_t epoch_spectra = std::is_same_v<Sum, float> ? 1 << 16 : 1 << 30;
   // With fewer streams, a slab takes less time than threads need to meet.
   static constexpr int least_shared_streams = 128;
@@ -58,6 +63,13 @@ class Slabs final : public Interface, public Counting {
     pitch_ = (slab_spectra_ + loops_.spectra_per_step - 1) / loops_.spectra_per_step + 1;
     const auto panels_of = [&](std::size_t n) { return (n + loops_.lanes - 1) / loops_.lanes; };
     block_streams_ = panels_of(settings.integer("block_streams")) * loops_.lanes;
+    if (block_streams_ == 0) {
+      // In whole tiles of three panels. VNNI reads one plane of them, and the others all.
+      const std::ptrdiff_t tile_bytes =
+          3 * (vnni_ ? 1 : slab_planes) * pitch_ * loops_.vector_bytes;
+      block_streams_ = 3 * loops_.lanes *
+                       std::max<std::ptrdiff_t>(1, (block_bytes() + tile_bytes / 2) / tile_bytes);
+    }
 
     const std::size_t bytes = panels_of(shape.streams) * slab_planes * pitch_ * loops_.vector_bytes;
     const std::size_t sums = shape.spectra > epoch_spectra ? 2 * shape.baselines() : 0;
@@ -76,6 +88,7 @@ class Slabs final : public Interface, public Counting {
       correlate(&samples[parts * c * shape_.streams * shape_.spectra], workspace, shared,
                 &visibilities[2 * c * shape_.baselines()]);
     };
+    end_ = samples.data() + samples.size();
     const std::size_t channels = shape_.channels;
     const std::size_t whole =
         shape_.streams < least_shared_streams ? channels : channels - channels % team_size();
@@ -119,10 +132,19 @@ class Slabs final : public Interface, public Counting {
     return {begin, std::min<std::ptrdiff_t>(begin + count, shape_.streams)};
   }
 
-  void sum_alone(const Sample* samples, const Slab& slab, bool add, Sum* out) const {
+  void sum_alone(const Sample* samples, Slab slab, bool add, Sum* out) const {
     loops_.pack(samples, slab, {0, slab.streams});
-    for (std::ptrdiff_t i = 0; i < slab.streams; i += block_streams_)
-      loops_.multiply(slab, range_from(i, block_streams_), {i, slab.streams}, add, out);
+    // Each block fetches a part of the next slab, in proportion to its work.
+    const std::ptrdiff_t n = slab.streams;
+    const Sample* next = samples + parts * n * slab.spectra;
+    const std::ptrdiff_t ahead = std::min(parts * n * slab_spectra_, end_ - next);
+    const auto fetched_before = [&](std::ptrdiff_t i) { return ahead * i / n * (2 * n - i) / n; };
+    for (std::ptrdiff_t i = 0; i < n; i += block_streams_) {
+      const Range block = range_from(i, block_streams_);
+      slab.next = next + fetched_before(i);
+      slab.next_bytes = (fetched_before(block.end) - fetched_before(i)) * sizeof(Sample);
+      loops_.multiply(slab, block, {i, n}, add, out);
+    }
   }
 
   void sum_together(const Sample* samples, const Slab& slab, bool add, Sum* out) const {
@@ -139,6 +161,7 @@ class Slabs final : public Interface, public Counting {
 
   XShape shape_;
   TileLoops<Sample, Sum> loops_{};
+  const Sample* end_ = nullptr;  // Of the samples in this run.
   bool vnni_ = false;
   std::ptrdiff_t slab_spectra_ = 0;
   std::ptrdiff_t pitch_ = 0;
@@ -152,10 +175,11 @@ using Tiled = Slabs<Sample, XSum<Sample>, XEngine<Sample>>;
 std::vector<Parameter> parameters() {
   return {
       // The upper limit keeps a slab's integer sums within 32 bits.
-      Parameter::integer("slab_steps", 256, 16, 1024,
+      Parameter::integer("slab_steps", 512, 16, 1024,
                          "Spectra that are reordered at a time; pairs of them in i8"),
-      Parameter::integer("block_streams", 144, 1, 1 << 16,
-                         "Streams of a slab that stay in the second-level cache"),
+      Parameter::integer(
+          "block_streams", 0, 0, 1 << 16,
+          "Streams of a slab that stay in the second-level cache; 0 fills half of it"),
       Parameter::flag("vnni", true, "In i8, multiply bytes with VNNI if the processor has it"),
   };
 }
