@@ -231,7 +231,9 @@ class Tiles {
           const Sample* from = samples + k * step * stride + parts * stream;
           const ptrdiff_t spectra = least(step, slab.spectra - k * step);
           Vector planes[slab_planes];
-          if (width == lanes && spectra == step) {
+          // Lanes beyond the last stream may hold anything, since their sums are dropped.
+          if ((k * step + step - 1) * slab.streams + stream + lanes <=
+              slab.spectra * slab.streams) {
             Scheme::split(from, from + (step - 1) * stride, planes);
           } else {
             Sample padded[step][parts * lanes] = {};
@@ -345,6 +347,7 @@ class Tiles {
     do {
       __builtin_prefetch(ahead, 0, 2);
       ahead += stride;
+      __builtin_prefetch(of_j + 32 * lanes);  // Only the panels of i are sure to be near.
       Vector i[vectors];
 #pragma GCC unroll 8
       for (int v = 0; v < vectors; ++v) {

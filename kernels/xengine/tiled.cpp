@@ -92,9 +92,13 @@ class Slabs final : public Interface, public Counting {
     const std::size_t channels = shape_.channels;
     const std::size_t whole =
         shape_.streams < least_shared_streams ? channels : channels - channels % team_size();
+    const std::size_t run = 1 + whole / (8 * team_size());
     std::atomic<std::size_t> next = 0;
     parallel_for(std::min(whole, workspaces_.size()), [&](std::size_t part) {
-      for (std::size_t c = next++; c < whole; c = next++) channel(c, workspaces_[part], false);
+      for (std::size_t first = next.fetch_add(run); first < whole; first = next.fetch_add(run)) {
+        for (std::size_t c = first; c < std::min(first + run, whole); ++c)
+          channel(c, workspaces_[part], false);
+      }
     });
     for (std::size_t c = whole; c < channels; ++c) channel(c, workspaces_[0], true);
   }
