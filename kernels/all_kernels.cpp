@@ -1,5 +1,6 @@
 #include "kernels/all_kernels.hpp"
 
+#include "kernels/correlator/kernel.hpp"
 #include "kernels/degridding/kernel.hpp"
 #include "kernels/fft/kernel.hpp"
 #include "kernels/gridding/kernel.hpp"
@@ -15,6 +16,7 @@ void add_kernels(Registry& registry, const gridding::FileReaders& readers) {
   registry.add(fft::make_kernel(readers));
   registry.add(streaming::make_kernel());
   registry.add(xengine::make_kernel());
+  registry.add(correlator::make_kernel());
   registry.add(psv::make_kernel());
 }
 

@@ -7,7 +7,7 @@ import h5py
 import numpy as np
 import pytest
 from observations import shared
-from program import choosing, fringebench, kernel_listing, refusal, runs_here
+from program import choosing, fringebench, kernel_listing, records_in, refusal, runs_here
 from recordings import Recorder, cross, spectra_of
 
 FIXTURES = ["sample", "sample_mwa", "sample_arochime", "sample_bps1", "legacy", "gaps"]
@@ -260,3 +260,21 @@ def test_refuses_bad_options(refused, save, rng):
         table = save([text.encode()], "d.txt")
         assert part in refused("--fft", 16, "--lo", 1e9, "--delays", table, path)
     assert "overwritten" in refusal("correlate", "--fft", 16, "--out", path, path)
+
+
+def test_the_kernel_checks_and_times_every_stage(tmp_path, quickly):
+    sizes = ["stations=9", "fft=32", "blocks=70", "delays=true,false", "precision=f64,f32"]
+    words = [f"--set={text}" for text in [*sizes, "threads=2"]]
+    fringebench("run", "correlator", "--variant", "all", *words, *quickly, "--out", tmp_path / "r")
+    records = records_in(tmp_path / "r")
+    assert len(records) == 8
+    for record in records:
+        delays = record["params"]["delays"]
+        assert record["status"] == "ok"
+        assert record["items"] == 9 * 32 * 70
+        of_block = 5 * 32 * 5 + 6 * (32 + 16) if delays else 2.5 * 32 * 5
+        assert record["flops"] == 70 * (9 * of_block + 8 * 45 * 16)
+        values = {name: counter["value"] for name, counter in record["counters"].items()}
+        for name in ["unpack_seconds", "fft_seconds", "cross_multiply_seconds", "real_time_factor"]:
+            assert values[name] > 0
+        assert (values["fringe_rotation_seconds"] is not None) == delays

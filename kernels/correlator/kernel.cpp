@@ -1,0 +1,223 @@
+#include "kernels/correlator/kernel.hpp"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <cmath>
+#include <random>
+
+#include "fringe/buffer.hpp"
+#include "fringe/error.hpp"
+#include "support/files.hpp"
+#include "support/statistics.hpp"
+#include "support/stopwatch.hpp"
+
+namespace fringe::correlator {
+namespace {
+
+constexpr const char* file_name = "visibilities.bin";
+// Passes take turns with them, so that a variant cannot keep an answer.
+constexpr std::size_t recordings = 2;
+
+// Real samples with random codes, packed in memory.
+class RandomSource final : public VoltageSource {
+ public:
+  RandomSource(const VoltageShape& shape, int bits, std::uint64_t seed)
+      : shape_(shape), decoder_(bits), bytes_((shape.samples * shape.streams * bits + 7) / 8) {
+    std::mt19937_64 engine(seed);
+    for (std::uint8_t& byte : bytes_) byte = static_cast<std::uint8_t>(engine());
+  }
+
+  VoltageShape shape() const override { return shape_; }
+  void load(std::span<const Interval> /*samples*/) override {}
+  void unpack(int stream, Interval samples, float* out) const override {
+    const Interval part = samples.within({0, shape_.samples});
+    if (!part.covers(samples)) std::fill_n(out, samples.size(), 0.0F);
+    if (part.empty()) return;
+    decoder_.decode(bytes_.data(), stream * shape_.samples + part.first, part.size(), 1, 1,
+                    out + (part.first - samples.first));
+  }
+
+ private:
+  VoltageShape shape_;
+  Decoder decoder_;
+  Buffer<std::uint8_t> bytes_;
+};
+
+double input_bytes(const Problem& problem, const Settings& settings) {
+  return static_cast<double>(problem.voltages.samples) * problem.voltages.streams *
+         static_cast<double>(settings.integer("bits")) / 8;
+}
+
+double output_bytes(const Problem& problem) {
+  return 16.0 * static_cast<double>(problem.visibilities());
+}
+
+// Throws InputError unless its recordings and their answers fit in memory.
+Problem generated_problem(const Settings& settings) {
+  const auto length = static_cast<int>(settings.integer("fft"));
+  Problem problem{.voltages = {.streams = static_cast<int>(settings.integer("stations")),
+                               .samples = length * settings.integer("blocks"),
+                               .rate_hz = 32e6},
+                  .length = length,
+                  .lo_hz = 1.4e9};
+  require_memory(
+      recordings * input_bytes(problem, settings) + (recordings + 1) * output_bytes(problem),
+      "a correlator of so many stations, channels and blocks");
+  std::mt19937_64 engine(settings.integer("seed"));
+  const auto up_to = [&](double most) {
+    return most * (static_cast<double>(engine() >> 11) * 0x1p-52 - 1);
+  };
+  for (int station = 0; settings.flag("delays") && station < problem.voltages.streams; ++station)
+    problem.delays.push_back({up_to(1e-6), up_to(1e-6), up_to(1e-10)});
+  return problem;
+}
+
+RandomSource generated_source(const Problem& problem, const Settings& settings, std::size_t index) {
+  return {problem.voltages, static_cast<int>(settings.integer("bits")),
+          settings.integer("seed") * recordings + index};
+}
+
+double textbook_flops(const Problem& problem) {
+  const double length = problem.length;
+  const double of_block = (problem.has_real_fft() ? 2.5 : 5) * length * std::log2(length) +
+                          (problem.has_delays() ? 6 * (length + problem.channels()) : 0);
+  return static_cast<double>(problem.blocks()) *
+         (of_block * problem.voltages.streams + 8 * static_cast<double>(problem.visibilities()));
+}
+
+class CorrelatorTrial final : public Trial {
+ public:
+  CorrelatorTrial(const Settings& settings, const fs::path& folder,
+                  std::unique_ptr<Variant> variant)
+      : settings_(settings),
+        problem_(generated_problem(settings)),
+        owned_(std::move(variant)),
+        variant_(dynamic_cast<FxVariant*>(owned_.get())),
+        visibilities_(2 * problem_.visibilities()),
+        expected_(recordings * visibilities_.size()) {
+    if (variant_ == nullptr)
+      throw InputError("a correlator variant must derive from fringe::correlator::FxVariant");
+    File(folder / file_name, O_RDONLY).read_at(0, std::as_writable_bytes(expected_.span()));
+    for (std::size_t index = 0; index < recordings; ++index)
+      sources_.push_back(generated_source(problem_, settings, index));
+  }
+
+  void prepare() override { variant_->prepare(problem_, settings_); }
+
+  void reset() override {
+    turn_ = (turn_ + 1) % recordings;
+    std::ranges::fill(visibilities_, NAN);
+  }
+
+  void run() override {
+    const StepSeconds before = variant_->seconds();
+    pass_seconds_.push_back(
+        seconds_of([&] { variant_->run(sources_[turn_], visibilities_.span()); }));
+    const StepSeconds after = variant_->seconds();
+    for (std::size_t step = 0; step < after.size(); ++step)
+      step_seconds_[step].push_back(after[step] - before[step]);
+  }
+
+  Check check() const override {
+    const double* expected = &expected_[turn_ * visibilities_.size()];
+    double largest = 0;
+    double worst = 0;
+    std::size_t place = 0;
+    for (std::size_t at = 0; at < visibilities_.size() && !std::isnan(worst); at += 2) {
+      largest = std::max(largest, std::hypot(expected[at], expected[at + 1]));
+      const double error =
+          std::hypot(visibilities_[at] - expected[at], visibilities_[at + 1] - expected[at + 1]);
+      if (error <= worst) continue;
+      worst = error;
+      place = at / 2;
+    }
+    return {.error = worst == 0 ? 0 : worst / largest,
+            .worst = "channel " + std::to_string(place / problem_.baselines()) + ", baseline " +
+                     std::to_string(place % problem_.baselines())};
+  }
+
+  Work work() const override {
+    const VoltageShape& shape = problem_.voltages;
+    Work work{.items = static_cast<std::uint64_t>(shape.samples) * shape.streams,
+              .flops = textbook_flops(problem_),
+              .executed_flops = textbook_flops(problem_),
+              .compulsory_bytes = input_bytes(problem_, settings_) + output_bytes(problem_)};
+    for (std::size_t step = 0; step < step_names.size(); ++step) {
+      Counter counter{std::string(step_names[step]) + "_seconds", median(step_seconds_[step]), "s"};
+      if (!has_step(problem_, static_cast<Step>(step)) || counter.value == 0) {
+        counter.value = std::nullopt;
+        counter.reason = "no stage of its own here";
+      }
+      work.counters.push_back(counter);
+    }
+    work.counters.push_back(
+        {"real_time_factor",
+         static_cast<double>(shape.samples) / shape.rate_hz / median(pass_seconds_), ""});
+    return work;
+  }
+
+ private:
+  Settings settings_;
+  Problem problem_;
+  std::unique_ptr<Variant> owned_;
+  FxVariant* variant_;
+  Buffer<double> visibilities_;
+  Buffer<double> expected_;
+  std::vector<RandomSource> sources_;
+  std::size_t turn_ = 0;
+  std::vector<double> pass_seconds_;
+  std::array<std::vector<double>, step_names.size()> step_seconds_;
+};
+
+class CorrelatorKernel final : public Kernel {
+ public:
+  const KernelInfo& info() const override { return info_; }
+
+  std::vector<fs::path> data_files(const Settings& /*settings*/,
+                                   const fs::path& data) const override {
+    throw InputError(data.string() +
+                     ": the kernel correlator generates its samples; leave the data out, or give "
+                     "recordings to the command correlate");
+  }
+
+  InputSummary write_inputs(const Settings& settings, const fs::path& /*data*/,
+                            const fs::path& folder) const override {
+    const Problem problem = generated_problem(settings);
+    require_disk(folder, recordings * output_bytes(problem), "the correlator's right answers");
+    Buffer<double> expected(2 * problem.visibilities());
+    const File file(folder / file_name, O_WRONLY | O_CREAT | O_TRUNC);
+    for (std::size_t index = 0; index < recordings; ++index) {
+      RandomSource source = generated_source(problem, settings, index);
+      correlate_plainly(problem, source, expected.span());
+      file.write_at(index * expected.span().size_bytes(), std::as_bytes(expected.span()));
+    }
+    file.sync();
+    return {};
+  }
+
+  std::unique_ptr<Trial> open(const Settings& settings, const fs::path& folder,
+                              std::unique_ptr<Variant> variant) const override {
+    return std::make_unique<CorrelatorTrial>(settings, folder, std::move(variant));
+  }
+
+ private:
+  KernelInfo info_{
+      .name = "correlator",
+      .summary = "An FX correlator, from packed samples through delays and FFTs to visibilities",
+      .items = "samples",
+      .default_variant = "tuned",
+      .parameters = {Parameter::integer("stations", 8, 1, 1 << 16, "Each has one real stream"),
+                     Parameter::power_of_two("fft", 512, 2, 1 << 20, "Samples in a block"),
+                     Parameter::integer("blocks", 2048, 1, 1 << 24, "Blocks in the integration"),
+                     Parameter::power_of_two("bits", 2, 1, 8, "Bits in a sample"),
+                     Parameter::flag("delays", true, "Whether the stations have moving delays"),
+                     Parameter::integer("seed", 1, 0, 1'000'000'000, "Seed of samples and delays")},
+  };
+};
+
+}  // namespace
+
+std::unique_ptr<Kernel> make_kernel() { return std::make_unique<CorrelatorKernel>(); }
+
+}  // namespace fringe::correlator
