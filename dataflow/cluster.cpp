@@ -150,26 +150,31 @@ bool is_acyclic(const Graph& flat) {
 
 }  // namespace
 
-std::vector<Cluster> scape(const Graph& flat, Count cores) {
+std::vector<Cluster> scape(const Graph& flat, Count cores, Count gpus,
+                           const TargetChoice& prefers_gpus) {
+  std::map<std::pair<Count, Count>, Count> known_firings;
+  const auto on_target = [&](const std::vector<std::size_t>& members, bool on_gpu) {
+    const Count repetitions = flat.actors[members[0]].repetitions, elements = on_gpu ? gpus : cores;
+    Count& firings = known_firings[{repetitions, elements}];
+    if (firings == 0) firings = firings_for(repetitions, elements);
+    const Pattern alone = repetitions > (on_gpu ? 1 : cores) ? Pattern::srv : Pattern::none;
+    return Cluster{members, members.size() > 1 ? Pattern::urc : alone, firings,
+                   repetitions / firings, on_gpu};
+  };
+  const auto cluster_of = [&](const std::vector<std::size_t>& members) {
+    return on_target(members,
+                     gpus > 0 && prefers_gpus(on_target(members, false), on_target(members, true)));
+  };
   const Groups groups = urc_groups(flat);
-  std::map<Count, Count> firings;
   std::vector<Cluster> wanted;
   for (std::size_t group = 0; group < flat.actors.size(); ++group) {
-    const std::vector<std::size_t>& members = groups.members(group);
-    if (members.empty()) continue;
-    const Count repetitions = flat.actors[group].repetitions;
-    Count& kept = firings[repetitions];
-    if (kept == 0) kept = firings_for(repetitions, cores);
-    const Pattern alone = repetitions > cores ? Pattern::srv : Pattern::none;
-    wanted.push_back(
-        {members, members.size() > 1 ? Pattern::urc : alone, kept, repetitions / kept});
+    if (!groups.members(group).empty()) wanted.push_back(cluster_of(groups.members(group)));
   }
   CarefulClustering careful(flat);
   if (careful.is_live(wanted)) return wanted;
   for (const Cluster& cluster : wanted) {
     if (careful.try_to_add(cluster) || cluster.pattern != Pattern::urc) continue;
-    for (const std::size_t member : cluster.members)
-      careful.try_to_add({{member}, Pattern::srv, cluster.firings, cluster.loops});
+    for (const std::size_t member : cluster.members) careful.try_to_add(cluster_of({member}));
   }
   return careful.clusters();
 }

@@ -32,9 +32,9 @@ enum class Kind {
 struct Actor {
   std::string name;
   Kind kind = Kind::compute;
-  std::size_t subgraph = 0;   // Into Graph::subgraphs, for Kind::subgraph.
-  std::optional<Count> time;  // Of one firing, if the file gives it.
-  Count repetitions = 0;      // Per iteration of its graph. Set by solve().
+  std::size_t subgraph = 0;             // Into Graph::subgraphs, for Kind::subgraph.
+  std::optional<Count> time, gpu_time;  // Of one firing, where they are known.
+  Count repetitions = 0;                // Per iteration of its graph. Set by solve().
 
   bool is_interface() const { return kind == Kind::input || kind == Kind::output; }
   bool is_leaf() const { return kind == Kind::compute || kind == Kind::special; }
@@ -46,6 +46,8 @@ struct Fifo {
   std::string source_port, target_port;
   Count produced = 0, consumed = 0;  // Per firing.
   Count delay = 0;                   // Initial tokens.
+  std::string type;
+  std::optional<Count> token_bytes;
 
   bool is_unused() const { return produced == 0 && consumed == 0; }
 };

@@ -28,6 +28,23 @@ void read_sdf3_times(const Document& document, pugi::xml_node properties, const 
   }
 }
 
+void read_sdf3_sizes(const Document& document, pugi::xml_node properties, Graph& graph) {
+  std::map<std::string, Fifo*> channels;
+  for (Fifo& fifo : graph.fifos) {
+    if (!channels.emplace(fifo.name, &fifo).second) {
+      throw InputError(
+          fmt::format("{}: two channels are named '{}'; rename one", graph.place, fifo.name));
+    }
+  }
+  for (const pugi::xml_node node : properties.children("channelProperties")) {
+    const std::string name = document.text(node, "channel");
+    if (!channels.contains(name))
+      document.fail(node, fmt::format("there is no channel '{}'", name));
+    if (const pugi::xml_node size = node.child("tokenSize"))
+      channels[name]->token_bytes = document.count(size, "sz");
+  }
+}
+
 Graph read_sdf3(const Document& document) {
   const std::string type = document.text(document.root(), "type");
   if (type != "sdf")
@@ -57,6 +74,7 @@ Graph read_sdf3(const Document& document) {
   }
   wiring.finish();
   read_sdf3_times(document, application.child("sdfProperties"), wiring, graph);
+  read_sdf3_sizes(document, application.child("sdfProperties"), graph);
   return graph;
 }
 

@@ -250,6 +250,7 @@ class LevelReader {
 
   void read_fifo(xml_node edge) {
     Fifo& fifo = wiring_.connect(edge, {"source", "sourceport", "target", "targetport"});
+    fifo.type = trim(edge.attribute("type").value());
     if (!edge.find_child_by_attribute("data", "key", "delay")) return;
     const std::string id = data_of(edge, "delay");
     const xml_node delay = find_node(id);
