@@ -9,6 +9,8 @@
 namespace fringe::dataflow {
 namespace {
 
+constexpr std::size_t most_path_steps = 1'000'000'000;
+
 // Actors, merged pair by pair. A group has the number of its first member.
 class Groups {
  public:
@@ -16,7 +18,8 @@ class Groups {
       : graph_(graph),
         group_of_(graph.actors.size()),
         members_(graph.actors.size()),
-        leaving_(graph.actors.size()) {
+        leaving_(graph.actors.size()),
+        passed_(graph.fifos.size()) {
     for (std::size_t actor = 0; actor < group_of_.size(); ++actor) {
       group_of_[actor] = actor;
       members_[actor].push_back(actor);
@@ -36,23 +39,15 @@ class Groups {
     });
   }
 
-  // Whether a directed path leads from one to the other through a third group.
-  bool has_detour(std::size_t from, std::size_t to) const {
-    std::vector<char> seen(graph_.actors.size());
-    std::vector<std::size_t> open{from};
-    seen[from] = 1;
-    while (!open.empty()) {
-      const std::size_t group = open.back();
-      open.pop_back();
-      for (const Fifo* fifo : leaving_[group]) {
-        const std::size_t next = of(fifo->target);
-        if (next == to && group != from) return true;
-        if (next == to || seen[next] != 0) continue;
-        seen[next] = 1;
-        open.push_back(next);
-      }
-    }
-    return false;
+  // Whether a directed path through a third group links the ends of a FIFO, in either direction.
+  bool has_detour(std::size_t index) {
+    const std::size_t a = of(graph_.fifos[index].source), b = of(graph_.fifos[index].target);
+    // A detour lasts at least until the group that it was found to pass joins one of its ends.
+    std::optional<std::size_t>& third = passed_[index];
+    if (third && of(*third) != a && of(*third) != b) return true;
+    third = group_between(a, b);
+    if (!third) third = group_between(b, a);
+    return third.has_value();
   }
 
   // The members of `second` will run after those of `first`.
@@ -68,22 +63,46 @@ class Groups {
   }
 
  private:
+  std::optional<std::size_t> group_between(std::size_t from, std::size_t to) {
+    std::vector<char> seen(graph_.actors.size());
+    std::vector<std::size_t> open{from};
+    seen[from] = 1;
+    for (std::size_t done = 0; done < open.size(); ++done) {
+      const std::size_t group = open[done];
+      steps_ += leaving_[group].size();
+      if (steps_ > most_path_steps) {
+        throw InputError(graph_.place + ": the search for clusters passed its limit of " +
+                         std::to_string(most_path_steps) + " steps; use fewer FIFOs");
+      }
+      for (const Fifo* fifo : leaving_[group]) {
+        const std::size_t next = of(fifo->target);
+        if (next == to && group != from) return group;
+        if (next == to || seen[next] != 0) continue;
+        seen[next] = 1;
+        open.push_back(next);
+      }
+    }
+    return std::nullopt;
+  }
+
   const Graph& graph_;
   std::vector<std::size_t> group_of_;
   std::vector<std::vector<std::size_t>> members_;
   std::vector<std::vector<const Fifo*>> leaving_;
+  std::vector<std::optional<std::size_t>> passed_;  // By FIFO.
+  std::size_t steps_ = 0;
 };
 
 Groups urc_groups(const Graph& flat) {
   Groups groups(flat);
   for (bool merged = true; merged;) {
     merged = false;
-    for (const Fifo& fifo : flat.fifos) {
+    for (std::size_t index = 0; index < flat.fifos.size(); ++index) {
+      const Fifo& fifo = flat.fifos[index];
       const std::size_t a = groups.of(fifo.source), b = groups.of(fifo.target);
       const Count repetitions = flat.actors[a].repetitions;
       if (a == b || repetitions == 1 || repetitions != flat.actors[b].repetitions ||
-          groups.has_delay(a, b) || groups.has_delay(b, a) || groups.has_detour(a, b) ||
-          groups.has_detour(b, a))
+          groups.has_detour(index) || groups.has_delay(a, b) || groups.has_delay(b, a))
         continue;
       groups.merge(a, b);
       merged = true;
@@ -215,28 +234,24 @@ std::optional<std::string> apgan(const Graph& flat) {
         groups.members(group).size() == 1 && std::isalpha(static_cast<unsigned char>(body[0])) != 0;
     return std::to_string(times) + (is_plain ? body : '(' + body + ')');
   };
-  // A common divisor for each FIFO between groups. It is 0 where merging would close a cycle.
-  std::vector<Count> common(flat.fifos.size());
-  for (bool merged = true; merged;) {
-    for (std::size_t index = 0; index < common.size(); ++index) {
-      const std::size_t a = groups.of(flat.fifos[index].source);
-      const std::size_t b = groups.of(flat.fifos[index].target);
-      common[index] = a == b ? 0 : std::gcd(repetitions[a], repetitions[b]);
-    }
-    for (merged = false; !merged;) {
-      const auto best = std::ranges::max_element(common);
-      if (best == common.end() || *best == 0) break;
-      const Fifo& fifo = flat.fifos[best - common.begin()];
+  for (;;) {
+    const Fifo* best = nullptr;
+    Count common = 0;
+    for (std::size_t index = 0; index < flat.fifos.size(); ++index) {
+      const Fifo& fifo = flat.fifos[index];
       const std::size_t a = groups.of(fifo.source), b = groups.of(fifo.target);
-      if (groups.has_detour(a, b)) {
-        *best = 0;
-        continue;
-      }
-      bodies[a] = looped(a, repetitions[a] / *best) + ' ' + looped(b, repetitions[b] / *best);
-      repetitions[a] = *best;
-      groups.merge(a, b);
-      merged = true;
+      if (a == b || std::min(repetitions[a], repetitions[b]) <= common) continue;
+      const Count divisor = std::gcd(repetitions[a], repetitions[b]);
+      if (divisor <= common || groups.has_detour(index)) continue;
+      best = &fifo;
+      common = divisor;
     }
+    if (best == nullptr) break;
+    const std::size_t a = groups.of(best->source), b = groups.of(best->target);
+    bodies[a] = looped(a, repetitions[a] / common) + ' ' + looped(b, repetitions[b] / common);
+    bodies[b].clear();
+    repetitions[a] = common;
+    groups.merge(a, b);
   }
   std::string schedule;
   for (std::size_t group = 0; group < bodies.size(); ++group) {

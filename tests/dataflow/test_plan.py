@@ -1,6 +1,9 @@
 """Repetitions and clusters, against published graphs, worked cases and a token simulation."""
 
 import json
+import re
+from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -97,6 +100,19 @@ def test_a_delay_or_a_detour_keeps_actors_apart(
 ) -> None:
     path = save(tmp_path, sdf3([Fifo("s", 4, "a", 1), Fifo("a", 1, "b", 1), *more]))
     assert sorted(cluster["actors"] for cluster in plan(path)["clusters"]) == groups
+
+
+@needs_xml
+def test_apgan_schedules_of_random_acyclic_graphs_can_run(tmp_path: Path) -> None:
+    for seed in range(15):
+        q, drawn = random_graph(seed)
+        fifos = [replace(fifo, delay=0) for fifo in drawn if fifo.source < fifo.target]
+        text = plan(save(tmp_path, sdf3(fifos)))["sequential_schedule"]
+        innermost = re.compile(r"(\d+)(?:(a\d)|\(((?:a\d ?)+)\))")
+        while innermost.search(text):
+            text = innermost.sub(lambda m: " ".join([m[2] or m[3]] * int(m[1])), text)
+        assert Counter(text.split()) == q, seed
+        assert completes(fifos, [(text.split(), 1)]), seed
 
 
 @needs_xml
