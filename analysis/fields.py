@@ -40,6 +40,9 @@ class Fields:
     def has(self, name: str) -> bool:
         return self._data.get(name) is not None
 
+    def names(self) -> list[str]:
+        return list(self._data)
+
     def is_false(self, name: str) -> bool:
         return self._data.get(name) is False
 

@@ -1,6 +1,6 @@
 """What the report uses of machine.json."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from analysis.fields import Fields
@@ -29,6 +29,7 @@ class Machine:
     theoretical: tuple[Rate, ...]
     bandwidth: tuple[Rate, ...]
     gpu: Gpu | None
+    fields: Fields = field(compare=False, repr=False)  # The whole file.
 
 
 def highest(rates: tuple[Rate, ...], threads: int) -> dict[str, float]:
@@ -109,4 +110,5 @@ def parse_machine(data: Any, place: str) -> Machine:
         theoretical=_rates(ceilings.tables("fma"), "precision", "theoretical"),
         bandwidth=_rates(ceilings.tables("bandwidth"), "level", "rate"),
         gpu=_gpu(fields.table("gpu")),
+        fields=fields,
     )

@@ -1,7 +1,7 @@
 """The records of a result folder, as typed objects. docs/formats.md describes the fields."""
 
 import statistics
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from analysis.fields import Fields, InputError
@@ -70,6 +70,7 @@ class Record:
     peak_bytes: float | None
     isa_used: str
     timing: Timing | None
+    fields: Fields = field(compare=False, repr=False)  # The whole line, with counters and tables.
 
     @property
     def precision(self) -> str:
@@ -129,4 +130,5 @@ def parse_record(data: Any, place: str) -> Record:
         peak_bytes=fields.optional_number("peak_bytes"),
         isa_used=fields.optional_text("isa_used"),
         timing=_timing(fields) if status == "ok" else None,
+        fields=fields,
     )
