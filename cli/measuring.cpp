@@ -50,28 +50,37 @@ void Measuring::declare(Options& options) {
   options.flag("--dry-run", dry_run, "List the points, and measure nothing");
 }
 
-int Measuring::perform(Sweep sweep, const Context& context) const {
+void Measuring::apply_to(Sweep& sweep) const {
   if (!data.empty()) sweep.data = data;
   sweep.repetitions = repetitions.value_or(sweep.repetitions);
   if (sweep.repetitions < 1 || sweep.repetitions > Sweep::max_repetitions) {
     throw InputError(fmt::format("--repetitions must be from 1 to {}", Sweep::max_repetitions));
   }
   if (!(timeout_s > 0)) throw InputError("--timeout must be a positive number of seconds");
+  if (!max_memory.empty()) parse_bytes(max_memory);
+  if (!dry_run && out.empty()) throw InputError("--out is required; name a folder for the results");
+}
+
+int Measuring::perform(Sweep sweep, const Context& context) const {
+  apply_to(sweep);
   const Limits limits{
       timeout_s, max_memory.empty() ? 0.9 * system_available_bytes() : parse_bytes(max_memory)};
   const Topology topology = Topology::of_host();
   sweep = resolved(std::move(sweep), context.registry, topology);
   if (context.launched_ranks > 1) take_launched_ranks(sweep, context);
   if (dry_run) {
-    for (const Point& point : points_of(sweep, context.registry)) {
+    for (const Point& point : shard.value_or(Shard{}).part_of(points_of(sweep, context.registry))) {
       fmt::print("{} {} {}\n", sweep.kernel, point.variant, to_text(point.params));
     }
     return 0;
   }
-  if (out.empty()) throw InputError("--out is required; name a folder for the results");
-  const std::vector<Record> records =
-      run_sweep(sweep, context.registry, topology,
-                {out, context.plugins, limits, ceilings, nsight, chosen_sources(counters)});
+  const std::vector<Record> records = run_sweep(
+      sweep, context.registry, topology,
+      {out, context.plugins, limits, ceilings, nsight, chosen_sources(counters), shard, original});
+  if (records.empty()) {
+    fmt::print("The sweep has fewer points than shards, and none falls to this one\n");
+    return 0;
+  }
   if (!sweep.question.empty()) fmt::print("{}\n", sweep.question);
   fmt::print("{}: {}Records are in {}\n", sweep.kernel, ranking_table(records), out);
   return std::ranges::any_of(records, &Record::fails_the_run) ? 1 : 0;

@@ -1,18 +1,48 @@
+#include <fmt/format.h>
+
+#include <charconv>
+
 #include "cli/measuring.hpp"
-#include "harness/sweep_file.hpp"
+#include "cli/slurm.hpp"
+#include "fringe/error.hpp"
+#include "support/text.hpp"
 
 namespace fringe::cli {
 namespace {
 
+// 0 if it is none.
+int whole_number(const std::string& text) {
+  int value = 0;
+  const char* const end = text.data() + text.size();
+  return std::from_chars(text.data(), end, value).ptr == end ? value : 0;
+}
+
+Shard parse_shard(const std::string& text) {
+  const std::vector<std::string> parts = split(text, '/');
+  if (parts.size() == 2) {
+    const Shard shard{whole_number(parts[0]), whole_number(parts[1])};
+    if (shard.index >= 1 && shard.index <= shard.count) return shard;
+  }
+  throw InputError(fmt::format("--shard is '{}'; give I/N with I from 1 to N, such as 2/8", text));
+}
+
 Action sweep_command(Options& options) {
   struct Arguments {
     std::string file;
+    std::string shard;
     Measuring measuring;
+    Slurm slurm;
   };
   const auto arguments = std::make_shared<Arguments>();
   options.add("file", "FILE.toml", arguments->file, "The sweep", Need::required);
   arguments->measuring.declare(options);
+  options.add("--shard", "I/N", arguments->shard,
+              "Measure only part I of N, counted from 1; shards share one result folder");
+  arguments->slurm.declare(options);
   return [arguments](const Context& context) {
+    if (!arguments->shard.empty()) arguments->measuring.shard = parse_shard(arguments->shard);
+    if (arguments->slurm.is_wanted())
+      return arguments->slurm.submit(arguments->file, arguments->measuring, context);
     return arguments->measuring.perform(read_sweep(arguments->file), context);
   };
 }

@@ -3,13 +3,12 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/file.h>
+#include <unistd.h>
 
 #include <cerrno>
-#include <stdexcept>
+#include <cstring>
 
 #include "fringe/error.hpp"
-#include "harness/json.hpp"
-#include "support/text.hpp"
 
 namespace fringe {
 namespace {
@@ -18,30 +17,59 @@ constexpr const char* records_name = "records.jsonl";
 constexpr const char* machine_name = "machine.json";
 constexpr const char* sweep_name = "sweep.toml";
 constexpr const char* scratch_name = ".fringebench-inputs";
-constexpr std::size_t max_records_bytes = std::size_t{1} << 30;
+constexpr const char* turns_name = ".fringebench-lock";
+
+// Some network file systems have no locks; the sweep then goes on without one.
+bool is_taken(const File& file, int kind) {
+  return flock(file.descriptor(), kind | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+}
 
 }  // namespace
 
-ResultFolder::ResultFolder(fs::path path) : path_(std::move(path)) {
+ResultFolder::ResultFolder(fs::path path, const std::optional<Shard>& shard)
+    : path_(std::move(path)),
+      records_(path_ / records_name),
+      scratch_(fs::absolute(path_) / scratch_name) {
   std::error_code ignored;
   created_ = !fs::exists(path_, ignored);
   make_folder(path_);
   lock_.emplace(path_, O_RDONLY | O_DIRECTORY);
-  // Some network file systems have no locks; the sweep then goes on without one.
-  if (flock(lock_->descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+  if (is_taken(*lock_, shard ? LOCK_SH : LOCK_EX)) {
     throw InputError(path_.string() +
                      ": another sweep is writing here; wait for it, or name another folder");
   }
+  if (!shard) return;
+  scratch_ += fmt::format("-{}-of-{}", shard->index, shard->count);
+  if (shard->index == onlooker.index) return;
+  const File turns(path_ / turns_name, O_WRONLY | O_CREAT);
+  make_folder(scratch_);
+  shard_lock_.emplace(scratch_, O_RDONLY | O_DIRECTORY);
+  if (is_taken(*shard_lock_, LOCK_EX)) {
+    throw InputError(fmt::format("{}: shard {}/{} is running already; wait for it", path_.string(),
+                                 shard->index, shard->count));
+  }
+}
+
+std::optional<File> ResultFolder::take_turn() const {
+  if (!fs::exists(path_ / turns_name)) return std::nullopt;
+  File file(path_ / turns_name, O_WRONLY);
+  // Unlike flock() on a folder, this kind of lock holds between the nodes of a cluster.
+  while (lockf(file.descriptor(), F_LOCK, 0) != 0) {
+    if (errno == EINTR) continue;
+    throw InputError(fmt::format("{}: cannot be locked ({}); shards need a file system with locks",
+                                 file.path().string(), std::strerror(errno)));
+  }
+  return file;
 }
 
 ResultFolder::~ResultFolder() {
   std::error_code ignored;
-  fs::remove_all(path_ / scratch_name, ignored);
+  fs::remove_all(scratch_, ignored);
   if (created_) fs::remove(path_, ignored);
 }
 
 fs::path ResultFolder::make_scratch(const std::string& name) const {
-  fs::path folder = fs::absolute(path_) / scratch_name / name;
+  fs::path folder = scratch_ / name;
   std::error_code ignored;
   fs::remove_all(folder, ignored);
   make_folder(folder);
@@ -71,60 +99,18 @@ std::optional<Machine> ResultFolder::machine() const {
   return read_machine(path_ / machine_name);
 }
 
-std::vector<Record> ResultFolder::records() {
-  const fs::path path = path_ / records_name;
-  std::string text = fs::exists(path) ? read_file(path, max_records_bytes) : "";
-  // Lines that end in a lone carriage return would count as one that was cut short, and be lost.
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    if (text[i] == '\r' && text[i + 1] != '\n') text[i] = '\n';
-  }
-  std::vector<Record> records;
-  whole_bytes_ = 0;
-  for (int number = 1; whole_bytes_ < text.size(); ++number) {
-    const std::size_t end = text.find('\n', whole_bytes_);
-    const std::string_view line =
-        trim(std::string_view(text).substr(whole_bytes_, end - whole_bytes_));
-    if (end == std::string::npos && !Json::accept(line)) break;
-    const std::string place = fmt::format("{}:{}", path.string(), number);
-    const auto no_record = [&](const std::exception& error) {
-      return InputError(
-          fmt::format("{}: is no record ({}); remove the line to measure its point again", place,
-                      error.what()));
-    };
-    try {
-      if (!line.empty()) {
-        Json json = Json::parse(line);
-        require_schema(json, place);
-        json.emplace("tables", Json::object());
-        records.push_back(json.get<Record>());
-        // The ranking needs these two.
-        records.back().params.integer("threads");
-        records.back().params.text("precision");
-      }
-    } catch (const Json::exception& error) {
-      throw no_record(error);
-    } catch (const std::logic_error& error) {
-      throw no_record(error);
-    }
-    lacks_line_end_ = end == std::string::npos;
-    whole_bytes_ = lacks_line_end_ ? text.size() : end + 1;
-  }
-  return records;
-}
-
 void ResultFolder::start(const std::string& sweep_text, const Machine& machine) const {
   write_file(path_ / sweep_name, sweep_text);
   write_file(path_ / machine_name, to_json_text(machine));
 }
 
+void ResultFolder::update(const std::string& sweep_text) const {
+  write_file(path_ / sweep_name, sweep_text);
+}
+
 void ResultFolder::append(const Record& record) {
-  const File file(path_ / records_name, O_WRONLY | O_CREAT);
-  const std::string line = fmt::format("{}{}\n", lacks_line_end_ ? "\n" : "", json_text(record));
-  file.resize(whole_bytes_);
-  file.write_at(whole_bytes_, std::as_bytes(std::span(line)));
-  file.sync();
-  whole_bytes_ += line.size();
-  lacks_line_end_ = false;
+  const std::optional<File> turn = take_turn();
+  records_.append(record);
 }
 
 }  // namespace fringe

@@ -4,7 +4,8 @@
 #include <optional>
 
 #include "harness/machine/machine.hpp"
-#include "harness/record.hpp"
+#include "harness/record_file.hpp"
+#include "harness/shard.hpp"
 #include "harness/sweep_file.hpp"
 #include "support/files.hpp"
 
@@ -12,8 +13,12 @@ namespace fringe {
 
 class ResultFolder {
  public:
+  // For a reader, who may look in while shards run.
+  static constexpr Shard onlooker{0, 0};
+
   // Creates the folder if need be, and keeps other sweeps out of it while this object lives.
-  explicit ResultFolder(fs::path path);
+  // Different shards share it.
+  explicit ResultFolder(fs::path path, const std::optional<Shard>& shard = std::nullopt);
   ResultFolder(const ResultFolder&) = delete;
   ResultFolder& operator=(const ResultFolder&) = delete;
   // Removes the scratch space, and a folder that it created and left empty.
@@ -23,22 +28,27 @@ class ResultFolder {
   // A new, empty folder for cached inputs.
   fs::path make_scratch(const std::string& name) const;
 
+  // Waits for the other shards, and keeps them from the files while the result lives. Do not nest
+  // turns. A folder that has never had shards needs none, and gives nothing.
+  std::optional<File> take_turn() const;
+
   // Nothing for a folder without results. Refuses one that holds another sweep than `identity`.
   std::optional<Resolution> resolution(const std::string& identity) const;
   std::optional<Machine> machine() const;
-  // Leaves out a last line that a kill cut short. append() then replaces it.
-  std::vector<Record> records();
+  std::vector<Record> records() { return records_.read(); }
 
   void start(const std::string& sweep_text, const Machine& machine) const;
-  // The record is on the disk when this returns. REQUIRES: records() was called.
+  void update(const std::string& sweep_text) const;
+  // Takes a turn.
   void append(const Record& record);
 
  private:
   fs::path path_;
+  RecordFile records_;
+  fs::path scratch_;
   bool created_ = false;
   std::optional<File> lock_;
-  std::uint64_t whole_bytes_ = 0;  // Of records.jsonl, up to the end of its last whole record.
-  bool lacks_line_end_ = false;
+  std::optional<File> shard_lock_;
 };
 
 }  // namespace fringe

@@ -45,25 +45,35 @@ class Supervisor {
         kernel_(registry.kernel(sweep.kernel)),
         options_(options),
         points_(points_of(sweep, registry)),
-        resolution_(identify()),
+        resolution_(identify(sweep, points_, kernel_)),
         machine_(describe_machine(topology, options.plugins)),
-        folder_(options.out) {}
+        folder_(options.out, options.shard) {}
 
   std::vector<Record> run() {
+    std::optional<File> turn = folder_.take_turn();
     const bool started = resume();
     std::vector<Record> records = folder_.records();
+    turn.reset();
+    std::vector<Point> left = options_.shard.value_or(Shard{}).part_of(points_);
+    const std::size_t wanted = left.size();
+    if (options_.shard) {
+      std::set<std::string> own;
+      for (const Point& point : left) own.insert(id_of(point));
+      std::erase_if(records, [&](const Record& record) { return !own.contains(record.point); });
+      if (own.empty()) return records;
+    }
     std::set<std::string> done;
     for (const Record& record : records) done.insert(record.point);
-    std::vector<Point> left = points_;
     std::erase_if(left, [&](const Point& point) { return done.contains(id_of(point)); });
     if (started) {
-      fmt::print(stderr, "{} holds {} of the {} points already\n", folder_.path().string(),
-                 points_.size() - left.size(), points_.size());
+      fmt::print(stderr, "{} holds {} of the {}{} points already\n", folder_.path().string(),
+                 wanted - left.size(), options_.shard ? "shard's " : "", wanted);
     } else if (!options_.ceilings.empty()) {
       borrow_ceilings();
     }
     make_inputs(left);
-    if (!started) start();
+    if (!started) find_ceilings();
+    store();
     Progress progress(left.size());
     for (const Point& point : left) {
       progress.begin(point.variant);
@@ -84,41 +94,19 @@ class Supervisor {
     return settings;
   }
 
-  std::string id_of(const Point& point) const {
-    return checksum_of_text(json_text({sweep_.kernel, point.variant, point.params})).substr(0, 16);
-  }
-
-  Resolution identify() const {
-    Resolution resolution;
-    std::set<std::string> ids;
-    for (const Point& point : points_) {
-      ids.insert(id_of(point));
-      if (sweep_.data.empty()) continue;
-      for (const fs::path& file : kernel_.data_files(point.params, sweep_.data)) {
-        std::string& checksum = resolution.data_checksums[file.filename().string()];
-        if (!checksum.empty()) continue;
-        require_file(file);
-        checksum = checksum_of_file(file);
-      }
-    }
-    resolution.identity =
-        checksum_of_text(json_text({ids, sweep_.repetitions, resolution.data_checksums}));
-    return resolution;
-  }
+  std::string id_of(const Point& point) const { return point_id(sweep_.kernel, point); }
 
   // Takes over what the folder holds of this sweep. False if the sweep has not started.
   bool resume() {
     const std::optional<Resolution> resolution = folder_.resolution(resolution_.identity);
     const std::optional<Machine> stored = folder_.machine();
     if (!resolution || !stored) return false;
-    const char* other =
-        !stored->hardware.is_like(machine_.hardware) ? "on another kind of machine or cpuset"
-        : code_of(*stored) != code_of(machine_)      ? "with another build or other plug-ins"
-                                                     : nullptr;
-    if (other != nullptr) {
-      throw InputError(fmt::format("{}: its records were measured {}; name another folder",
-                                   folder_.path().string(), other));
+    if (!stored->hardware.is_like(machine_.hardware)) {
+      throw InputError(
+          folder_.path().string() +
+          ": its records were measured on another kind of machine or cpuset; name another folder");
     }
+    require_same_code(*stored, machine_, folder_.path());
     resolution_ = *resolution;
     machine_ = *stored;
     return true;
@@ -147,7 +135,7 @@ class Supervisor {
     machine_.gpu = other.gpu;
   }
 
-  void start() {
+  void find_ceilings() {
     if (options_.ceilings.empty()) {
       Progress progress(1);
       progress.begin("measuring the ceilings");
@@ -157,7 +145,28 @@ class Supervisor {
       if (check.passed == false)
         warn(fmt::format("the ceiling failed its check '{}': {}", check.name, check.detail));
     }
-    folder_.start(sweep_text(sweep_, resolution_, registry_), machine_);
+  }
+
+  // Another shard may have started the folder meanwhile. Its ceilings then hold for all.
+  void store() {
+    const std::optional<File> turn = folder_.take_turn();
+    const std::map<std::string, std::string> made = resolution_.input_checksums;
+    if (!resume()) {
+      folder_.start(sweep_text(sweep_, resolution_, registry_), machine_);
+      return;
+    }
+    const std::size_t stored = resolution_.input_checksums.size();
+    for (const auto& [key, checksum] : made) add_input_checksum(key, checksum);
+    if (resolution_.input_checksums.size() > stored)
+      folder_.update(sweep_text(sweep_, resolution_, registry_));
+  }
+
+  void add_input_checksum(const std::string& key, const std::string& checksum) {
+    if (resolution_.input_checksums.try_emplace(key, checksum).first->second != checksum) {
+      throw InputError(
+          fmt::format("{}: its records were measured on other inputs for {}; name another folder",
+                      folder_.path().string(), key));
+    }
   }
 
   const Inputs& inputs_for(const Settings& settings, const fs::path& data) {
@@ -187,12 +196,15 @@ class Supervisor {
     for (const auto& [key, settings] : wanted) {
       progress.begin("making inputs and their right answer");
       const Inputs& inputs = inputs_for(settings, sweep_.data);
-      if (resolution_.input_checksums.try_emplace(key, inputs.checksum).first->second !=
-          inputs.checksum) {
+      const auto original = options_.original.input_checksums.find(key);
+      if (original != options_.original.input_checksums.end() &&
+          original->second != inputs.checksum) {
         throw InputError(
-            fmt::format("{}: its records were measured on other inputs for {}; name another folder",
-                        folder_.path().string(), key));
+            fmt::format("{}: the inputs for {} have the checksum {} here, not {}; give this file "
+                        "to `sweep` to measure on them anyway",
+                        sweep_.source, key, inputs.checksum, original->second));
       }
+      add_input_checksum(key, inputs.checksum);
       for (const std::string& warning : inputs.summary.warnings) warn(warning);
     }
   }
@@ -299,6 +311,35 @@ class Supervisor {
 };
 
 }  // namespace
+
+void require_same_code(const Machine& stored, const Machine& present, const fs::path& folder) {
+  if (code_of(stored) == code_of(present)) return;
+  throw InputError(
+      folder.string() +
+      ": its records were measured with another build or other plug-ins; name another folder");
+}
+
+std::string point_id(const std::string& kernel, const Point& point) {
+  return checksum_of_text(json_text({kernel, point.variant, point.params})).substr(0, 16);
+}
+
+Resolution identify(const Sweep& sweep, const std::vector<Point>& points, const Kernel& kernel) {
+  Resolution resolution;
+  std::set<std::string> ids;
+  for (const Point& point : points) {
+    ids.insert(point_id(sweep.kernel, point));
+    if (sweep.data.empty()) continue;
+    for (const fs::path& file : kernel.data_files(point.params, sweep.data)) {
+      std::string& checksum = resolution.data_checksums[file.filename().string()];
+      if (!checksum.empty()) continue;
+      require_file(file);
+      checksum = checksum_of_file(file);
+    }
+  }
+  resolution.identity =
+      checksum_of_text(json_text({ids, sweep.repetitions, resolution.data_checksums}));
+  return resolution;
+}
 
 std::vector<Record> run_sweep(const Sweep& sweep, const Registry& registry,
                               const Topology& topology, const RunOptions& options) {

@@ -156,6 +156,14 @@ std::string describe_end(int status, const Team& team) {
   return fmt::format("crashed with signal {} ({})", WTERMSIG(status), strsignal(WTERMSIG(status)));
 }
 
+// A batch system signals the processes of a cancelled job one by one. If the worker came first,
+// the supervisor must not record a failure in the moment that it has left.
+void await_own_end(int status, const Team& team) {
+  const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+  if (signal == SIGTERM || signal == SIGKILL || team.ranks > 1)
+    std::this_thread::sleep_for(std::chrono::milliseconds(500));
+}
+
 }  // namespace
 
 Reply ask_worker(const Json& request, const Limits& limits, const Team& team) {
@@ -188,8 +196,10 @@ Reply ask_worker(const Json& request, const Limits& limits, const Team& team) {
   collect_output(pipe.get(), 0, output);
 
   const Json answer = message_in(mailbox.get());
-  if (reply.failure.empty() && (status != 0 || !answer.contains("peak_bytes")))
+  if (reply.failure.empty() && (status != 0 || !answer.contains("peak_bytes"))) {
     reply.failure = describe_end(status, team);
+    await_own_end(status, team);
+  }
   if (!reply.failure.empty()) {
     if (!trim(output).empty()) reply.failure += fmt::format("; its last output: {}", trim(output));
     return reply;

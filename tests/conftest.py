@@ -1,3 +1,4 @@
+import shutil
 from functools import partial
 from types import SimpleNamespace
 
@@ -54,3 +55,8 @@ def study(tmp_path_factory, observation, ceilings):
     words = ["sweep", home / "study.toml", "--ceilings", ceilings]
     done = fringebench(*words, "--out", home / "results")
     return SimpleNamespace(folder=home / "results", words=words, stdout=done.stdout)
+
+
+@pytest.fixture
+def copy(study, tmp_path):
+    return shutil.copytree(study.folder, tmp_path / "copy")

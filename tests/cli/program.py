@@ -5,6 +5,7 @@ import math
 import os
 import random
 import subprocess
+import time
 from dataclasses import dataclass
 from functools import cache
 from itertools import cycle, product
@@ -30,7 +31,7 @@ ENVIRONMENT = {
 
 def command(*words):
     # Counters take passes of their own, so tests that want them ask.
-    if {"run", "sweep"} & set(words) and "--counters" not in words:
+    if {"run", "sweep", "reproduce"} & set(words) and "--counters" not in words:
         words = (*words, "--counters", "none")
     return [str(word) for word in (PROGRAM, *words)]
 
@@ -138,6 +139,17 @@ def records_in(folder):
     return [
         json.loads(line) for line in (folder / "records.jsonl").read_text("utf-8-sig").splitlines()
     ]
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def wait_until(condition, pause_s=0.01):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(pause_s)
 
 
 def read_square(path, dtype):

@@ -2,9 +2,7 @@
 
 import json
 import os
-import shutil
 import subprocess
-import time
 import tomllib
 from pathlib import Path
 
@@ -14,24 +12,15 @@ from program import (
     ENVIRONMENT,
     TOLERANCE,
     command,
+    contents,
     fringebench,
     kernel_listing,
     listing,
     plugin,
     records_in,
     refusal,
+    wait_until,
 )
-
-
-def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def is_running(pid):
@@ -39,11 +28,6 @@ def is_running(pid):
         return "(zombie)" not in Path(f"/proc/{pid}/status").read_text()
     except OSError:
         return False
-
-
-@pytest.fixture
-def copy(study, tmp_path):
-    return shutil.copytree(study.folder, tmp_path / "copy")
 
 
 def test_records_hold_the_documented_fields(study, observation, ceilings):
@@ -138,7 +122,9 @@ def test_only_a_record_that_was_cut_short_is_measured_again(study, copy, cut, ke
     before = records_in(copy)
     path = copy / "records.jsonl"
     os.truncate(path, path.stat().st_size - cut)
-    assert f"holds {kept} of the 8" in fringebench(*study.words, "--out", copy).stderr
+    messages = fringebench(*study.words, "--out", copy).stderr
+    assert f"holds {kept} of the 8" in messages
+    assert messages.count("records.jsonl:8: the last record was cut short") == 8 - kept
     after = records_in(copy)
     assert after[:kept] == before[:kept]
     assert [r["point"] for r in after] == [r["point"] for r in before]
