@@ -64,6 +64,12 @@ class Fields:
     def optional_number(self, name: str) -> float | None:
         return self.number(name) if self.has(name) else None
 
+    def optional_signed(self, name: str) -> float | None:
+        value = self._data.get(name)
+        if isinstance(value, int | float) and -_LARGEST < value < 0:
+            return float(value)
+        return self.optional_number(name)
+
     def numbers(self, name: str) -> tuple[float, ...]:
         values = self._list(name)
         return tuple(values) if all(map(_is_number, values)) else self._fail(name, "numbers")

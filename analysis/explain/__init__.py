@@ -1,0 +1,5 @@
+"""Says why each record of a result folder is as fast as it is. docs/explain.md gives the rules."""
+
+from analysis.explain.command import main
+
+__all__ = ["main"]

@@ -1,0 +1,110 @@
+"""A timed record together with its machine: all that an explanation may draw on."""
+
+from dataclasses import dataclass
+
+from analysis.explain.quantity import ORIGINS, Quantity, first_known, measured, missing
+from analysis.fields import Fields, InputError
+from analysis.machine import Machine
+from analysis.records import Record, Timing
+
+NEEDS_TRAFFIC = "not counted; run with --counters auto,callgrind"
+NEEDS_SAMPLES = "not sampled; run with --counters auto"
+NEEDS_AUTO = "not counted; run with --counters auto"
+
+
+def _origin(fields: Fields) -> str:
+    origin = fields.optional_text("origin") or "measured"
+    if origin not in ORIGINS:
+        raise InputError(f"{fields.place}: unknown origin '{origin}' (known: {', '.join(ORIGINS)})")
+    return origin
+
+
+def quantity_in(parent: Fields, name: str, unit: str, reason_if_absent: str) -> Quantity:
+    fields = parent.table(name)
+    may_be_negative = name in ("atomics_cost_share", "power_above_idle")
+    value = (fields.optional_signed if may_be_negative else fields.optional_number)("value")
+    reason = "" if value is not None else fields.optional_text("reason") or reason_if_absent
+    return Quantity(value, unit, _origin(fields), reason)
+
+
+@dataclass(frozen=True)
+class Rows:
+    rows: list[Fields]
+    origin: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Run:
+    record: Record
+    timing: Timing
+    machine: Machine
+
+    @property
+    def seconds(self) -> Quantity:
+        return Quantity(self.timing.median_s, "s")
+
+    @property
+    def executed_flops(self) -> Quantity:
+        return Quantity(self.timing.executed_flops, "flop")
+
+    @property
+    def threads(self) -> int:
+        """Count the threads that ran, which for a serial variant are fewer than it was given."""
+        return max(
+            1, int(self.record.fields.optional_number("threads_used") or self.record.threads)
+        )
+
+    @property
+    def is_on_gpu(self) -> bool:
+        return self.machine.gpu is not None and self.machine.gpu.name == self.record.isa_used
+
+    @property
+    def ceilings(self) -> Fields:
+        return self.machine.fields.table("ceilings")
+
+    def parameter(self, name: str) -> float | None:
+        return self.record.fields.table("params").optional_number(name)
+
+    def counter(self, name: str, unit: str, reason_if_absent: str = NEEDS_AUTO) -> Quantity:
+        return quantity_in(self.record.fields.table("counters"), name, unit, reason_if_absent)
+
+    def any_counter(self, names: list[str], unit: str, reason_if_absent: str) -> Quantity:
+        return first_known(*(self.counter(name, unit, reason_if_absent) for name in names))
+
+    def table(self, name: str, reason_if_absent: str = NEEDS_SAMPLES) -> Rows:
+        fields = self.record.fields.table("tables").table(name)
+        rows = fields.tables("rows")
+        reason = "" if rows else fields.optional_text("reason") or reason_if_absent
+        return Rows(rows, _origin(fields), reason)
+
+    def ceiling(self, name: str, unit: str) -> Quantity:
+        return quantity_in(self.ceilings, name, unit, f"machine.json has no {name}")
+
+    def _for_these_threads(self, tables: list[Fields]) -> list[Fields]:
+        """Keep the ceilings of the fewest threads that are at least as many as ran."""
+        counts = {table.number("threads") for table in tables}
+        enough = min((n for n in counts if n >= self.threads), default=max(counts, default=0))
+        return [table for table in tables if table.number("threads") <= enough]
+
+    def bandwidth(self, level: str, access: str) -> float | None:
+        rates = [
+            table.table("rate").optional_number("value") or 0
+            for table in self._for_these_threads(self.ceilings.tables("bandwidth"))
+            if (table.text("level"), table.text("access")) == (level, access)
+        ]
+        return max(rates, default=0) or None
+
+    def own_fma_roof(self) -> Quantity:
+        """Give the FMA ceiling for the threads that ran, and their instruction set if known."""
+        if self.is_on_gpu:
+            return measured(self.timing.ceiling, "flop/s", "the GPU has no measured ceiling")
+        tables = [
+            table
+            for table in self._for_these_threads(self.ceilings.tables("fma"))
+            if table.text("precision") == self.record.precision
+        ]
+        own = [table for table in tables if table.text("isa") == self.record.isa_used] or tables
+        if not own:
+            return missing("flop/s", f"machine.json has no ceiling for {self.record.precision}")
+        return Quantity(max(table.number("flops_per_second") for table in own), "flop/s")

@@ -1,0 +1,74 @@
+"""Q3: the share of the threads' time that goes to synchronisation."""
+
+from dataclasses import dataclass, replace
+
+from analysis.explain.quantity import SHARE, Quantity, first_known, missing
+from analysis.explain.run import NEEDS_SAMPLES, Run
+
+_WAITS = {
+    "barrier_seconds": "at barriers",
+    "lock_seconds": "for locks",
+    "queue_seconds": "on queues",
+    "mpi_seconds": "in MPI",
+    "asleep_seconds": "asleep",
+}
+
+
+@dataclass(frozen=True)
+class Synchronisation:
+    total: Quantity  # The sum of those of the next three that are known.
+    waiting: Quantity
+    reduction: Quantity
+    atomics: Quantity
+    imbalance: Quantity  # 1 - mean / maximum of the threads' busy times.
+    preempted: Quantity  # Runnable without a core. The shares above leave this time out.
+    longest_wait: str  # Such as "at barriers". Empty if not known.
+
+
+def _share_of_threads(run: Run, name: str) -> Quantity:
+    return run.counter(name, "s").over(run.seconds.times(run.threads, "s"))
+
+
+def _atomics(run: Run) -> Quantity:
+    cost = run.counter("atomics_cost_share", SHARE)
+    if cost.value is None:
+        return run.counter("atomic_share", SHARE, NEEDS_SAMPLES)
+    return replace(cost, value=max(0, cost.value), reason="from a run without atomics")
+
+
+def synchronisation_of(run: Run) -> Synchronisation:
+    if run.is_on_gpu:
+        unknown = missing(SHARE, "the threads of a GPU are not sampled")
+        return Synchronisation(unknown, unknown, unknown, unknown, unknown, unknown, "")
+    # Without samples, the streaming and MPI variants have timers of their own.
+    waiting = first_known(
+        run.counter("wait_share", SHARE, NEEDS_SAMPLES),
+        _share_of_threads(run, "idle_seconds"),
+        run.counter("wait_seconds", "s").over(run.seconds),
+    )
+    reduction = first_known(
+        run.counter("reduction_share", SHARE, NEEDS_SAMPLES),
+        _share_of_threads(run, "reduction_seconds"),
+    )
+    atomics = _atomics(run)
+    known = [part.value for part in (waiting, reduction, atomics) if part.value is not None]
+    partly = "" if len(known) == 3 else "at least: not every part is known"
+
+    threads = run.table("threads")
+
+    def summed(column: str) -> float:
+        return sum(row.optional_number(column) or 0 for row in threads.rows)
+
+    longest = max(_WAITS, key=summed)
+    lost = Quantity(
+        summed("preempted_seconds") if threads.rows else None, "s", reason=threads.reason
+    )
+    return Synchronisation(
+        total=Quantity(min(1, sum(known)), SHARE, reason=partly) if known else waiting,
+        waiting=waiting,
+        reduction=reduction,
+        atomics=atomics,
+        imbalance=run.counter("load_imbalance", SHARE, NEEDS_SAMPLES),
+        preempted=lost.over(run.counter("sampled_seconds", "s").times(len(threads.rows), "s")),
+        longest_wait=_WAITS[longest] if summed(longest) > 0 else "",
+    )
