@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <atomic>
 #include <optional>
 
 #include "formats/raw_grid.hpp"
@@ -17,6 +18,18 @@
 
 namespace fringe::cli {
 namespace {
+
+constexpr const char* reading = "read and weight";
+constexpr const char* reading_again = "read again, in batches";
+constexpr const char* preparing = "prepare";
+constexpr const char* adding = "grid";
+constexpr const char* mirroring = "make Hermitian";
+constexpr const char* transforming = "transform and write image";
+
+struct Transformed {
+  double executed_flops = 0;
+  double writing_thread_s = 0;
+};
 
 // The files that are asked for, under temporary names and at their full size.
 class Outputs {
@@ -48,23 +61,28 @@ class Outputs {
     }
   }
 
-  void write(const Grid& grid, const std::vector<std::uint32_t>& tiles, JobLog& log) {
+  Transformed write(const Grid& grid, const std::vector<std::uint32_t>& tiles, JobLog& log) {
+    double flops = 0;
+    std::atomic<double> writing_s = 0;
     if (grid_) {
       log.begin("write grid");
       write_sparse_grid(grid, tiles, grid_->file());
     }
     if (image_) {
-      log.begin("transform and write image");
+      log.begin(transforming);
       ImageWriter writer(side_, image_->file());
-      const auto sink = [&](int row, std::span<const double> pixels) { writer.write(row, pixels); };
+      const auto sink = [&](int row, std::span<const double> pixels) {
+        writing_s += seconds_of([&] { writer.write(row, pixels); });
+      };
       if (options_.dense_variant != nullptr) {
         fft::transform_by(*options_.dense_variant, grid, sink);
       } else {
-        (options_.dense_fft ? fft::dense_transform : fft::pruned_transform)(grid, sink);
+        flops = (options_.dense_fft ? fft::dense_transform : fft::pruned_transform)(grid, sink);
       }
       image_->commit();
     }
     if (grid_) grid_->commit();
+    return {flops, writing_s};
   }
 
  private:
@@ -87,7 +105,8 @@ class Imaging {
         ranks_(ranks::count()),
         log_(4 + (options.grid.empty() ? 0 : 1) + (options.image.empty() ? 0 : 1)) {}
 
-  void run() {
+  // Whether this rank has written the results.
+  bool run() {
     const bool writes = ranks::index() == 0;
     job_.refuse_overwriting({options_.grid, options_.image});
     // Only a trial. A rank that is killed while it grids then has no file to leave behind.
@@ -97,17 +116,31 @@ class Imaging {
     std::optional<Grid> gridded = read_and_grid();
     log_.add_other_ranks();
     ranks::leave();
-    if (!writes) return;
+    if (!writes) return false;
 
     limit_memory(job_.max_memory_bytes);
     Outputs outputs(options_, job_.side());
     if (!is_one_piece()) outputs.require_room(gridded->occupied_tiles(), 0);
-    log_.begin("make Hermitian");
+    log_.begin(mirroring);
     const Grid grid = fft::made_hermitian(*gridded);
     gridded.reset();
     const std::vector<std::uint32_t> tiles = grid.occupied_tiles();
-    outputs.write(grid, tiles, log_);
-    log_.print(job_, heading(tiles.size()));
+    tiles_ = tiles.size();
+    transformed_ = outputs.write(grid, tiles, log_);
+    return true;
+  }
+
+  void print() { log_.print(job_, heading()); }
+
+  ImagingAccount account() {
+    const double write_s = transformed_.writing_thread_s / job_.threads();
+    return {.visibilities = visibilities_,
+            .executed_flops = log_.executed_flops() + transformed_.executed_flops,
+            .read_s = log_.seconds_in(reading) + log_.seconds_in(reading_again),
+            .prepare_s = log_.seconds_in(preparing),
+            .grid_s = log_.seconds_in(adding),
+            .fft_s = log_.seconds_in(mirroring) + log_.seconds_in(transforming) - write_s,
+            .write_s = write_s};
   }
 
  private:
@@ -133,7 +166,7 @@ class Imaging {
 
   // The visibilities are freed on return, before the transform needs the memory.
   Grid read_and_grid() {
-    log_.begin("read and weight");
+    log_.begin(reading);
     const VisibilitySource source = open_part(0);
     const bool travel = ranks_ > 1 && job_.variant->distributed;
     gridding::Batches batches(source, job_.read_kernels(), job_.problem,
@@ -144,7 +177,7 @@ class Imaging {
 
     const std::unique_ptr<Gridder> gridder = make_gridder();
     Grid grid(job_.side(), gridding::precision_of(job_.settings), gridder->storage());
-    const char* const between = batch_size_ > 0 ? "read again, in batches" : "read and weight";
+    const char* const between = batch_size_ > 0 ? reading_again : reading;
     log_.begin(between);
     batches.for_each(batch_size_ > 0 ? open_part(batch_size_) : source,
                      [&](const gridding::Problem& batch) {
@@ -156,7 +189,7 @@ class Imaging {
 
   void add_batch(const gridding::Problem& batch, Gridder& gridder, Grid& grid) {
     if (batches_++ == 0) job_.pin_if_asked(topology_);
-    log_.begin("prepare");
+    log_.begin(preparing);
     const Geometry geometry = batch.geometry();
     const std::vector<std::uint32_t> tiles = gridding::covered_tiles(geometry);
     if (is_one_piece()) {
@@ -165,14 +198,14 @@ class Imaging {
     }
     gridding::reserve_for(gridder, tiles, grid);
     gridder.prepare(geometry, job_.settings);
-    log_.begin("grid");
+    log_.begin(adding);
     gridder.run(batch.values.span(), grid);
     log_.add_run(gridder, geometry);
   }
 
-  std::string heading(std::size_t tiles) const {
+  std::string heading() const {
     std::string text = fmt::format("{0} visibilities on a {1} x {1} grid, {2} tiles occupied",
-                                   visibilities_, job_.side(), tiles);
+                                   visibilities_, job_.side(), tiles_);
     if (batches_ > 1) text += fmt::format(", in {} batches", batches_);
     if (ranks_ > 1) text += fmt::format(", on {} ranks x {} threads", ranks_, job_.threads());
     return text;
@@ -186,12 +219,22 @@ class Imaging {
   std::uint64_t visibilities_ = 0;
   std::size_t batch_size_ = 0;
   std::size_t batches_ = 0;
+  std::size_t tiles_ = 0;
+  Transformed transformed_;
 };
 
 }  // namespace
 
 void run_imaging(const Job& job, const ImagingOptions& options, const Topology& topology) {
-  Imaging(job, options, topology).run();
+  Imaging imaging(job, options, topology);
+  if (imaging.run()) imaging.print();
+}
+
+ImagingAccount account_imaging(const Job& job, const ImagingOptions& options,
+                               const Topology& topology) {
+  Imaging imaging(job, options, topology);
+  imaging.run();
+  return imaging.account();
 }
 
 }  // namespace fringe::cli

@@ -140,6 +140,13 @@ void JobLog::add_other_ranks() {
   other_ranks_bytes_ = ranks::sum(ranks::index() > 0 ? peak_resident_bytes() : 0);
 }
 
+double JobLog::seconds_in(const std::string& phase) {
+  end_phase();
+  const auto found =
+      std::ranges::find(phase_seconds_, phase, &std::pair<std::string, double>::first);
+  return found == phase_seconds_.end() ? 0 : found->second;
+}
+
 void JobLog::print(const Job& job, const std::string& heading) {
   end_phase();
   const char* method = job.has_beams() ? "Aw-projection" : "W-projection";

@@ -67,6 +67,9 @@ class JobLog {
   void add_run(const GridOperator& variant, const Geometry& geometry);
   // Collective.
   void add_other_ranks();
+  // Ends the last phase. A phase that never began has taken no time.
+  double seconds_in(const std::string& phase);
+  double executed_flops() const { return executed_flops_; }
   // Ends the last phase, and prints all this under `heading`.
   void print(const Job& job, const std::string& heading);
 

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "cli/command.hpp"
+#include "cli/imaging_kernel.hpp"
 #include "formats/kernel_files.hpp"
 #include "formats/visibility_file.hpp"
 #include "fringe/error.hpp"
@@ -37,6 +38,7 @@ int run(int argc, char** argv) {
   fringe::Registry registry;
   fringe::add_kernels(registry, readers);
   fringe::add_builtins(registry);
+  fringe::cli::add_imaging(registry, readers);
   if ((argc == 2 || argc == 3) && std::string_view(argv[1]) == "worker")
     return fringe::run_worker(registry, argc == 3 ? argv[2] : "");
   const int status = fringe::cli::dispatch(argc, argv, registry);

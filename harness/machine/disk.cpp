@@ -1,6 +1,4 @@
 #include <fcntl.h>
-#include <linux/magic.h>
-#include <sys/vfs.h>
 
 #include <algorithm>
 
@@ -8,6 +6,7 @@
 #include "fringe/error.hpp"
 #include "harness/machine/ceilings.hpp"
 #include "support/files.hpp"
+#include "support/page_cache.hpp"
 #include "support/random.hpp"
 #include "support/stopwatch.hpp"
 
@@ -19,11 +18,7 @@ constexpr std::size_t max_blocks = 16;
 constexpr double max_write_s = 0.3;
 
 void measure(const fs::path& folder, Ceilings& ceilings) {
-  struct statfs system {};
-  if (statfs(folder.c_str(), &system) == 0 &&
-      (system.f_type == TMPFS_MAGIC || system.f_type == RAMFS_MAGIC)) {
-    throw InputError("the folder is in memory, not on a disk");
-  }
+  if (is_in_memory(folder)) throw InputError("the folder is in memory, not on a disk");
   require_disk(folder, 2.0 * block_bytes * max_blocks, "the trial file");
   const OutputFile scratch(folder / "disk-trial");
   const File file(scratch.file().path(), O_RDWR | O_DIRECT);

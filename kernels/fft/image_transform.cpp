@@ -1,6 +1,7 @@
 #include "kernels/fft/image_transform.hpp"
 
 #include "kernels/fft/dense.hpp"
+#include "kernels/fft/plan.hpp"
 #include "kernels/fft/plane.hpp"
 #include "kernels/fft/pruned.hpp"
 #include "support/parallel.hpp"
@@ -8,8 +9,11 @@
 namespace fringe::fft {
 
 // For one image, measuring a plan would take longer than it saves, so FFTW only estimates.
-void pruned_transform(const Grid& grid, const RowSink& sink) {
-  PrunedTransform<double>(grid.side(), grid.occupied_tiles(), {}).run_once(grid, sink);
+double pruned_transform(const Grid& grid, const RowSink& sink) {
+  PrunedTransform<double> transform(grid.side(), grid.occupied_tiles(), {});
+  const double flops = transform.flops();
+  std::move(transform).run_once(grid, sink);
+  return flops;
 }
 
 double pruned_transform_bytes(int side, std::span<const std::uint32_t> tiles) {
@@ -39,11 +43,12 @@ void transform_whole(Fft& transform, const Settings& settings, const Grid& grid,
 
 }  // namespace
 
-void dense_transform(const Grid& grid, const RowSink& sink) {
+double dense_transform(const Grid& grid, const RowSink& sink) {
   DenseFft<double> transform(FftLayout::complex);
   Settings settings;
   settings.set("plan", "estimate");
   transform_whole(transform, settings, grid, sink);
+  return line_flops(static_cast<double>(grid.side()) * grid.side());
 }
 
 void transform_by(const VariantInfo& variant, const Grid& grid, const RowSink& sink) {

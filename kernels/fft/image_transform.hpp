@@ -1,6 +1,6 @@
 // From a grid to its image, real(fftshift(ifft2(ifftshift(grid)))), scaled by 1 / side².
-// Both transforms take a grid in double, and throw InputError if their working memory is not
-// available.
+// Both transforms take a grid in double, return their executed flops, and throw InputError if their
+// working memory is not available.
 #pragma once
 
 #include <functional>
@@ -15,12 +15,12 @@ using RowSink = std::function<void(int first_row, std::span<const double> pixels
 
 // Transforms only the occupied columns of half the grid, then the rows two at a time. The
 // image is never in memory as a whole.
-void pruned_transform(const Grid& grid, const RowSink& sink);
+double pruned_transform(const Grid& grid, const RowSink& sink);
 // About its working memory, for a grid that occupies `tiles` and their mirror images.
 double pruned_transform_bytes(int side, std::span<const std::uint32_t> tiles);
 
 // FFTW's threaded complex transform of the whole grid, in place: the baseline for the pruned one.
-void dense_transform(const Grid& grid, const RowSink& sink);
+double dense_transform(const Grid& grid, const RowSink& sink);
 // By an FFT variant that has no parameter of its own. REQUIRES: `grid` is tiled.
 void transform_by(const VariantInfo& variant, const Grid& grid, const RowSink& sink);
 double dense_transform_bytes(int side);

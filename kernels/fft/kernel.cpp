@@ -4,14 +4,10 @@
 
 #include "fringe/error.hpp"
 #include "kernels/fft/hermitian.hpp"
-#include "kernels/fft/trial.hpp"
 #include "kernels/gridding/answer.hpp"
 
 namespace fringe::fft {
 namespace {
-
-// A side of 1200. Gridding's default would need 9.2 GB for the dense array.
-constexpr double default_theta = 0.004;
 
 class FftKernel final : public gridding::VisibilityKernel {
  public:
@@ -31,14 +27,7 @@ class FftKernel final : public gridding::VisibilityKernel {
   InputSummary write_inputs(const Settings& settings, const std::filesystem::path& data,
                             const std::filesystem::path& folder) const override {
     const gridding::Problem problem = problem_for(settings, data, gridding::Direction::gridding);
-    Grid grid = made_hermitian(gridding::expected_grid(problem.geometry(), problem.values.span()));
-    Sums expected = expected_sums(grid);
-    if (std::ranges::count(expected.of_rows, 0.0) == grid.side()) {
-      throw InputError(data.string() +
-                       ": the right image is all zeros, which leaves no scale for an error; give "
-                       "visibilities and kernels that are not zero");
-    }
-    store_case({std::move(grid), std::move(expected)}, folder);
+    store_case(case_of(problem, data), folder);
     return summary_of(problem);
   }
 
@@ -52,6 +41,17 @@ class FftKernel final : public gridding::VisibilityKernel {
 };
 
 }  // namespace
+
+Case case_of(const gridding::Problem& problem, const std::filesystem::path& data) {
+  Grid grid = made_hermitian(gridding::expected_grid(problem.geometry(), problem.values.span()));
+  Sums expected = expected_sums(grid);
+  if (std::ranges::count(expected.of_rows, 0.0) == grid.side()) {
+    throw InputError(data.string() +
+                     ": the right image is all zeros, which leaves no scale for an error; give "
+                     "visibilities and kernels that are not zero");
+  }
+  return {std::move(grid), std::move(expected)};
+}
 
 std::unique_ptr<Kernel> make_kernel(gridding::FileReaders readers) {
   return std::make_unique<FftKernel>(std::move(readers));

@@ -3,9 +3,16 @@
 
 #include <memory>
 
+#include "kernels/fft/trial.hpp"
 #include "kernels/gridding/inputs.hpp"
 
 namespace fringe::fft {
+
+// A side of 1200. Gridding's default would need 9.2 GB for the dense array.
+constexpr double default_theta = 0.004;
+
+// The right grid and image of a problem from the folder `data`. Throws InputError if they are zero.
+Case case_of(const gridding::Problem& problem, const std::filesystem::path& data);
 
 std::unique_ptr<Kernel> make_kernel(gridding::FileReaders readers);
 

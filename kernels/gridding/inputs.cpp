@@ -7,7 +7,6 @@
 
 #include "fringe/error.hpp"
 #include "model/convolution_kernels.hpp"
-#include "model/snapshot.hpp"
 #include "model/time_order.hpp"
 #include "support/files.hpp"
 
@@ -64,9 +63,7 @@ KernelTable generated_w_kernels(const Snapshot& snapshot, const Settings& settin
 }
 
 Problem generated_problem(const Settings& settings, Direction direction) {
-  const Snapshot snapshot(
-      on_curved_earth(synthetic_layout(whole(settings, "stations"), settings.integer("seed"))),
-      {1e6 * settings.real("frequency_mhz"), whole(settings, "channels")});
+  const Snapshot snapshot = generated_snapshot(settings);
   require_memory(static_cast<double>(snapshot.visibilities()) * bytes_per_visibility,
                  fmt::format("a snapshot of {} stations", snapshot.stations()));
   Kernels kernels{uses_w(settings) ? generated_w_kernels(snapshot, settings) : single_tap()};
@@ -140,6 +137,12 @@ Problem VisibilityKernel::problem_for(const Settings& settings, const fs::path& 
   const bool labels = uses_beams(settings) || settings.text("arrival") == "time";
   return problem_of(readers_.visibilities(files[0], labels), std::move(kernels), settings,
                     direction);
+}
+
+Snapshot generated_snapshot(const Settings& settings) {
+  return Snapshot(
+      on_curved_earth(synthetic_layout(whole(settings, "stations"), settings.integer("seed"))),
+      {1e6 * settings.real("frequency_mhz"), whole(settings, "channels")});
 }
 
 InputSummary summary_of(const Problem& problem) {

@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "kernels/gridding/problem.hpp"
+#include "model/snapshot.hpp"
 
 namespace fringe::gridding {
 
@@ -35,6 +36,9 @@ class VisibilityKernel : public Kernel {
   KernelInfo info_;
   FileReaders readers_;
 };
+
+// The visibilities of a generated problem.
+Snapshot generated_snapshot(const Settings& settings);
 
 InputSummary summary_of(const Problem& problem);
 
