@@ -4,13 +4,13 @@
 #include <algorithm>
 #include <cmath>
 
+#include "cli/correlation_output.hpp"
 #include "cli/job.hpp"
 #include "formats/correlation_file.hpp"
 #include "formats/delay_file.hpp"
 #include "formats/vdif.hpp"
-#include "fringe/buffer.hpp"
 #include "fringe/error.hpp"
-#include "kernels/correlator/pipeline.hpp"
+#include "kernels/correlator/kernel.hpp"
 #include "support/memory.hpp"
 #include "support/text.hpp"
 
@@ -25,6 +25,10 @@ struct Arguments {
   std::optional<double> rate_hz, lo_hz, integration_s;
   std::string delays, out;
   std::string variant = "default";
+  std::string model;
+  int streaming_ranks = 1;
+  bool writes_in_parallel = false;
+  double timeout_s = 600;
 };
 
 void check(const Arguments& arguments) {
@@ -34,6 +38,7 @@ void check(const Arguments& arguments) {
   }
   for (const auto& [flag, value] :
        {std::pair("--rate", arguments.rate_hz.value_or(1)),
+        std::pair("--timeout", arguments.timeout_s),
         std::pair("--integration", arguments.integration_s.value_or(1))}) {
     if (!std::isfinite(value) || value <= 0)
       throw InputError(fmt::format("{} is {}; give a positive number", flag, value));
@@ -69,7 +74,7 @@ std::vector<DelayPolynomial> delays_of_streams(const std::string& name,
           "give delays in seconds",
           name, row + 1, delay.d0, rate));
     }
-    if (std::abs(delay.d0) < duration_s) continue;
+    if (std::abs(delay.d0) < duration_s || ranks::index() > 0) continue;
     warn(fmt::format("{}: the delay of {} s in row {} exceeds the recording's {} s", name, delay.d0,
                      row + 1, duration_s));
   }
@@ -150,8 +155,9 @@ Job job_for(const Arguments& arguments, const Context& context, const Topology& 
   Job job;
   job.refuse_overwriting({arguments.out}, arguments.delays);
   for (const std::string& input : arguments.files) job.refuse_overwriting({arguments.out}, input);
-  job.variant = &context.registry.variant("xengine", arguments.variant);
-  Axes assignments{{"threads", {std::int64_t{topology.hardware_threads()}}},
+  job.variant = &context.registry.variant(arguments.variant == "cuda-fx" ? "correlator" : "xengine",
+                                          arguments.variant);
+  Axes assignments{{"threads", {std::int64_t{job.share_host(topology)}}},
                    {"precision", {std::string("f32")}}};
   for (const std::string& text : arguments.assignments)
     assignments.push_back(parse_assignment(text));
@@ -172,7 +178,7 @@ void print_times(const Problem& problem, const correlator::StepSeconds& steps, d
   };
   add("scan headers", scan_s);
   for (std::size_t step = 0; step < steps.size(); ++step) {
-    if (has_step(problem, static_cast<correlator::Step>(step)))
+    if (has_step(problem, static_cast<correlator::Step>(step)) && steps[step] > 0)
       add(correlator::step_names[step], steps[step]);
   }
   add("plan, wait and write", std::max(other_s, 0.0));
@@ -183,9 +189,41 @@ void print_times(const Problem& problem, const correlator::StepSeconds& steps, d
              samples / problem.voltages.rate_hz / total_s, with_prefix(peak_resident_bytes(), "B"));
 }
 
+// None for a single process that was given no model.
+std::optional<correlator::Layout> layout_for(const Arguments& arguments, const Problem& problem) {
+  if (arguments.model.empty() && ranks::count() == 1) return std::nullopt;
+  const std::vector<std::string> names(correlator::model_names.begin(),
+                                       correlator::model_names.end());
+  const std::string name = to_text(Parameter::choice("--model", names, "")
+                                       .accept(arguments.model.empty() ? "time" : arguments.model));
+  return correlator::Layout(
+      static_cast<correlator::Model>(std::ranges::find(names, name) - names.begin()),
+      ranks::count(), arguments.streaming_ranks, {problem.voltages.streams, problem.channels(), 1});
+}
+
+std::shared_ptr<const correlator::Stages> stages_for(const Job& job) {
+  if (job.variant->kernel == "xengine") return correlator::stages_round(*job.variant, job.settings);
+  const std::shared_ptr<Variant> variant = job.variant->create(job.settings);
+  return {variant, &dynamic_cast<correlator::Staged&>(*variant).stages()};
+}
+
+void print_ranks(const correlator::Layout& layout, const std::vector<Counter>& counters) {
+  std::vector<std::vector<std::string>> rows;
+  for (const Counter& counter : counters) {
+    if (counter.value)
+      rows.push_back(
+          {"  " + counter.name, fmt::format("{:.12g} {}", *counter.value, counter.unit)});
+  }
+  fmt::print(
+      "The times and the memory are rank 0's. Model {} on {} ranks, of which {} correlate:\n{}",
+      correlator::model_names[static_cast<int>(layout.model())], layout.ranks(),
+      layout.correlation_ranks(), format_table(rows, "lr"));
+}
+
 int correlate(const Arguments& arguments, const Context& context) {
   const Stopwatch watch;
   check(arguments);
+  ranks::set_patience(arguments.timeout_s);
   const Topology topology = Topology::of_host();
   const Job job = job_for(arguments, context, topology);
   omp_set_num_threads(job.threads());
@@ -197,42 +235,39 @@ int correlate(const Arguments& arguments, const Context& context) {
   const double scan_s = scan_watch.seconds();
   const Problem problem = problem_of(arguments, recording);
   const std::int64_t each = blocks_in_integration(arguments, problem);
-  const std::int64_t integrations = (problem.blocks() + each - 1) / each;
-  const double integration_bytes = 16 * static_cast<double>(problem.visibilities());
-  require_memory(2 * integration_bytes, "the visibilities of so many streams and channels");
-  Buffer<double> sums(2 * problem.visibilities());
+  const std::int64_t integrations = ceiling_of(problem.blocks(), each);
   // Measuring takes some tenths of a second, which only a long job wins back.
   const bool measures_plans = problem.length <= 1 << 14 &&
                               problem.voltages.samples >= (1LL << 31) / problem.voltages.streams;
-  const auto pipeline = make_pipeline(problem, *job.variant, job.settings, {each, measures_plans});
-
-  hdf5::write_file(arguments.out, [&](const hdf5::Group& root) {
-    require_disk(fs::absolute(arguments.out).parent_path(),
-                 integration_bytes * static_cast<double>(integrations), "the visibilities");
-    hdf5::Shape shape{static_cast<std::uint64_t>(problem.channels()), problem.baselines(), 2};
-    if (arguments.integration_s) shape.insert(shape.begin(), integrations);
-    const CorrelationDataset dataset(root, arguments.out, shape);
-    // A step of the progress is a part of an integration that has about 2²⁸ samples.
-    const std::int64_t step = std::max<std::int64_t>(
-        1, (1 << 28) / (std::int64_t{problem.length} * problem.voltages.streams));
-    Progress progress((problem.blocks() + step - 1) / step);
-    std::int64_t announced = 0;
-    for (std::int64_t index = 0; index < integrations; ++index) {
-      const Interval blocks{index * each, std::min((index + 1) * each, problem.blocks())};
-      pipeline->integrate(recording, blocks, sums.span(), [&](std::int64_t block) {
-        for (; announced <= block; announced += step) progress.begin("correlate");
-      });
-      dataset.write(index, sums.span());
-    }
-    describe(root, arguments, problem, recording, each);
-  });
+  const CorrelationOutput output{
+      arguments.out, each, arguments.integration_s.has_value(),
+      [&](const hdf5::Group& root) { describe(root, arguments, problem, recording, each); }};
+  const std::optional<correlator::Layout> layout = layout_for(arguments, problem);
+  correlator::StepSeconds steps{};
+  std::vector<Counter> counters;
+  if (layout) {
+    correlator::Distributed pipeline(problem, *layout, *stages_for(job), {each, measures_plans});
+    counters = correlator::measure_link();
+    write_correlation(output, problem, pipeline, recording,
+                      arguments.writes_in_parallel ? ranks::count() : 1);
+    for (const Counter& counter : pipeline.counters()) counters.push_back(counter);
+    steps = pipeline.seconds();
+  } else {
+    const auto pipeline = make_pipeline(problem, *stages_for(job), {each, measures_plans});
+    write_correlation(output, problem, *pipeline, recording);
+    steps = pipeline->seconds();
+  }
+  const bool speaks = ranks::index() == 0;
+  ranks::leave();
+  if (!speaks) return 0;
   for (const std::string& warning : recording.warnings()) warn(warning);
   fmt::print(
       "{} streams, {} channels, {} blocks in {} integration{}; X-engine {} in {}, {} thread{}\n",
       problem.voltages.streams, problem.channels(), problem.blocks(), integrations,
       integrations == 1 ? "" : "s", job.variant->name, job.settings.text("precision"),
       job.threads(), job.threads() == 1 ? "" : "s");
-  print_times(problem, pipeline->seconds(), scan_s, watch.seconds());
+  print_times(problem, steps, scan_s, watch.seconds());
+  if (layout) print_ranks(*layout, counters);
   return 0;
 }
 
@@ -248,14 +283,23 @@ Action correlate_command(Options& options) {
   options.add("--lo", "HZ", a->lo_hz, "The frequency of the local oscillator, with --delays");
   options.add("--integration", "S", a->integration_s,
               "Write a sum for every so many seconds (default: one of everything)");
-  options.add("--variant", "NAME", a->variant, "The X-engine (default: the fastest on a CPU)");
+  options.add("--variant", "NAME", a->variant,
+              "The X-engine (default: the fastest on a CPU), or cuda-fx for all stages on a GPU");
   options.add("--set", "NAME=VALUE", a->assignments, "A common parameter, or one of the variant");
+  options.add("--model", "NAME", a->model,
+              "Under mpirun: time (the default), bcast, p2p, passing, passing-double or frequency");
+  options.add("--streaming-ranks", "N", a->streaming_ranks,
+              "The ranks that only read, in the model time (default: 1)");
+  options.flag("--parallel-output", a->writes_in_parallel,
+               "Every rank writes a part of the output");
+  options.add("--timeout", "S", a->timeout_s,
+              "The longest that a rank waits for another (default: 600)");
   options.add("--out", "OUT.h5", a->out, "Write the visibilities", Need::required);
   return [a](const Context& context) { return correlate(*a, context); };
 }
 
 const bool has_correlate =
-    add_command({"correlate", "Correlate VDIF recordings", correlate_command});
+    add_command({"correlate", "Correlate VDIF recordings", correlate_command, true});
 
 }  // namespace
 }  // namespace fringe::cli

@@ -20,6 +20,14 @@ gridding::Kernels Job::read_kernels() const {
   return kernels;
 }
 
+int Job::share_host(const Topology& topology) {
+  const int on_host = ranks::place_on_host().count;
+  limit_memory(on_host > 1 ? std::min(max_memory_bytes, system_available_bytes() / on_host)
+                           : max_memory_bytes);
+  among_cpus = ranks::place_on_host(topology.cpu_list());
+  return std::max(1, topology.hardware_threads() / among_cpus.count);
+}
+
 void Job::refuse_overwriting(const std::vector<fs::path>& outputs,
                              const fs::path& other_input) const {
   std::vector<fs::path> paths = outputs;
@@ -73,10 +81,7 @@ Job JobOptions::job_for(const std::string& kernel, const Registry& registry,
   if (!a_kernels_.empty() && w_kernels_.empty()) throw InputError("--akern needs --wkern too");
   Job job{visibilities_, w_kernels_, a_kernels_, problem_};
   if (!max_memory_.empty()) job.max_memory_bytes = parse_bytes(max_memory_);
-  const int on_host = ranks::place_on_host().count;
-  limit_memory(on_host > 1 ? std::min(job.max_memory_bytes, system_available_bytes() / on_host)
-                           : job.max_memory_bytes);
-  job.among_cpus = ranks::place_on_host(topology.cpu_list());
+  const std::int64_t own_cpus = job.share_host(topology);
   const std::string method = job.has_beams() ? "aw" : (w_kernels_.empty() ? "simple" : "w");
   const bool caches = !kernel_cache_.empty() && job.has_beams();
   if (!kernel_cache_.empty() && !caches) warn("--kern-cache has no effect without --akern");
@@ -85,7 +90,6 @@ Job JobOptions::job_for(const std::string& kernel, const Registry& registry,
     variant = caches ? "aw-cache" : registry.kernel(kernel).info().default_for(method);
   job.variant = &registry.variant(kernel, variant);
 
-  const std::int64_t own_cpus = std::max(1, topology.hardware_threads() / job.among_cpus.count);
   Axes assignments{{"threads", {threads_.empty() ? Value(own_cpus) : threads_}, "-N"}};
   if (job.variant->distributed) assignments.push_back({"ranks", {std::int64_t{ranks::count()}}});
   if (caches) assignments.push_back({"cache", {kernel_cache_}, "--kern-cache"});

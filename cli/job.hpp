@@ -33,6 +33,9 @@ struct Job {
   bool has_beams() const { return !a_kernels.empty(); }
 
   gridding::Kernels read_kernels() const;
+  // Limits this rank to its part of the host's memory, and returns its part of the hardware
+  // threads. Collective.
+  int share_host(const Topology& topology);
   // Throws InputError if an output has the name of another, of an input, or of `other_input`.
   void refuse_overwriting(const std::vector<std::filesystem::path>& outputs,
                           const std::filesystem::path& other_input = {}) const;

@@ -1,16 +1,17 @@
-// The image transform by cuFFT.
+// The image transform and the correlator's spectra by cuFFT.
 #include <cufft.h>
 
-#include <array>
 #include <stdexcept>
+#include <vector>
 
 #include "cuda/library.hpp"
+#include "kernels/correlator/cuda/launchers.hpp"
 #include "kernels/fft/cuda/spectrum.hpp"
 #include "support/gpu.hpp"
 
 #define FRINGE_CUFFT(function, ...) call<decltype(function)>(#function, __VA_ARGS__)
 
-namespace fringe::fft::cuda {
+namespace fringe {
 namespace {
 
 template <class Function, class... Arguments>
@@ -37,17 +38,33 @@ struct Plan {
   gpu::Array<std::byte> work;
 };
 
-}  // namespace
-
-std::function<void()> plan_image(int side, bool in_double, void* half, void* pixels) {
-  const auto plan = std::make_shared<Plan>();
-  std::array<long long, 2> sides{side, side};
+std::shared_ptr<Plan> make_plan(std::vector<long long> sides, cufftType type, long long count) {
+  auto plan = std::make_shared<Plan>();
   std::size_t work_bytes = 0;
   FRINGE_CUFFT(cufftSetAutoAllocation, plan->handle, 0);
-  FRINGE_CUFFT(cufftMakePlanMany64, plan->handle, 2, sides.data(), nullptr, 1, 0, nullptr, 1, 0,
-               in_double ? CUFFT_Z2D : CUFFT_C2R, 1, &work_bytes);
+  FRINGE_CUFFT(cufftMakePlanMany64, plan->handle, static_cast<int>(sides.size()), sides.data(),
+               nullptr, 1, 0, nullptr, 1, 0, type, count, &work_bytes);
   plan->work = {work_bytes + 1, "cuFFT's work area"};
   FRINGE_CUFFT(cufftSetWorkArea, plan->handle, plan->work.data());
+  return plan;
+}
+
+}  // namespace
+
+std::function<void()> correlator::cuda::plan_spectra(int length, std::size_t rows, bool is_real,
+                                                     float* blocks, gpu::Pair<float>* spectra) {
+  const auto plan =
+      make_plan({length}, is_real ? CUFFT_R2C : CUFFT_C2C, static_cast<long long>(rows));
+  auto* const out = reinterpret_cast<cufftComplex*>(spectra);
+  return [=] {
+    if (is_real) return FRINGE_CUFFT(cufftExecR2C, plan->handle, blocks, out);
+    FRINGE_CUFFT(cufftExecC2C, plan->handle, reinterpret_cast<cufftComplex*>(blocks), out,
+                 CUFFT_FORWARD);
+  };
+}
+
+std::function<void()> fft::cuda::plan_image(int side, bool in_double, void* half, void* pixels) {
+  const auto plan = make_plan({side, side}, in_double ? CUFFT_Z2D : CUFFT_C2R, 1);
   return [=] {
     if (in_double) {
       FRINGE_CUFFT(cufftExecZ2D, plan->handle, static_cast<cufftDoubleComplex*>(half),
@@ -59,4 +76,4 @@ std::function<void()> plan_image(int side, bool in_double, void* half, void* pix
   };
 }
 
-}  // namespace fringe::fft::cuda
+}  // namespace fringe

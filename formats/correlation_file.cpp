@@ -12,6 +12,7 @@ namespace {
 hdf5::Id create_dataset(const hdf5::Group& root, const hdf5::Shape& shape) {
   const hdf5::Id creation(H5Pcreate(H5P_DATASET_CREATE));
   H5Pset_obj_track_times(creation.get(), false);
+  H5Pset_alloc_time(creation.get(), H5D_ALLOC_TIME_EARLY);
   hdf5::Id dataset(H5Dcreate2(root.id(), "vis", H5T_NATIVE_DOUBLE, hdf5::make_space(shape).get(),
                               H5P_DEFAULT, creation.get(), H5P_DEFAULT));
   if (!dataset.valid()) root.fail("cannot write a dataset: " + hdf5::library_reason());
@@ -39,6 +40,18 @@ void CorrelationDataset::write(std::uint64_t integration,
   checked(H5Dwrite(id(), H5T_NATIVE_DOUBLE, hdf5::make_space({visibilities.size()}).get(),
                    space.get(), H5P_DEFAULT, visibilities.data()),
           "write it");
+}
+
+std::string CorrelationDataset::file_name() const {
+  std::string name(checked(H5Fget_name(id(), nullptr, 0), "find its file"), ' ');
+  H5Fget_name(id(), name.data(), name.size() + 1);
+  return name;
+}
+
+std::uint64_t CorrelationDataset::offset() const {
+  const haddr_t address = H5Dget_offset(id());
+  if (address == HADDR_UNDEF) fail("cannot find its place: " + hdf5::library_reason());
+  return address;
 }
 
 template <class T>

@@ -14,6 +14,9 @@ class CorrelationDataset : hdf5::Object {
  public:
   CorrelationDataset(const hdf5::Group& root, const std::string& file_name, hdf5::Shape shape);
   void write(std::uint64_t integration, std::span<const double> visibilities) const;
+  // Where the values lie end to end as native doubles, for writers that bypass the library.
+  std::string file_name() const;
+  std::uint64_t offset() const;
 
  private:
   hdf5::Shape shape_;

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "fringe/error.hpp"
+#include "support/ranks.hpp"
 
 namespace fringe::vdif {
 namespace {
@@ -156,6 +157,12 @@ std::int64_t Recording::first_code(const Stream& stream, std::int64_t sample) co
          stream.channel * shape_.components();
 }
 
+CodeRun Recording::codes_of(const Stream& stream, Interval samples) const {
+  return {static_cast<std::size_t>(first_code(stream, samples.first)),
+          static_cast<std::size_t>(samples.size()), static_cast<std::size_t>(shape_.components()),
+          static_cast<std::size_t>(stride_in(files_[stream.file]))};
+}
+
 void Recording::load(std::span<const Interval> samples) {
   std::size_t next = 0;
   std::vector<Interval> codes;
@@ -178,9 +185,29 @@ void Recording::unpack(int stream, Interval samples, float* out) const {
   const Interval part = samples.within(file_samples_[place.file]);
   if (!part.covers(samples)) std::fill_n(out, samples.size() * width, 0.0F);
   if (part.empty()) return;
-  const FrameFile& file = files_[place.file];
-  file.unpack(place.thread, first_code(place, part.first), part.size(), width, stride_in(file),
-              out + (part.first - samples.first) * width);
+  files_[place.file].unpack(place.thread, codes_of(place, part),
+                            out + (part.first - samples.first) * width);
+}
+
+Packing Recording::packing(int stream) const {
+  const std::size_t file = streams_[stream].file;
+  return {static_cast<int>(files_[file].format().bits), file_samples_[file],
+          file_samples_[file].size() / files_[file].ticks().size()};
+}
+
+void Recording::pack(int stream, const ParcelPart& part, std::uint8_t* parcel) const {
+  const Stream& place = streams_[stream];
+  files_[place.file].pack(place.thread, codes_of(place, part.samples), parcel + part.codes_at,
+                          parcel + part.flags_at);
+}
+
+void Recording::pool_losses() {
+  for (FrameFile& file : files_) {
+    const std::span<std::int64_t> own = file.repeats();
+    const auto all = ranks::gather_arrays<std::int64_t>(own);
+    for (std::size_t at = 0; at < all.all.size(); ++at)
+      own[at % own.size()] = std::max(own[at % own.size()], all.all[at]);
+  }
 }
 
 Recording::Losses Recording::losses() const {

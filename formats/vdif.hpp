@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "formats/vdif_file.hpp"
-#include "model/voltages.hpp"
+#include "model/parcel.hpp"
 
 namespace fringe::vdif {
 
@@ -19,7 +19,7 @@ struct RecordingOptions {
   std::int64_t window_bytes = 16 << 20;  // How much of all files together to read ahead.
 };
 
-class Recording final : public VoltageSource {
+class Recording final : public PackedSource {
  public:
   struct Stream {
     std::size_t file;
@@ -39,6 +39,8 @@ class Recording final : public VoltageSource {
   VoltageShape shape() const override { return shape_; }
   void load(std::span<const Interval> samples) override;
   void unpack(int stream, Interval samples, float* out) const override;
+  Packing packing(int stream) const override;
+  void pack(int stream, const ParcelPart& part, std::uint8_t* parcel) const override;
 
   const std::vector<FrameFile>& files() const { return files_; }
   const std::vector<Stream>& streams() const { return streams_; }
@@ -46,6 +48,8 @@ class Recording final : public VoltageSource {
   // Both are complete once all samples have been loaded, which reveals repeated frames.
   Losses losses() const;
   std::vector<std::string> warnings() const;
+  // Collective. Completes them where each rank has loaded only some streams.
+  void pool_losses();
 
  private:
   void check_alike() const;
@@ -54,6 +58,7 @@ class Recording final : public VoltageSource {
   // From one sample of a stream to the next, in codes.
   std::int64_t stride_in(const FrameFile& file) const;
   std::int64_t first_code(const Stream& stream, std::int64_t sample) const;
+  CodeRun codes_of(const Stream& stream, Interval samples) const;
 
   bool is_channelised_;
   std::vector<FrameFile> files_;

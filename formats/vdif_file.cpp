@@ -18,14 +18,6 @@ constexpr std::int64_t read_bytes = 1 << 17;
 constexpr std::int64_t max_stretches = 1 << 18;
 constexpr double max_frames_per_second = 1 << 24;
 
-std::int64_t ceiling_of(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
-
-// The units of `size` that an interval of non-negative numbers touches.
-Interval in_units(const Interval& interval, std::int64_t size) {
-  if (interval.empty()) return {};
-  return {interval.first / size, ceiling_of(interval.end, size)};
-}
-
 File open_to_read(const fs::path& path) {
   require_file(path);
   return {path, O_RDONLY};
@@ -45,6 +37,7 @@ FrameFile::FrameFile(const fs::path& path, std::optional<double> rate_hz, std::i
   stretch_frames_ =
       std::max(read_bytes / format_.frame_bytes, ceiling_of(stored_frames_, max_stretches));
   scan();
+  repeats_.resize(threads_.size());
   windows_.resize(threads_.size());
 }
 
@@ -134,7 +127,7 @@ void FrameFile::load(std::span<const Interval> codes) {
   std::vector<Interval> wanted;
   bool has_all = true;
   for (std::size_t thread = 0; thread < windows_.size(); ++thread) {
-    wanted.push_back(in_units(codes[thread].within({0, all_bytes.end * per_byte}), per_byte));
+    wanted.push_back(codes[thread].within({0, all_bytes.end * per_byte}).in_units(per_byte));
     has_all = has_all && windows_[thread].bytes.covers(wanted.back());
   }
   if (has_all) return;
@@ -146,7 +139,7 @@ void FrameFile::load(std::span<const Interval> codes) {
     const Interval bytes = wanted[thread];
     window.bytes =
         bytes.empty() ? bytes : Interval{bytes.first, bytes.end + ahead}.within(all_bytes);
-    window.frames = in_units(window.bytes, format_.payload_bytes());
+    window.frames = window.bytes.in_units(format_.payload_bytes());
     if (std::cmp_greater(window.bytes.size(), window.payload.size() + window_bytes_))
       require_memory(2.0 * static_cast<double>(window.bytes.size()), "the frames of " + name());
     window.payload.resize(window.bytes.size());
@@ -195,28 +188,46 @@ void FrameFile::place(const Header& header, std::int64_t offset, const std::uint
         "station a file or threads of its own",
         name(), offset, header.thread(), header.frame(), header.seconds()));
   }
-  if (frame >= window.counted_frames) ++repeated_frames_;
+  if (frame >= window.counted_frames) ++repeats_[thread - threads_.begin()];
 }
 
-void FrameFile::unpack(std::size_t thread, std::int64_t first, std::int64_t count,
-                       std::int64_t width, std::int64_t stride, float* out) const {
+template <class Visit>
+void FrameFile::visit_frames(std::size_t thread, const CodeRun& run, const Visit& visit) const {
   const Window& window = windows_[thread];
   const std::int64_t per_byte = 8 / format_.bits;
   const std::int64_t per_frame = format_.payload_bytes() * per_byte;
-  while (count > 0) {
+  const auto stride = static_cast<std::int64_t>(run.stride);
+  for (std::size_t done = 0; done < run.count;) {
+    const auto first = static_cast<std::int64_t>(run.first + done * run.stride);
     const std::int64_t frame = first / per_frame;
-    const std::int64_t groups =
-        std::min(count, ceiling_of((frame + 1) * per_frame - first, stride));
-    if (window.has_frame[frame - window.frames.first] != 0) {
-      decoder_.decode(window.payload.data(), first - window.bytes.first * per_byte, groups, width,
-                      stride, out);
-    } else {
-      std::fill_n(out, groups * width, 0.0F);
-    }
-    first += groups * stride;
-    out += groups * width;
-    count -= groups;
+    const auto groups = std::min<std::size_t>(run.count - done,
+                                              ceiling_of((frame + 1) * per_frame - first, stride));
+    visit(done, window.has_frame[frame - window.frames.first] != 0, window.payload.data(),
+          CodeRun{static_cast<std::size_t>(first - window.bytes.first * per_byte), groups,
+                  run.width, run.stride});
+    done += groups;
   }
+}
+
+void FrameFile::unpack(std::size_t thread, const CodeRun& run, float* out) const {
+  visit_frames(
+      thread, run,
+      [&](std::size_t done, bool is_there, const std::uint8_t* bytes, const CodeRun& part) {
+        float* const to = out + done * run.width;
+        if (is_there)
+          return decoder_.decode(bytes, part.first, part.count, part.width, part.stride, to);
+        std::fill_n(to, part.count * part.width, 0.0F);
+      });
+}
+
+void FrameFile::pack(std::size_t thread, const CodeRun& run, std::uint8_t* codes,
+                     std::uint8_t* flags) const {
+  visit_frames(
+      thread, run,
+      [&](std::size_t done, bool is_there, const std::uint8_t* bytes, const CodeRun& part) {
+        *flags++ = is_there ? 1 : 0;
+        copy_codes(format_.bits, bytes, part, codes, done * run.width);
+      });
 }
 
 }  // namespace fringe::vdif

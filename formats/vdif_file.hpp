@@ -3,13 +3,14 @@
 #pragma once
 
 #include <cstdint>
+#include <numeric>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "formats/vdif_header.hpp"
-#include "model/voltages.hpp"
+#include "model/parcel.hpp"
 #include "support/files.hpp"
 
 namespace fringe::vdif {
@@ -38,16 +39,17 @@ class FrameFile {
   const Header& earliest() const { return earliest_; }
   std::int64_t invalid_frames() const { return invalid_frames_; }
   std::int64_t truncated_bytes() const { return truncated_bytes_; }
-  // The copies of a frame that load() has met.
-  std::int64_t repeated_frames() const { return repeated_frames_; }
+  // The copies of a frame that load() has met, in all threads and in each.
+  std::int64_t repeated_frames() const { return std::reduce(repeats_.begin(), repeats_.end()); }
+  std::span<std::int64_t> repeats() { return repeats_; }
 
   // A thread is a sequence of codes in the order [time][channel][re, im], of which code 0 starts
   // the file's earliest frame. This fetches an interval of codes for each thread.
   void load(std::span<const Interval> codes);
-  // Decodes `count` groups of `width` codes that start at `first` and lie `stride` apart.
-  // REQUIRES: they lie within ticks() and were loaded, and no group straddles two frames.
-  void unpack(std::size_t thread, std::int64_t first, std::int64_t count, std::int64_t width,
-              std::int64_t stride, float* out) const;
+  // REQUIRES: the codes lie within ticks() and were loaded, and no group straddles two frames.
+  void unpack(std::size_t thread, const CodeRun& run, float* out) const;
+  // As unpack(), but it leaves the codes as they are, and flags each frame that is there with a 1.
+  void pack(std::size_t thread, const CodeRun& run, std::uint8_t* codes, std::uint8_t* flags) const;
 
  private:
   // Counts from the start of the file's earliest frame.
@@ -61,6 +63,8 @@ class FrameFile {
 
   template <class Visit>
   void visit_stretch(std::size_t stretch, const Visit& visit) const;
+  template <class Visit>
+  void visit_frames(std::size_t thread, const CodeRun& run, const Visit& visit) const;
   std::int64_t frame_rate_for(std::optional<double> rate_hz) const;
   std::int64_t tick_of(const Header& header) const;
   void scan();
@@ -81,7 +85,7 @@ class FrameFile {
   Header earliest_;
   std::int64_t invalid_frames_ = 0;
   std::int64_t truncated_bytes_ = 0;
-  std::int64_t repeated_frames_ = 0;
+  std::vector<std::int64_t> repeats_;
 };
 
 }  // namespace fringe::vdif

@@ -13,6 +13,7 @@
 #include "support/gpu.hpp"
 #include "support/ranks.hpp"
 #include "support/text.hpp"
+#include "support/unsuited.hpp"
 
 namespace fringe {
 namespace {
@@ -52,10 +53,17 @@ Json measure_point(const Registry& registry, const Json& request, const Topology
     record.warnings.push_back(fmt::format("the ranks' {} threads share {} hardware threads",
                                           record.threads_used, topology.hardware_threads()));
   }
+  std::unique_ptr<Variant> variant;
+  try {
+    variant = registry.variant(record.kernel, record.variant).create(settings);
+  } catch (const Unsuited& unsuited) {
+    record.status = "skipped";
+    record.reason = unsuited.what();
+    return record;
+  }
   const std::unique_ptr<Trial> trial =
       registry.kernel(record.kernel)
-          .open(settings, request.at("folder").get<fs::path>(),
-                registry.variant(record.kernel, record.variant).create(settings));
+          .open(settings, request.at("folder").get<fs::path>(), std::move(variant));
   if (request.contains("source"))
     return counter_source(request.at("source")).serve(*trial, request);
   if (request.at("repetitions") > 0) {

@@ -19,6 +19,8 @@ struct DelayPolynomial {
   double rate_at(double t) const { return d1 + 2 * d2 * t; }
 };
 
+constexpr std::int64_t ceiling_of(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
+
 // From `first` up to, but without, `end`.
 struct Interval {
   std::int64_t first = 0;
@@ -33,6 +35,10 @@ struct Interval {
   Interval within(const Interval& other) const;
   // The least interval that covers both.
   Interval joined(const Interval& other) const;
+  // The units of `unit` numbers that it touches. REQUIRES: it has no negative number.
+  Interval in_units(std::int64_t unit) const {
+    return empty() ? Interval{} : Interval{first / unit, ceiling_of(end, unit)};
+  }
 };
 
 struct VoltageShape {

@@ -3,6 +3,7 @@
 #include <mpi.h>
 
 #include <algorithm>
+#include <map>
 #include <vector>
 
 // Null unless the program runs under a leak checker.
@@ -37,6 +38,24 @@ class MpiTransport final : public Transport {
   void send(int to, std::span<const std::byte> bytes) override { start(MPI_Isend, to, bytes); }
   void receive(int from, std::span<std::byte> bytes) override { start(MPI_Irecv, from, bytes); }
 
+  void broadcast(std::span<const int> members, std::span<std::byte> bytes) override {
+    const auto [entry, is_new] = groups_.try_emplace({members.begin(), members.end()});
+    if (is_new) {
+      MPI_Group world = MPI_GROUP_NULL;
+      MPI_Group group = MPI_GROUP_NULL;
+      MPI_Comm_group(MPI_COMM_WORLD, &world);
+      MPI_Group_incl(world, static_cast<int>(members.size()), members.data(), &group);
+      // Not the tag of the transfers, among which Open MPI would look for its own messages.
+      MPI_Comm_create_group(MPI_COMM_WORLD, group, 1, &entry->second);
+      MPI_Group_free(&group);
+      MPI_Group_free(&world);
+    }
+    for (std::size_t at = 0; at < bytes.size(); at += max_message_bytes) {
+      const auto count = static_cast<int>(std::min(max_message_bytes, bytes.size() - at));
+      MPI_Bcast(&bytes[at], count, MPI_BYTE, 0, entry->second);
+    }
+  }
+
   std::optional<int> awaited_rank() override {
     for (; !transfers_.empty(); transfers_.pop_back()) {
       int is_done = 0;
@@ -70,6 +89,7 @@ class MpiTransport final : public Transport {
   int rank_ = 0;
   int ranks_ = 1;
   std::vector<Transfer> transfers_;
+  std::map<std::vector<int>, MPI_Comm> groups_;
 };
 
 }  // namespace

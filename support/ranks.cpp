@@ -132,9 +132,8 @@ std::vector<std::size_t> exchange_bytes(const std::vector<std::span<const std::b
   std::byte* const in = room(starts.back());
   for (int rank = 0; rank < count(); ++rank) {
     if (rank == index()) continue;
-    transport->receive(rank, {in + starts[rank], headers[rank].bytes});
-    transport->send(rank, to[rank]);
-    sent += to[rank].size();
+    receive(rank, {in + starts[rank], headers[rank].bytes});
+    send(rank, to[rank]);
   }
   std::ranges::copy(to[index()], in + starts[index()]);
   if (transport != nullptr) wait_for_transfers(false);
@@ -146,6 +145,30 @@ void barrier() {
   if (transport == nullptr) return;
   exchange_bytes(std::vector<std::span<const std::byte>>(count()),
                  [](std::size_t) { return nullptr; });
+}
+
+void converse(const std::function<void()>& talk) {
+  barrier();
+  is_in_transfer = transport != nullptr;
+  talk();
+  finish_transfers();
+  is_in_transfer = false;
+}
+
+void send(int to, std::span<const std::byte> bytes) {
+  transport->send(to, bytes);
+  sent += bytes.size();
+}
+
+void receive(int from, std::span<std::byte> bytes) { transport->receive(from, bytes); }
+
+void finish_transfers() {
+  if (transport != nullptr) wait_for_transfers(true);
+}
+
+void broadcast(std::span<const int> members, std::span<std::byte> bytes) {
+  transport->broadcast(members, bytes);
+  if (members[0] == index()) sent += (members.size() - 1) * bytes.size();
 }
 
 Place place_on_host(const std::string& key) {

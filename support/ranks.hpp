@@ -61,6 +61,16 @@ void barrier();
 // Collective. This rank's place among those on its host that give the same key.
 Place place_on_host(const std::string& key = {});
 
+// Collective. Runs `talk`, which uses the four functions below and no collective one, and waits
+// for its transfers. If it throws, the ranks are out of step.
+void converse(const std::function<void()>& talk);
+// Both only start a transfer. Those between two ranks are matched in order, and must agree in size.
+void send(int to, std::span<const std::byte> bytes);
+void receive(int from, std::span<std::byte> bytes);
+void finish_transfers();
+// From the first of `members` to the others, all of which call it. It waits without a time limit.
+void broadcast(std::span<const int> members, std::span<std::byte> bytes);
+
 // An array from each rank.
 template <class T>
 struct Received {

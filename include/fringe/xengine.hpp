@@ -48,6 +48,9 @@ class XEngine : public Variant {
 
   // The operations in one run(), if they are not 8 for each baseline, channel and spectrum.
   virtual std::optional<double> executed_flops() const { return std::nullopt; }
+
+  // A hint, after prepare(): from now on only baselines with i < split <= j are read.
+  virtual void need_only_across(int /*split*/) {}
 };
 
 template <class Sample>

@@ -9,6 +9,7 @@
 #include "fringe/buffer.hpp"
 #include "fringe/error.hpp"
 #include "support/files.hpp"
+#include "support/ranks.hpp"
 #include "support/statistics.hpp"
 #include "support/stopwatch.hpp"
 
@@ -20,10 +21,13 @@ constexpr const char* file_name = "visibilities.bin";
 constexpr std::size_t recordings = 2;
 
 // Real samples with random codes, packed in memory.
-class RandomSource final : public VoltageSource {
+class RandomSource final : public PackedSource {
  public:
   RandomSource(const VoltageShape& shape, int bits, std::uint64_t seed)
-      : shape_(shape), decoder_(bits), bytes_((shape.samples * shape.streams * bits + 7) / 8) {
+      : shape_(shape),
+        bits_(bits),
+        decoder_(bits),
+        bytes_((shape.samples * shape.streams * bits + 7) / 8) {
     std::mt19937_64 engine(seed);
     for (std::uint8_t& byte : bytes_) byte = static_cast<std::uint8_t>(engine());
   }
@@ -37,9 +41,18 @@ class RandomSource final : public VoltageSource {
     decoder_.decode(bytes_.data(), stream * shape_.samples + part.first, part.size(), 1, 1,
                     out + (part.first - samples.first));
   }
+  Packing packing(int /*stream*/) const override { return {bits_, {0, shape_.samples}}; }
+  void pack(int stream, const ParcelPart& part, std::uint8_t* parcel) const override {
+    if (part.samples.empty()) return;
+    copy_codes(bits_, bytes_.data(),
+               {static_cast<std::size_t>(stream * shape_.samples + part.samples.first),
+                static_cast<std::size_t>(part.samples.size()), 1, 1},
+               parcel + part.codes_at, 0);
+  }
 
  private:
   VoltageShape shape_;
+  int bits_;
   Decoder decoder_;
   Buffer<std::uint8_t> bytes_;
 };
@@ -79,11 +92,8 @@ RandomSource generated_source(const Problem& problem, const Settings& settings, 
 }
 
 double textbook_flops(const Problem& problem) {
-  const double length = problem.length;
-  const double of_block = (problem.has_real_fft() ? 2.5 : 5) * length * std::log2(length) +
-                          (problem.has_delays() ? 6 * (length + problem.channels()) : 0);
-  return static_cast<double>(problem.blocks()) *
-         (of_block * problem.voltages.streams + 8 * static_cast<double>(problem.visibilities()));
+  return static_cast<double>(problem.blocks()) * (problem.block_flops() * problem.voltages.streams +
+                                                  8 * static_cast<double>(problem.visibilities()));
 }
 
 class CorrelatorTrial final : public Trial {
@@ -94,7 +104,7 @@ class CorrelatorTrial final : public Trial {
         problem_(generated_problem(settings)),
         owned_(std::move(variant)),
         variant_(dynamic_cast<FxVariant*>(owned_.get())),
-        visibilities_(2 * problem_.visibilities()),
+        visibilities_(ranks::index() == 0 ? 2 * problem_.visibilities() : 0),
         expected_(recordings * visibilities_.size()) {
     if (variant_ == nullptr)
       throw InputError("a correlator variant must derive from fringe::correlator::FxVariant");
@@ -139,10 +149,13 @@ class CorrelatorTrial final : public Trial {
 
   Work work() const override {
     const VoltageShape& shape = problem_.voltages;
-    Work work{.items = static_cast<std::uint64_t>(shape.samples) * shape.streams,
-              .flops = textbook_flops(problem_),
-              .executed_flops = textbook_flops(problem_),
-              .compulsory_bytes = input_bytes(problem_, settings_) + output_bytes(problem_)};
+    Work work{.executed_flops = variant_->executed_flops().value_or(textbook_flops(problem_)),
+              .counters = variant_->counters()};
+    // The harness adds up the work of the ranks.
+    if (ranks::index() > 0) return work;
+    work.items = static_cast<std::uint64_t>(shape.samples) * shape.streams;
+    work.flops = textbook_flops(problem_);
+    work.compulsory_bytes = input_bytes(problem_, settings_) + output_bytes(problem_);
     for (std::size_t step = 0; step < step_names.size(); ++step) {
       Counter counter{std::string(step_names[step]) + "_seconds", median(step_seconds_[step]), "s"};
       if (!has_step(problem_, static_cast<Step>(step)) || counter.value == 0) {

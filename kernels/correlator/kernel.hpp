@@ -2,10 +2,14 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
+#include <string>
+#include <vector>
 
 #include "fringe/kernel.hpp"
 #include "kernels/correlator/pipeline.hpp"
+#include "model/parcel.hpp"
 
 namespace fringe::correlator {
 
@@ -14,10 +18,41 @@ class FxVariant : public Variant {
   // Allocates and plans. Timed apart, as preparation.
   virtual void prepare(const Problem& problem, const Settings& settings) = 0;
   // Overwrites `visibilities`, ordered [channel][baseline][re, im], with the sum over all blocks.
-  virtual void run(VoltageSource& source, std::span<double> visibilities) = 0;
+  // Only rank 0 is given any.
+  virtual void run(PackedSource& source, std::span<double> visibilities) = 0;
   // Of all runs so far.
   virtual StepSeconds seconds() const = 0;
+  // This rank's in one run, if they are not the textbook's.
+  virtual std::optional<double> executed_flops() const { return std::nullopt; }
+  // Collective.
+  virtual std::vector<Counter> counters() const { return {}; }
 };
+
+// A variant that is one pipeline, whose stages `correlate` can use too.
+class Staged : public FxVariant {
+ public:
+  explicit Staged(std::unique_ptr<Stages> stages) : stages_(std::move(stages)) {}
+
+  const Stages& stages() const { return *stages_; }
+  void prepare(const Problem& problem, const Settings& settings) final {
+    blocks_ = problem.blocks();
+    const bool measures = settings.has("plan") && settings.text("plan") == "measure";
+    pipeline_ = make_pipeline(problem, *stages_, {blocks_, measures});
+  }
+  void run(PackedSource& source, std::span<double> visibilities) override {
+    pipeline_->integrate(source, {0, blocks_}, visibilities, {});
+  }
+  StepSeconds seconds() const final { return pipeline_->seconds(); }
+
+ private:
+  std::unique_ptr<Stages> stages_;
+  std::int64_t blocks_ = 0;
+  std::unique_ptr<Correlator> pipeline_;
+};
+
+// The CPU's stages round the X-engine of that name, with its default parameters.
+std::unique_ptr<Stages> stages_by_name(const Registry& registry, const std::string& xengine,
+                                       Settings settings);
 
 // In double precision, by the variant `reference`. REQUIRES: the samples are real.
 void correlate_plainly(const Problem& problem, VoltageSource& source,

@@ -1,213 +1,107 @@
 #include "kernels/correlator/pipeline.hpp"
 
 #include <algorithm>
-#include <vector>
 
 #include "fringe/buffer.hpp"
 #include "fringe/error.hpp"
+#include "kernels/correlator/channeliser.hpp"
 #include "kernels/correlator/stages.hpp"
-#include "support/parallel.hpp"
 #include "support/stopwatch.hpp"
 
 namespace fringe::correlator {
 namespace {
 
-std::int64_t ceiling_of(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
-
-// A batch should stay in the last cache, but the X-engine needs some spectra to be efficient.
-int spectra_in_batch(double spectrum_bytes, std::int64_t blocks) {
-  constexpr double wished_bytes = 8 << 20;
-  constexpr double most_bytes = 64 << 20;
-  const double wished = std::clamp(wished_bytes / spectrum_bytes, 128.0, 1024.0);
-  const auto most = static_cast<std::int64_t>(std::clamp(most_bytes / spectrum_bytes, 1.0, wished));
-  return static_cast<int>(ceiling_of(blocks, ceiling_of(blocks, most)));
-}
-
 template <class Real>
-class Pipeline final : public Correlator {
+class EngineMultiplier final : public Multiplier {
  public:
-  Pipeline(const Problem& problem, const VariantInfo& xengine, const Settings& settings,
-           const PipelineOptions& options)
-      : problem_(problem), isa_(isa_named(settings.text("isa"))), workers_(team_size()) {
-    const int streams = problem.voltages.streams;
-    const double spectrum_bytes = 2.0 * sizeof(Real) * streams * problem.channels();
-    shape_ = {streams, problem.channels(), spectra_in_batch(spectrum_bytes, options.blocks)};
-    // An odd number of cache lines keeps the rows of a tile in different sets.
-    pitch_ = 16 * (ceiling_of(2 * problem.length + 2, 16) | 1);
-    tile_streams_ = std::clamp((1 << 20) / problem.length, 1, std::min(streams, 8));
-    tile_blocks_ = std::clamp(4096 / problem.length, 1, std::min(shape_.spectra, 32));
-    const std::size_t row_values = tile_blocks_ * pitch_;
-    require_memory(
-        spectrum_bytes * shape_.spectra +
-            2.0 * sizeof(Real) * static_cast<double>(shape_.visibilities()) +
-            static_cast<double>(workers_.size() * row_values * sizeof(Real)) * (tile_streams_ + 2),
-        "a correlator of so many streams and channels");
-    spectra_.resize(2 * shape_.samples());
-    visibilities_.resize(2 * shape_.visibilities());
-    for (Worker& worker : workers_) {
-      worker.starts.resize(tile_blocks_);
-      worker.samples.resize(row_values);
-      worker.blocks.resize(row_values);
-      worker.spectra.resize(row_values * tile_streams_);
-    }
-    if (!problem.is_channelised) transform_ = plan_transform<Real>(problem, options.measures_plans);
-    variant_ = xengine.create(settings);
-    engine_ = dynamic_cast<XEngine<Real>*>(variant_.get());
+  EngineMultiplier(const VariantInfo& xengine, const Settings& settings, const XShape& shape,
+                   int split)
+      : shape_(shape),
+        split_(split),
+        variant_(xengine.create(settings)),
+        engine_(dynamic_cast<XEngine<Real>*>(variant_.get())) {
     if (engine_ == nullptr) {
       throw InputError("an X-engine variant must derive from the fringe::XEngine of precision " +
                        settings.text("precision"));
     }
-    engine_->prepare(shape_, settings);
+    require_memory(2.0 * sizeof(Real) * static_cast<double>(shape.visibilities()),
+                   "a correlator of so many streams and channels");
+    visibilities_.resize(2 * shape.visibilities());
+    engine_->prepare(shape, settings);
+    if (split > 0) engine_->need_only_across(split);
   }
 
-  void integrate(VoltageSource& source, Interval blocks, std::span<double> sums,
-                 const std::function<void(std::int64_t)>& announce) override {
+  void add(std::span<const std::byte> spectra, std::span<double> sums) override {
     Stopwatch watch;
-    std::ranges::fill(sums, 0.0);
-    add(seconds_, Step::accumulate, watch);
-    for (std::int64_t first = blocks.first; first < blocks.end; first += shape_.spectra) {
-      const Interval batch = blocks.within({first, first + shape_.spectra});
-      if (announce) announce(first);
-      load(source, batch);
-      add(seconds_, Step::read, watch);
-      channelise(source, batch);
-      watch.lap();
-      clear_spectra_from(batch.size());
-      add(seconds_, Step::corner_turn, watch);
-      engine_->run(spectra_.span(), visibilities_.span());
-      add(seconds_, Step::cross_multiply, watch);
-      accumulate<Real>(visibilities_.span(), sums);
-      add(seconds_, Step::accumulate, watch);
+    engine_->run({reinterpret_cast<const Real*>(spectra.data()), 2 * shape_.samples()},
+                 visibilities_.span());
+    seconds_in(seconds_, Step::cross_multiply) += watch.lap();
+    if (split_ == 0) accumulate<Real>(visibilities_.span(), sums);
+    for (int channel = 0; split_ > 0 && channel < shape_.channels; ++channel) {
+      for (int j = split_; j < shape_.streams; ++j, sums = sums.subspan(2 * split_)) {
+        const std::size_t first = channel * shape_.baselines() + XShape::baseline(0, j);
+        accumulate<Real>(visibilities_.span().subspan(2 * first), sums.first(2 * split_));
+      }
     }
+    seconds_in(seconds_, Step::accumulate) += watch.lap();
   }
 
-  StepSeconds seconds() const override {
-    StepSeconds all = seconds_;
-    for (const Worker& worker : workers_) {
-      for (std::size_t step = 0; step < all.size(); ++step)
-        all[step] += worker.seconds[step] / static_cast<double>(workers_.size());
-    }
-    return all;
+  StepSeconds seconds() const override { return seconds_; }
+
+ private:
+  XShape shape_;
+  int split_;
+  std::unique_ptr<Variant> variant_;
+  XEngine<Real>* engine_;
+  Buffer<Real> visibilities_;
+  StepSeconds seconds_{};
+};
+
+template <class Real>
+class CpuStages final : public Stages {
+ public:
+  CpuStages(VariantInfo xengine, Settings settings)
+      : xengine_(std::move(xengine)), settings_(std::move(settings)) {}
+
+  int value_bytes() const override { return 2 * sizeof(Real); }
+  std::unique_ptr<Channeliser> channeliser(const Problem& problem,
+                                           const PipelineOptions& options) const override {
+    return make_channeliser<Real>(problem, isa_named(settings_.text("isa")), options);
+  }
+  std::unique_ptr<Multiplier> multiplier(const XShape& shape, int split) const override {
+    return std::make_unique<EngineMultiplier<Real>>(xengine_, settings_, shape, split);
   }
 
  private:
-  // Each array has a row of pitch_ numbers for each block of a tile, and `spectra` for each stream.
-  struct alignas(64) Worker {
-    std::vector<BlockStart> starts;
-    Buffer<float> samples;
-    Buffer<Real> blocks;
-    Buffer<Real> spectra;
-    StepSeconds seconds{};
-  };
+  VariantInfo xengine_;
+  Settings settings_;
+};
 
-  static void add(StepSeconds& seconds, Step step, Stopwatch& watch) {
-    seconds[static_cast<std::size_t>(step)] += watch.lap();
-  }
+class Pipeline final : public Correlator {
+ public:
+  Pipeline(const Problem& problem, const Stages& stages, const PipelineOptions& options)
+      : options_(options),
+        channeliser_(stages.channeliser(problem, options)),
+        multiplier_(stages.multiplier({problem.voltages.streams, problem.channels(), options.batch},
+                                      options.split)) {}
 
-  // Delays change far more slowly than time, so the first and last blocks bound the others.
-  void load(VoltageSource& source, Interval batch) const {
-    std::vector<Interval> samples(shape_.streams);
-    for (int stream = 0; stream < shape_.streams; ++stream) {
-      samples[stream] = {coarse_delay(problem_, stream, batch.first).sample,
-                         coarse_delay(problem_, stream, batch.end - 1).sample + problem_.length};
-    }
-    source.load(samples);
-  }
-
-  void channelise(const VoltageSource& source, Interval batch) {
-    const std::int64_t groups = ceiling_of(shape_.streams, tile_streams_);
-    const std::int64_t rows = ceiling_of(batch.size(), tile_blocks_);
-    parallel_for(groups * rows, [&](std::size_t tile) {
-      Worker& worker = workers_[thread_index()];
-      const std::int64_t spectrum = static_cast<std::int64_t>(tile) % rows * tile_blocks_;
-      const int stream = static_cast<int>(tile / rows) * tile_streams_;
-      const Interval blocks =
-          Interval{0, tile_blocks_}.shifted(batch.first + spectrum).within(batch);
-      const int streams = std::min(tile_streams_, shape_.streams - stream);
-      for (int index = 0; index < streams; ++index) {
-        make_spectra(source, stream + index, blocks, worker, &worker.spectra[index * pitch_],
-                     streams * pitch_);
-      }
-      Stopwatch watch;
-      turn_corner<Real>({worker.spectra.data(), pitch_, static_cast<int>(blocks.size()), streams},
-                        shape_, &spectra_[2 * (spectrum * shape_.streams + stream)]);
-      add(worker.seconds, Step::corner_turn, watch);
+  void integrate(VoltageSource& source, Interval blocks, std::span<double> sums,
+                 const Announce& announce) override {
+    seconds_in(seconds_, Step::accumulate) += seconds_of([&] { std::ranges::fill(sums, 0.0); });
+    for_each_batch(blocks, options_, [&](Interval batch) {
+      if (announce) announce(batch.first);
+      multiplier_->add(channeliser_->run(source, batch), sums);
     });
   }
 
-  void make_spectra(const VoltageSource& source, int stream, Interval blocks, Worker& worker,
-                    Real* spectra, std::size_t spectra_pitch) const {
-    Stopwatch watch;
-    const auto for_each_block = [&](Step step, const auto& body) {
-      for (std::int64_t row = 0; row < blocks.size(); ++row) body(row);
-      add(worker.seconds, step, watch);
-    };
-    const auto samples = [&](std::int64_t row) { return &worker.samples[row * pitch_]; };
-    const auto spectrum = [&](std::int64_t row) { return spectra + row * spectra_pitch; };
-    const auto block = [&](std::int64_t row) -> Real* {
-      if constexpr (std::is_same_v<Real, float>) {
-        if (!problem_.has_fringes()) return samples(row);
-      }
-      return &worker.blocks[row * pitch_];
-    };
-
-    for_each_block(problem_.has_delays() ? Step::coarse_delay : Step::unpack, [&](auto row) {
-      worker.starts[row] = coarse_delay(problem_, stream, blocks.first + row);
-    });
-    for_each_block(Step::unpack, [&](auto row) {
-      source.unpack(stream, Interval{0, problem_.length}.shifted(worker.starts[row].sample),
-                    samples(row));
-      if (problem_.is_channelised) {
-        copy_as_spectrum(samples(row), spectrum(row));
-      } else if (!std::is_same_v<Real, float> && !problem_.has_fringes()) {
-        std::copy_n(samples(row), problem_.length * problem_.voltages.components(), block(row));
-      }
-    });
-    if (problem_.is_channelised) return;
-    if (problem_.has_fringes()) {
-      for_each_block(Step::fringe_rotation, [&](auto row) {
-        rotate_fringes(problem_, stream, blocks.first + row, samples(row), block(row), isa_);
-      });
-    }
-    for_each_block(Step::fft, [&](auto row) { transform_(block(row), spectrum(row)); });
-    if (!problem_.has_delays()) return;
-    for_each_block(Step::fractional_sample, [&](auto row) {
-      correct_fraction(problem_, worker.starts[row].fraction, spectrum(row), isa_);
-    });
+  StepSeconds seconds() const override {
+    return sum_of(sum_of(seconds_, channeliser_->seconds()), multiplier_->seconds());
   }
 
-  void copy_as_spectrum(const float* samples, Real* spectrum) const {
-    if (problem_.voltages.is_complex) {
-      std::copy_n(samples, 2 * problem_.length, spectrum);
-      return;
-    }
-    for (int channel = 0; channel < problem_.length; ++channel) {
-      spectrum[2 * channel] = samples[channel];
-      spectrum[2 * channel + 1] = 0;
-    }
-  }
-
-  // The X-engine's shape is fixed, so zeros fill a short batch.
-  void clear_spectra_from(std::int64_t first) {
-    const std::size_t each = 2 * static_cast<std::size_t>(shape_.streams);
-    for (int channel = 0; first < shape_.spectra && channel < shape_.channels; ++channel) {
-      Real* const start = &spectra_[each * shape_.spectra * channel];
-      std::fill(start + each * first, start + each * shape_.spectra, Real{0});
-    }
-  }
-
-  Problem problem_;
-  Isa isa_;
-  std::vector<Worker> workers_;
-  XShape shape_;
-  std::size_t pitch_ = 0;
-  int tile_streams_ = 0;
-  int tile_blocks_ = 0;
-  Transform<Real> transform_;
-  std::unique_ptr<Variant> variant_;
-  XEngine<Real>* engine_ = nullptr;
-  Buffer<Real> spectra_;
-  Buffer<Real> visibilities_;
+ private:
+  PipelineOptions options_;
+  std::unique_ptr<Channeliser> channeliser_;
+  std::unique_ptr<Multiplier> multiplier_;
   StepSeconds seconds_{};
 };
 
@@ -219,15 +113,56 @@ bool has_step(const Problem& problem, Step step) {
   return step != Step::fft || !problem.is_channelised;
 }
 
+StepSeconds sum_of(StepSeconds first, const StepSeconds& second) {
+  for (std::size_t step = 0; step < first.size(); ++step) first[step] += second[step];
+  return first;
+}
+
+// A batch should stay in the last cache, but the X-engine needs some spectra to be efficient.
+int batch_blocks(double spectrum_bytes, const PipelineOptions& options) {
+  if (options.batch > 0) return options.batch;
+  constexpr double wished_bytes = 8 << 20;
+  constexpr double most_bytes = 64 << 20;
+  const double wished = std::clamp(wished_bytes / spectrum_bytes, 128.0, 1024.0);
+  const auto most = static_cast<std::int64_t>(std::clamp(most_bytes / spectrum_bytes, 1.0, wished));
+  return static_cast<int>(
+      ceiling_of(options.blocks, options.turns * ceiling_of(options.blocks, options.turns * most)));
+}
+
+// Delays change far more slowly than time, so the first and last blocks bound the others.
+std::vector<Interval> samples_for(const Problem& problem, Interval blocks) {
+  std::vector<Interval> samples(problem.voltages.streams);
+  for (int stream = 0; stream < problem.voltages.streams; ++stream) {
+    samples[stream] = {coarse_delay(problem, stream, blocks.first).sample,
+                       coarse_delay(problem, stream, blocks.end - 1).sample + problem.length};
+  }
+  return samples;
+}
+
+std::unique_ptr<Correlator> Stages::correlator(const Problem& problem,
+                                               const PipelineOptions& options) const {
+  return std::make_unique<Pipeline>(problem, *this, options);
+}
+
+std::unique_ptr<Stages> stages_round(const VariantInfo& xengine, const Settings& settings) {
+  const std::string& precision = settings.text("precision");
+  if (precision == "f32") return std::make_unique<CpuStages<float>>(xengine, settings);
+  if (precision == "f64") return std::make_unique<CpuStages<double>>(xengine, settings);
+  throw InputError("the correlator's spectra are not integers; set precision to f32 or f64");
+}
+
+std::unique_ptr<Correlator> make_pipeline(const Problem& problem, const Stages& stages,
+                                          PipelineOptions options) {
+  options.batch = batch_blocks(
+      static_cast<double>(stages.value_bytes()) * problem.voltages.streams * problem.channels(),
+      options);
+  return stages.correlator(problem, options);
+}
+
 std::unique_ptr<Correlator> make_pipeline(const Problem& problem, const VariantInfo& xengine,
                                           const Settings& settings,
                                           const PipelineOptions& options) {
-  const std::string& precision = settings.text("precision");
-  if (precision == "f32")
-    return std::make_unique<Pipeline<float>>(problem, xengine, settings, options);
-  if (precision == "f64")
-    return std::make_unique<Pipeline<double>>(problem, xengine, settings, options);
-  throw InputError("the correlator's spectra are not integers; set precision to f32 or f64");
+  return make_pipeline(problem, *stages_round(xengine, settings), options);
 }
 
 }  // namespace fringe::correlator

@@ -1,6 +1,7 @@
 // What an FX correlator computes. docs/correlator.md has the formulas.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <vector>
 
@@ -26,6 +27,12 @@ struct Problem {
   bool has_delays() const { return !delays.empty(); }
   bool has_fringes() const { return has_delays() && lo_hz != 0; }
   bool has_real_fft() const { return !voltages.is_complex && !has_fringes() && !is_channelised; }
+
+  // The operations up to the corner turn, for one block of one stream.
+  double block_flops() const {
+    const double transform = (has_real_fft() ? 2.5 : 5) * length * std::log2(length);
+    return (is_channelised ? 0 : transform) + (has_delays() ? 6.0 * (length + channels()) : 0);
+  }
 };
 
 }  // namespace fringe::correlator

@@ -27,7 +27,11 @@ class Reference final : public FxVariant {
     spectra_.resize(static_cast<std::size_t>(problem.channels()) * problem.voltages.streams);
   }
 
-  void run(VoltageSource& source, std::span<double> visibilities) override {
+  void run(PackedSource& source, std::span<double> visibilities) override {
+    correlate(source, visibilities);
+  }
+
+  void correlate(VoltageSource& source, std::span<double> visibilities) {
     watch_.lap();
     std::ranges::fill(visibilities, 0.0);
     const int streams = problem_.voltages.streams;
@@ -122,7 +126,7 @@ void correlate_plainly(const Problem& problem, VoltageSource& source,
                        std::span<double> visibilities) {
   Reference<double> reference;
   reference.prepare(problem, {});
-  reference.run(source, visibilities);
+  reference.correlate(source, visibilities);
 }
 
 FRINGE_REGISTER(registry) {

@@ -7,7 +7,6 @@
 #include <numbers>
 
 #include "fringe/buffer.hpp"
-#include "kernels/correlator/rotation.hpp"
 #include "support/fftw.hpp"
 
 namespace fringe::correlator {
@@ -63,15 +62,19 @@ BlockStart coarse_delay(const Problem& problem, int stream, std::int64_t block) 
   return {first + static_cast<std::int64_t>(whole), shift - whole};
 }
 
-template <class Real>
-void rotate_fringes(const Problem& problem, int stream, std::int64_t block, const float* samples,
-                    Real* out, Isa isa) {
+Turns fringe_turns(const Problem& problem, int stream, std::int64_t block) {
   const DelayPolynomial& delay = problem.delays[stream];
   const double rate_hz = problem.voltages.rate_hz;
   const double start_s = static_cast<double>(block * problem.length) / rate_hz;
   const double start = -problem.lo_hz * delay.at(start_s);
-  const Turns turns{start - std::round(start), -problem.lo_hz * delay.rate_at(start_s) / rate_hz,
-                    -problem.lo_hz * delay.d2 / (rate_hz * rate_hz)};
+  return {start - std::round(start), -problem.lo_hz * delay.rate_at(start_s) / rate_hz,
+          -problem.lo_hz * delay.d2 / (rate_hz * rate_hz)};
+}
+
+template <class Real>
+void rotate_fringes(const Problem& problem, int stream, std::int64_t block, const float* samples,
+                    Real* out, Isa isa) {
+  const Turns turns = fringe_turns(problem, stream, block);
   if (problem.voltages.is_complex) {
     std::copy_n(samples, 2 * problem.length, out);
   } else if constexpr (std::is_same_v<Real, float>) {

@@ -10,6 +10,7 @@
 
 #include "fringe/isa.hpp"
 #include "kernels/correlator/problem.hpp"
+#include "kernels/correlator/rotation.hpp"
 
 namespace fringe::correlator {
 
@@ -20,6 +21,10 @@ struct BlockStart {
 };
 
 BlockStart coarse_delay(const Problem& problem, int stream, std::int64_t block);
+
+// The phase by which the fringe rotation turns the samples of a block.
+// REQUIRES: problem.has_delays().
+Turns fringe_turns(const Problem& problem, int stream, std::int64_t block);
 
 // From the unpacked samples of a block to `length` complex values.
 // REQUIRES: problem.has_fringes().

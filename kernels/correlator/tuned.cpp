@@ -4,34 +4,14 @@
 #include "kernels/correlator/kernel.hpp"
 
 namespace fringe::correlator {
-namespace {
 
-class Tuned final : public FxVariant {
- public:
-  explicit Tuned(const VariantInfo& xengine) : xengine_(xengine) {}
-
-  void prepare(const Problem& problem, const Settings& settings) override {
-    Settings all = settings;
-    for (const Parameter& parameter : xengine_.parameters)
-      all.set(parameter.name, parameter.default_value);
-    blocks_ = problem.blocks();
-    pipeline_ =
-        make_pipeline(problem, xengine_, all, {blocks_, settings.text("plan") == "measure"});
-  }
-
-  void run(VoltageSource& source, std::span<double> visibilities) override {
-    pipeline_->integrate(source, {0, blocks_}, visibilities, {});
-  }
-
-  StepSeconds seconds() const override { return pipeline_->seconds(); }
-
- private:
-  const VariantInfo& xengine_;
-  std::int64_t blocks_ = 0;
-  std::unique_ptr<Correlator> pipeline_;
-};
-
-}  // namespace
+std::unique_ptr<Stages> stages_by_name(const Registry& registry, const std::string& xengine,
+                                       Settings settings) {
+  const VariantInfo& variant = registry.variant("xengine", xengine);
+  for (const Parameter& parameter : variant.parameters)
+    settings.set(parameter.name, parameter.default_value);
+  return stages_round(variant, settings);
+}
 
 FRINGE_REGISTER(registry) {
   registry.add(VariantInfo{
@@ -44,8 +24,8 @@ FRINGE_REGISTER(registry) {
       .kernel = "correlator",
       .precisions = {"f64", "f32"},
       // The X-engines may not have registered yet.
-      .create = [&registry](const Settings& /*settings*/) {
-        return std::make_unique<Tuned>(registry.variant("xengine", "default"));
+      .create = [&registry](const Settings& settings) {
+        return std::make_unique<Staged>(stages_by_name(registry, "default", settings));
       }});
 }
 

@@ -23,6 +23,7 @@ class PackedXEngine : public Variant {
   virtual void prepare(const XShape& shape, const Settings& settings) = 0;
   virtual void run(std::span<const Nibbles> samples, std::span<std::int64_t> visibilities) = 0;
   virtual std::optional<double> executed_flops() const = 0;
+  virtual void need_only_across(int split) = 0;
 };
 
 // A variant that adds counters to its record.

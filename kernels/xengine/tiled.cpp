@@ -51,6 +51,8 @@ class Slabs final : public Interface, public Counting {
  public:
   void prepare(const XShape& shape, const Settings& settings) override {
     shape_ = shape;
+    rows_end_ = shape.streams;
+    columns_begin_ = 0;
     const Isa isa = isa_named(settings.text("isa"));
     if constexpr (is_exact) {
       vnni_ = settings.flag("vnni") && has_vnni(isa);
@@ -103,6 +105,11 @@ class Slabs final : public Interface, public Counting {
     for (std::size_t c = whole; c < channels; ++c) channel(c, workspaces_[0], true);
   }
 
+  void need_only_across(int split) override {
+    rows_end_ = std::min((split + loops_.lanes - 1) / loops_.lanes * loops_.lanes, shape_.streams);
+    columns_begin_ = split / loops_.lanes * loops_.lanes;
+  }
+
   std::optional<double> executed_flops() const override {
     return 2.0 * loops_.multiplications * static_cast<double>(shape_.visibilities()) *
            shape_.spectra;
@@ -136,6 +143,12 @@ class Slabs final : public Interface, public Counting {
     return {begin, std::min<std::ptrdiff_t>(begin + count, shape_.streams)};
   }
 
+  void multiply(const Slab& slab, Range i, Range j, bool add, Sum* out) const {
+    i.end = std::min(i.end, rows_end_);
+    j.begin = std::max(j.begin, columns_begin_);
+    if (i.begin < i.end && j.begin < j.end) loops_.multiply(slab, i, j, add, out);
+  }
+
   void sum_alone(const Sample* samples, Slab slab, bool add, Sum* out) const {
     loops_.pack(samples, slab, {0, slab.streams});
     // Each block fetches a part of the next slab, in proportion to its work.
@@ -147,7 +160,7 @@ class Slabs final : public Interface, public Counting {
       const Range block = range_from(i, block_streams_);
       slab.next = next + fetched_before(i);
       slab.next_bytes = (fetched_before(block.end) - fetched_before(i)) * sizeof(Sample);
-      loops_.multiply(slab, block, {i, n}, add, out);
+      multiply(slab, block, {i, n}, add, out);
     }
   }
 
@@ -158,8 +171,8 @@ class Slabs final : public Interface, public Counting {
       loops_.pack(samples, slab, range_from(band * band_streams, band_streams));
     });
     parallel_for(blocks * bands, [&](std::ptrdiff_t task) {
-      loops_.multiply(slab, range_from(task / bands * block_streams_, block_streams_),
-                      range_from(task % bands * band_streams, band_streams), add, out);
+      multiply(slab, range_from(task / bands * block_streams_, block_streams_),
+               range_from(task % bands * band_streams, band_streams), add, out);
     });
   }
 
@@ -169,6 +182,8 @@ class Slabs final : public Interface, public Counting {
   bool vnni_ = false;
   std::ptrdiff_t slab_spectra_ = 0;
   std::ptrdiff_t pitch_ = 0;
+  std::ptrdiff_t rows_end_ = 0;
+  std::ptrdiff_t columns_begin_ = 0;
   std::ptrdiff_t block_streams_ = 0;
   std::vector<Workspace> workspaces_;
 };

@@ -265,7 +265,16 @@ def test_refuses_bad_options(refused, save, rng):
 def test_the_kernel_checks_and_times_every_stage(tmp_path, quickly):
     sizes = ["stations=9", "fft=32", "blocks=70", "delays=true,false", "precision=f64,f32"]
     words = [f"--set={text}" for text in [*sizes, "threads=2"]]
-    fringebench("run", "correlator", "--variant", "all", *words, *quickly, "--out", tmp_path / "r")
+    fringebench(
+        "run",
+        "correlator",
+        "--variant",
+        "reference,tuned",
+        *words,
+        *quickly,
+        "--out",
+        tmp_path / "r",
+    )
     records = records_in(tmp_path / "r")
     assert len(records) == 8
     for record in records:

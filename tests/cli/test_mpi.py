@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import oracle
 import pytest
+from launcher import messages_in, mpirun, needs_mpi
 from observations import (
     METHODS,
     SHARED_FIELDS,
@@ -39,27 +40,7 @@ EXACT = TOLERANCE["f64"]
 VARIANTS = ["mpi-baselines", "mpi-regions"]
 FAULTY = ["--plugin", plugin("faulty_ranks")]
 each_variant = pytest.mark.parametrize("variant", VARIANTS)
-pytestmark = pytest.mark.skipif(
-    any(missing["name"] == "MPI" for missing in listing()["unavailable"]),
-    reason="this build has no MPI",
-)
-
-
-def mpirun(ranks):
-    """On this node alone, however few its cores, and whoever runs the tests."""
-    settings = {
-        "plm": "isolated",
-        "oob_tcp_if_include": "lo",
-        "pml": "ob1",
-        "btl": "self,vader",
-        "odls_base_sigkill_timeout": "0",
-    }
-    words = [word for pair in settings.items() for word in ("--mca", *pair)]
-    return ["mpirun", "-n", str(ranks), "--oversubscribe", "--allow-run-as-root", *words]
-
-
-def messages_in(done):
-    return [line for line in done.stderr.splitlines() if line.startswith("fringebench:")]
+pytestmark = needs_mpi
 
 
 def is_running(pid):

@@ -1,11 +1,28 @@
 // FFTW stands in for cuFFT.
 #include <fftw3.h>
 
+#include "kernels/correlator/cuda/launchers.hpp"
 #include "kernels/fft/cuda/spectrum.hpp"
 
-namespace fringe::fft::cuda {
+namespace fringe {
 
-std::function<void()> plan_image(int side, bool in_double, void* half, void* pixels) {
+std::function<void()> correlator::cuda::plan_spectra(int length, std::size_t rows, bool is_real,
+                                                     float* blocks, gpu::Pair<float>* spectra) {
+  return [=] {
+    auto* const out = reinterpret_cast<fftwf_complex*>(spectra);
+    const int count = static_cast<int>(rows);
+    fftwf_plan plan =
+        is_real ? fftwf_plan_many_dft_r2c(1, &length, count, blocks, nullptr, 1, length, out,
+                                          nullptr, 1, length / 2 + 1, FFTW_ESTIMATE)
+                : fftwf_plan_many_dft(1, &length, count, reinterpret_cast<fftwf_complex*>(blocks),
+                                      nullptr, 1, length, out, nullptr, 1, length, FFTW_FORWARD,
+                                      FFTW_ESTIMATE);
+    fftwf_execute(plan);
+    fftwf_destroy_plan(plan);
+  };
+}
+
+std::function<void()> fft::cuda::plan_image(int side, bool in_double, void* half, void* pixels) {
   return [=] {
     if (in_double) {
       fftw_plan plan = fftw_plan_dft_c2r_2d(side, side, static_cast<fftw_complex*>(half),
@@ -21,4 +38,4 @@ std::function<void()> plan_image(int side, bool in_double, void* half, void* pix
   };
 }
 
-}  // namespace fringe::fft::cuda
+}  // namespace fringe

@@ -1,11 +1,31 @@
 // support/gpu.hpp on the host's heap, where AddressSanitizer sees every access. It books no time.
 #include <cstdlib>
 #include <cstring>
+#include <vector>
 
 #include "fringe/error.hpp"
 #include "support/gpu.hpp"
+#include "support/gpu_streams.hpp"
 
 namespace fringe::gpu {
+namespace {
+
+class AtOnce final : public Uploader, public Laps {
+  std::uint8_t* next(std::size_t bytes) override {
+    bytes_ = std::vector<std::uint8_t>(bytes, 0xa5);
+    return bytes_.data();
+  }
+  const std::uint8_t* send() override { return bytes_.data(); }
+  void mark(int /*account*/) override {}
+  void settle(std::span<double> /*seconds*/) override {}
+
+  std::vector<std::uint8_t> bytes_;
+};
+
+}  // namespace
+
+std::unique_ptr<Uploader> make_uploader() { return std::make_unique<AtOnce>(); }
+std::unique_ptr<Laps> make_laps() { return std::make_unique<AtOnce>(); }
 
 std::optional<std::string> why_not_built() { return std::nullopt; }
 std::optional<std::string> why_unavailable() { return std::nullopt; }

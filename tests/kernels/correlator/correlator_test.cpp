@@ -1,11 +1,14 @@
 #include <cmath>
 #include <complex>
 #include <numbers>
+#include <random>
 
 #include "formats/delay_file.hpp"
 #include "formats/hdf5.hpp"
 #include "fringe/isa.hpp"
-#include "kernels/correlator/pipeline.hpp"
+#include "kernels/correlator/kernel.hpp"
+#include "kernels/correlator/mpi/layout.hpp"
+#include "support/unsuited.hpp"
 #include "tests/helpers.hpp"
 #include "tests/kernels/gridding/conformance.hpp"
 
@@ -100,6 +103,126 @@ TEST(Correlator, StopsTheFringesOfACommonSignal) {
       EXPECT_LT(std::abs(std::arg(value)), 0.01) << k;
       EXPECT_NEAR(std::abs(value) / (32 * 256 * 256), 1, 0.02) << k;
     }
+  }
+}
+
+// Random bytes as codes and flags, so that about a quarter of the frames are lost.
+class NoiseSource final : public PackedSource {
+ public:
+  NoiseSource(const VoltageShape& shape, std::mt19937& engine) : shape_(shape) {
+    for (int stream = 0; stream < shape.streams; ++stream) {
+      packings_.push_back({1 << engine() % 4, Interval{0, 13 * 20}.shifted(engine() % 9), 13});
+      codes_.emplace_back(2 * 13 * 20);
+      for (std::uint8_t& byte : codes_.back()) byte = static_cast<std::uint8_t>(engine());
+    }
+  }
+
+  VoltageShape shape() const override { return shape_; }
+  void load(std::span<const Interval> /*samples*/) override {}
+  Packing packing(int stream) const override { return packings_[stream]; }
+
+  void unpack(int stream, Interval samples, float* out) const override {
+    const std::size_t width = shape_.components();
+    const Decoder decoder(packings_[stream].bits);
+    std::fill_n(out, samples.size() * width, 0.0F);
+    for (std::int64_t n = 0; n < samples.size(); ++n) {
+      const std::int64_t at = samples.first + n - packings_[stream].recorded.first;
+      if (at >= 0 && at < 13 * 20 && flag(stream, at / 13) != 0)
+        decoder.decode(codes_[stream].data(), at * width, 1, width, width, out + n * width);
+    }
+  }
+
+  void pack(int stream, const ParcelPart& part, std::uint8_t* parcel) const override {
+    const std::size_t width = shape_.components();
+    const std::size_t first = part.samples.first - part.packing.recorded.first;
+    copy_codes(part.packing.bits, codes_[stream].data(),
+               {first * width, static_cast<std::size_t>(part.samples.size()), width, width},
+               parcel + part.codes_at, 0);
+    for (std::int64_t n = 0; n < part.frames.size(); ++n)
+      parcel[part.flags_at + n] = flag(stream, part.frames.first + n);
+  }
+
+ private:
+  std::uint8_t flag(int stream, std::int64_t frame) const { return codes_[stream][frame] % 4; }
+
+  VoltageShape shape_;
+  std::vector<Packing> packings_;
+  std::vector<std::vector<std::uint8_t>> codes_;
+};
+
+// The CPU's pipeline, which the tests above tie to the definition, gives the answer.
+TEST(Correlator, GivesTheSameSumsOnTheDeviceAndInRectangles) {
+  std::mt19937 engine(8);
+  Settings settings;
+  settings.set("precision", std::string("f32"));
+  settings.set("isa", std::string(name_of(host_isas().back())));
+  const auto on_device = conformance::registry().variant("correlator", "cuda-fx").create(settings);
+  const Stages& device = dynamic_cast<Staged&>(*on_device).stages();
+  const auto tiled = stages_by_name(conformance::registry(), "tiled", settings);
+  for (int round = 0; round < 8; ++round) {
+    const bool is_complex = round % 2 == 1;
+    const int streams = round == 2 ? 37 : 3 + round % 3;
+    Problem problem{.voltages = {streams, 270, 1e3, is_complex},
+                    .length = round == 5 ? 35 : 6,
+                    .is_channelised = round >= 6,
+                    .lo_hz = round == 4 ? 0 : 3e4};
+    for (int stream = 0; round >= 2 && round < 6 && stream < streams; ++stream)
+      problem.delays.push_back(
+          {1e-4 * (static_cast<int>(engine() % 201) - 100), 1e-4 * stream, 1e-3});
+    NoiseSource source(problem.voltages, engine);
+    const std::vector<double> whole = correlate(problem, source, "f64", host_isas().back(), 100);
+    const int split = 1 + static_cast<int>(engine() % (streams - 1));
+    std::vector<double> rectangle;
+    for (int channel = 0; channel < problem.channels(); ++channel) {
+      for (int j = split; j < streams; ++j) {
+        const double* first = &whole[2 * (channel * problem.baselines() + XShape::baseline(0, j))];
+        rectangle.insert(rectangle.end(), first, first + 2 * split);
+      }
+    }
+    const auto expect = [&](const std::unique_ptr<Correlator>& pipeline,
+                            const std::vector<double>& expected) {
+      std::vector<double> actual(expected.size(), NAN);
+      pipeline->integrate(source, {0, problem.blocks()}, actual, {});
+      const double limit = 1e-5 * std::ranges::max(whole);
+      for (std::size_t at = 0; at < actual.size(); ++at)
+        ASSERT_NEAR(actual[at], expected[at], limit) << round;
+    };
+    const int batch = round == 5 ? 4 : 23;
+    expect(device.correlator(problem, {.batch = batch}), whole);
+    expect(device.Stages::correlator(problem, {.batch = batch}), whole);
+    expect(device.correlator(problem, {.batch = batch, .split = split}), rectangle);
+    expect(tiled->correlator(problem, {.batch = batch, .split = split}), rectangle);
+  }
+}
+
+TEST(CorrelatorLayout, GivesEveryVisibilityToOneRankOrNamesCountsThatWill) {
+  const XShape shape{11, 7, 1};
+  for (const Model model : {Model::bcast, Model::passing, Model::frequency}) {
+    std::vector<int> usable;
+    for (int ranks = 1; ranks <= 21; ++ranks) {
+      std::vector<int> owners(shape.visibilities());
+      try {
+        const Layout layout(model, ranks, 0, shape);
+        for (int rank = 0; rank < ranks; ++rank) {
+          const Share share = layout.share_of(rank);
+          for (auto channel = share.channels.first; channel < share.channels.end; ++channel) {
+            for (auto j = share.columns.first; j < share.columns.end; ++j) {
+              for (auto i = share.rows.first; i < share.rows_of(j).end; ++i)
+                ++owners[channel * shape.baselines() + XShape::baseline(i, j)];
+            }
+          }
+        }
+        EXPECT_THAT(owners, testing::Each(1)) << ranks;
+        usable.push_back(ranks);
+      } catch (const Unsuited& refusal) {
+        EXPECT_THAT(
+            refusal.what(),
+            testing::HasSubstr("; use " + std::to_string(usable.empty() ? 2 : usable.back())));
+      }
+    }
+    EXPECT_EQ(usable, model == Model::bcast     ? std::vector({2, 5, 9, 14, 20})
+                      : model == Model::passing ? std::vector({1, 3, 6, 10, 15, 21})
+                                                : std::vector({1, 2, 3, 4, 5, 6, 7}));
   }
 }
 

@@ -1,0 +1,1 @@
+"""How a correlator would run on a cluster, modelled from the times of one node."""

@@ -1,0 +1,50 @@
+// The F stage's device kernels. Each launcher starts work and does not wait for it. A row is a
+// block of one stream, and rows are ordered [block][stream].
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+
+#include "kernels/correlator/rotation.hpp"
+#include "kernels/cuda/pair.hpp"
+#include "model/parcel.hpp"
+
+namespace fringe::correlator::cuda {
+
+struct Row {
+  std::int64_t sample;
+  double fraction;
+  Turns turns;
+};
+
+struct Batch {
+  const ParcelPart* parts;
+  const std::uint8_t* parcel;
+  const Row* rows;
+  const float* levels;  // That of code q with b bits is at 2^b + q.
+  int streams;
+  int length;
+  int channels;
+  std::size_t row_count;
+  std::size_t filled_rows;  // The others are zero, and have no Row.
+  bool is_complex;
+  bool has_fringes;
+  bool has_delays;
+  bool has_real_fft;
+};
+
+// Unpacks and rotates into `length` values for each row, which are real if batch.has_real_fft.
+void launch_unpacking(const Batch& batch, float* blocks);
+// Corrects the fractional sample of spectra `pitch` apart, and writes them as [channel][row].
+void launch_corner_turn(const Batch& batch, const gpu::Pair<float>* spectra, int pitch,
+                        gpu::Pair<float>* out);
+// Adds `count` sums, laid out as PipelineOptions::split says, from the X-engine's triangles.
+void launch_accumulation(const gpu::Pair<float>* visibilities, int streams, int split,
+                         std::size_t count, gpu::Pair<double>* sums);
+
+// By cuFFT. A spectrum has length / 2 + 1 values if the blocks are real, and otherwise `length`.
+std::function<void()> plan_spectra(int length, std::size_t rows, bool is_real, float* blocks,
+                                   gpu::Pair<float>* spectra);
+
+}  // namespace fringe::correlator::cuda
