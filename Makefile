@@ -8,6 +8,8 @@ PYTHON ?= $(shell for p in python3 /usr/bin/python3; do \
 
 PROGRAM := $(BUILD)/bin/fringebench
 STUDY := runs/study-$(shell date +%Y%m%d-%H%M%S)
+FULL_STUDY ?= runs/full-study
+STUDY_FLAGS ?=
 TOOLS := $(BUILD)/lint-tools/bin
 SOURCES = $(shell git ls-files --cached --others --exclude-standard '*.cpp' '*.hpp' '*.cu' '*.cuh')
 FILES ?= $(filter %.cpp %.cu,$(SOURCES))
@@ -16,7 +18,7 @@ configure = $$(command -v ninja >/dev/null && [ ! -e $(1)/CMakeCache.txt ] && ec
   cmake -S . -B $(1) $(2) $(CMAKE_FLAGS)
 build = $(call configure,$(1),$(2)) && cmake --build $(1) --parallel $(JOBS)
 
-.PHONY: all study perf-check gpu-kit test sanitize race lint style tidy format clean
+.PHONY: all study full-study publish-study perf-check gpu-kit test sanitize race lint style tidy format clean
 .NOTPARALLEL:
 
 all:
@@ -24,10 +26,15 @@ all:
 	@$(call build,$(BUILD))
 
 study: all
-	$(PROGRAM) generate snapshot --stations 128 --out $(STUDY)/data
-	$(PROGRAM) sweep params/snapshot.toml --data $(STUDY)/data --out $(STUDY)/snapshot
-	$(PROGRAM) sweep params/tile.toml --out $(STUDY)/tile
-	$(PROGRAM) report $(STUDY)/snapshot $(STUDY)/tile --out $(STUDY)/report
+	@tools/study.py params/study --program $(PROGRAM) --stations 128 --out $(STUDY) $(STUDY_FLAGS)
+
+# Every sweep in params/. Repeat it to go on after an interruption.
+full-study: all
+	@tools/study.py params --program $(PROGRAM) --out $(FULL_STUDY) $(STUDY_FLAGS)
+
+# Replaces results/ and docs/study.md by the full study.
+publish-study:
+	@$(PYTHON) -B tools/publish_study.py $(FULL_STUDY) --program $(PROGRAM)
 
 perf-check: all
 	@BUILD=$(BUILD) JOBS=$(JOBS) CMAKE_FLAGS="$(CMAKE_FLAGS)" tools/perf-check $(or $(BASE),HEAD)

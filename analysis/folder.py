@@ -14,10 +14,12 @@ from analysis.records import Record, parse_record
 MAX_FILE_BYTES = 1 << 30
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Folder:
+    path: Path
     name: str
     question: str
+    sweep: dict[str, Any]  # All of sweep.toml.
     machine: Machine
     records: list[Record]
     notes: list[str]
@@ -35,7 +37,7 @@ def varied_names(records: list[Record]) -> list[str]:
     return [n for n in names if len({r.params[n] for r in records if n in r.params}) > 1]
 
 
-def _read(path: Path) -> str:
+def read_text(path: Path) -> str:
     if not path.is_file():
         raise InputError(f"{path}: is missing; name a folder that `run` or `sweep` wrote")
     if path.stat().st_size > MAX_FILE_BYTES:
@@ -55,7 +57,7 @@ def _parse_json(text: str, place: str) -> Any:
 
 def _read_records(path: Path, notes: list[str]) -> list[Record]:
     records = []
-    lines = _read(path).split("\n")
+    lines = read_text(path).split("\n")
     for number, line in enumerate(lines, start=1):
         if not line.strip():
             continue
@@ -72,9 +74,9 @@ def _read_records(path: Path, notes: list[str]) -> list[Record]:
     return records
 
 
-def _read_question(path: Path) -> str:
+def read_toml(path: Path) -> dict[str, Any]:
     try:
-        return str(tomllib.loads(_read(path)).get("question", ""))
+        return tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path}: not valid TOML: {error}") from error
 
@@ -83,5 +85,7 @@ def read_folder(path: Path) -> Folder:
     notes: list[str] = []
     records = _read_records(path / "records.jsonl", notes)
     place = str(path / "machine.json")
-    machine = parse_machine(_parse_json(_read(path / "machine.json"), place), place)
-    return Folder(path.resolve().name, _read_question(path / "sweep.toml"), machine, records, notes)
+    machine = parse_machine(_parse_json(read_text(path / "machine.json"), place), place)
+    sweep = read_toml(path / "sweep.toml")
+    question = str(sweep.get("question", ""))
+    return Folder(path, path.resolve().name, question, sweep, machine, records, notes)

@@ -1,79 +1,20 @@
-"""The `report` command: index.html, study.md and the plots."""
+"""The `report` command: index.html, study.md, the plots, and the data as CSV and JSON."""
 
-import base64
+import argparse
 import os
-import re
 import sys
-from dataclasses import dataclass
 from pathlib import Path
 
-import jinja2
-
+from analysis.explain.assumptions import parse_assumptions
 from analysis.fields import InputError
-from analysis.figures import Plot
 from analysis.folder import Folder, read_folder
-from analysis.parameter_plots import parameter_plots
-from analysis.ranking import COLUMNS, Ranking, problems, rankings
-from analysis.roofline import rooflines
-
-
-@dataclass(frozen=True)
-class Section:
-    """Everything that the templates show of one result folder."""
-
-    number: int
-    folder: Folder
-    title: str
-    settings: str
-    problems: list[str]
-    rankings: list[Ranking]
-    rooflines: list[Plot]
-    parameter_plots: list[Plot]
-
-    def file_of(self, plot: Plot) -> str:
-        slug = re.sub(r"[^a-z0-9_]+", "-", plot.name.lower()).strip("-")
-        return f"plots/{self.number}-{slug}.svg"
-
-
-def _section(number: int, folder: Folder) -> Section:
-    constant = folder.constant()
-    settings = {text for record in folder.records for text in record.settings(constant).split()}
-    return Section(
-        number=number,
-        folder=folder,
-        title=folder.question or f"{folder.records[0].kernel}: {folder.name}",
-        settings=" ".join(sorted(settings)),
-        problems=problems(folder),
-        rankings=rankings(folder),
-        rooflines=rooflines(folder),
-        parameter_plots=parameter_plots(folder),
-    )
-
-
-def _as_markdown(value: object) -> str:
-    """Keep text from becoming markup or leaving its line."""
-    text = re.sub(r"([\\`*\[\]|#$~]|(?<!\w)_)", r"\\\1", " ".join(str(value).split()))
-    return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-
-
-def _data_url(plot: Plot) -> str:
-    return "data:image/svg+xml;base64," + base64.b64encode(plot.svg).decode()
-
-
-def _render(name: str, sections: list[Section]) -> bytes:
-    is_html = name.endswith(".html")
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
-        autoescape=is_html,
-        finalize=None if is_html else _as_markdown,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-    template = environment.get_template(name)
-    text = template.render(sections=sections, columns=COLUMNS, data_url=_data_url)
-    return text.encode(errors="replace")
+from analysis.study import notes
+from analysis.study.catalogue import read_catalogue
+from analysis.study.collection import hosts_of
+from analysis.study.compose import Request, compose
+from analysis.study.document import render
+from analysis.study.exports import as_benchmark_json, as_csv
+from analysis.study.gaps import not_run
 
 
 def _write(path: Path, contents: bytes) -> None:
@@ -87,22 +28,61 @@ def _write(path: Path, contents: bytes) -> None:
         unfinished.unlink(missing_ok=True)
 
 
-def write_report(out: Path, paths: list[Path]) -> None:
-    folders = [read_folder(path) for path in paths]
-    sections = [_section(number, folder) for number, folder in enumerate(folders, start=1)]
-    for section in sections:
-        for plot in section.rooflines + section.parameter_plots:
-            _write(out / section.file_of(plot), plot.svg)
-    for name in ("study.md", "index.html"):
-        _write(out / name, _render(name, sections))
+def _once(paths: list[Path]) -> list[Path]:
+    return list({path.resolve(): path for path in paths}.values())
+
+
+def _has_records(path: Path) -> bool:
+    records = path / "records.jsonl"
+    # A line may have been cut short.
+    if records.is_file() and records.stat().st_size < 1 << 20:
+        return b"\n" in records.read_bytes() or records.read_bytes().endswith(b"}}")
+    return records.is_file()
+
+
+def read_all(paths: list[Path], left_out: list[str]) -> list[Folder]:
+    """Take a study, which is a folder of result folders, for all of those that have records."""
+    places = []
+    for path in _once(paths):
+        is_study = not (path / "records.jsonl").exists()
+        inner = sorted(p.parent for p in path.glob("*/sweep.toml")) if is_study else []
+        places += [place for place in inner if _has_records(place)] or [path]
+        left_out += [f"{place.name} has no records" for place in inner if not _has_records(place)]
+    return [read_folder(place) for place in _once(places)]
+
+
+def write_report(options: argparse.Namespace) -> None:
+    out, paths = options.out, options.folders
+    left_out = not_run(_once(paths))
+    folders = read_all(paths, left_out)
+    for folder in folders:
+        for note in folder.notes:
+            print(f"fringebench: warning: {folder.path / 'records.jsonl'}: {note}", file=sys.stderr)
+    beside = [place / notes.FILE_NAME for place in (*paths, *(f.path for f in folders), out)]
+    own = _once(options.notes + [path for path in beside if path.is_file()])
+    hosts = hosts_of(folders, parse_assumptions(options.assume))
+    request = Request(hosts, read_catalogue(options.plugin), own, left_out, options.brief)
+    files = {"records.csv": as_csv(hosts), "benchmark.json": as_benchmark_json(hosts)}
+    files |= render(compose(request))
+    if clash := {path.resolve() for path in own} & {(out / name).resolve() for name in files}:
+        raise InputError(f"{min(clash)}: holds notes, and the report would overwrite it; rename it")
+    for name, contents in files.items():
+        _write(out / name, contents)
 
 
 def main(arguments: list[str]) -> int:
-    out, *folders = arguments
+    parser = argparse.ArgumentParser(prog="fringebench report")
+    parser.add_argument("out", type=Path)
+    parser.add_argument("folders", type=Path, nargs="+")
+    parser.add_argument("--notes", type=Path, action="append", default=[])
+    parser.add_argument("--plugin", action="append", default=[])
+    parser.add_argument("--assume", action="append", default=[])
+    parser.add_argument("--brief", action="store_true")
+    options = parser.parse_args(arguments)
     try:
-        write_report(Path(out), [Path(folder) for folder in folders])
+        write_report(options)
     except (InputError, OSError) as error:
         print(f"fringebench: {error}", file=sys.stderr)
         return 2
-    print(f"The report is {Path(out) / 'index.html'}")
+    print(f"The report is {options.out / 'index.html'}")
     return 0

@@ -18,3 +18,27 @@ def with_prefix(value: float | None, unit: str) -> str:
 
 def percent(share: float | None) -> str:
     return MISSING if share is None else f"{100 * share:.1f} %"
+
+
+def digits(value: float) -> str:
+    """Give three significant digits from 10 on, and otherwise two decimals at most."""
+    if value >= 100:
+        return f"{value:,.0f}"
+    return f"{value:.1f}" if value >= 10 else f"{value:.2f}" if value >= 0.1 else f"{value:.2g}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(names: list[str], most: int = 6) -> str:
+    """Join names as a sentence does, and count those beyond `most`."""
+    if len(names) > most:
+        names = [*names[: most - 1], f"{len(names) - most + 1:,} more"]
+    return " and ".join([", ".join(names[:-1]), names[-1]]) if len(names) > 1 else "".join(names)
+
+
+def in_words(value: float) -> tuple[float, str]:
+    """Give a power of 1000 to divide a count by, and its name followed by a space."""
+    step = min(max(int(math.log10(value) // 3), 0), 4)
+    return 1000.0**step, ("", "thousand ", "million ", "billion ", "trillion ")[step]

@@ -1,58 +1,24 @@
 """`report`, on real records and on edited ones."""
 
-import base64
+import csv
 import json
 import re
 import shutil
-from html.parser import HTMLParser
 from xml.etree import ElementTree
 
 import pytest
+from made_up import Page, report, store
 from program import fringebench, records_in, refusal
 
 from analysis.report import main
 
 HOSTILE = '<script>alert(1)</script>"&$\\x$|[a](b)'
-
-
-class Page(HTMLParser):
-    def __init__(self, folder):
-        super().__init__()
-        self.elements, self.text, self.rows = [], "", []
-        self.feed((folder / "index.html").read_text())
-
-    def handle_starttag(self, tag, attrs):
-        self.elements.append((tag, dict(attrs)))
-        if tag == "tr":
-            self.rows.append([])
-
-    def handle_data(self, data):
-        self.text += data
-        if self.elements and self.elements[-1][0] == "td" and data.strip():
-            self.rows[-1].append(data)
-
-    def plots(self):
-        """The SVG of each plot, by its caption."""
-        return {
-            attributes["alt"]: ElementTree.fromstring(base64.b64decode(attributes["src"][26:]))
-            for tag, attributes in self.elements
-            if tag == "img"
-        }
+FORMULA = '=HYPERLINK("x")\x01'
 
 
 @pytest.fixture
 def folder(study, tmp_path):
     return shutil.copytree(study.folder, tmp_path / "results")
-
-
-def store(folder, records):
-    (folder / "records.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
-
-
-def report(folder):
-    """In this process, which has matplotlib loaded already."""
-    assert main([str(folder / "report"), str(folder)]) == 0
-    return Page(folder / "report")
 
 
 def test_the_page_is_whole_and_self_contained(study, tmp_path):
@@ -63,13 +29,18 @@ def test_the_page_is_whole_and_self_contained(study, tmp_path):
     assert "Which is faster?" in page.text
     assert page.plots().keys() >= {
         *(f"Roofline in {precision} on 1 thread" for precision in ("f64", "f32")),
-        *(f"Speed against {name}" for name in ("method", "precision")),
+        "Speed against method",
+        "Speed of each variant",
+        "The uv coverage, with its mirror image",
+        "The dirty image of the whole field, with uniform weighting",
     }
-    assert sum(row[0].startswith("reference") for row in page.rows if row) == 4
+    assert sum(row[0].startswith("reference") for row in page.rows if len(row) == 12) == 4
+    assert "Kernels never run" in page.text
+    anchors = {f"#{attributes.get('id')}" for _, attributes in page.elements}
     for tag, attributes in page.elements:
         assert tag not in ("script", "link", "iframe")
         assert attributes.get("src", "data:").startswith("data:")
-        assert attributes.get("href", "#").startswith("#")
+        assert attributes.get("href", "#findings") in anchors
     linked = re.findall(r"\]\((plots/.*)\)", (tmp_path / "study.md").read_text())
     assert sorted(tmp_path / path for path in linked) == sorted((tmp_path / "plots").iterdir())
 
@@ -101,31 +72,37 @@ def test_a_point_without_a_right_answer_is_listed_and_not_ranked(folder, status)
     assert page.plots() == {}
 
 
-def test_doubtful_numbers_are_flagged(folder):
+def test_doubtful_numbers_are_flagged(folder, capsys):
     first, second, *_ = records_in(folder)
     store(folder, [first | {"ceiling_flops_per_second": 1e3}])
     with (folder / "records.jsonl").open("a") as file:
         file.write(json.dumps(second)[:50])
-    text = report(folder).text
-    assert "above its ceiling" in text
-    assert "cut short" in text
+    stored = (folder / "records.jsonl").read_bytes()
+    findings = report(folder).between("Findings", "Contents")
+    assert "above the ceiling" in findings
+    assert "cut short" in findings
+    assert "cut short" in capsys.readouterr().err
+    assert (folder / "records.jsonl").read_bytes() == stored
 
 
 def test_users_text_stays_text(folder):
-    base = records_in(folder)[0] | {"variant": HOSTILE, "warnings": [HOSTILE]}
-    records = [base | {"params": base["params"] | {f"../{HOSTILE}": v}} for v in (HOSTILE, "b")]
+    base = records_in(folder)[0] | {"variant": HOSTILE, "kernel": HOSTILE, "warnings": [HOSTILE]}
+    records = [base | {"params": base["params"] | {f"../{HOSTILE}": v}} for v in (HOSTILE, FORMULA)]
     store(folder, [*records, base | {"status": "failed", "reason": HOSTILE}])
     (folder / "sweep.toml").write_text(f"question = {json.dumps(HOSTILE)}")
     page = report(folder)
     assert "script" not in {tag for tag, _ in page.elements}
     assert f"failed: {HOSTILE}: {HOSTILE}" in page.text
-    assert f"Speed against ../{HOSTILE}" in page.plots()
+    assert "Speed of each setting" in page.plots()
     for plot in page.plots().values():
-        assert not any(element.tag.endswith("script") for element in plot.iter())
+        assert not any(e.tag.endswith("script") for e in ElementTree.fromstring(plot).iter())
     markdown = (folder / "report/study.md").read_text()
     assert "<script" not in markdown
     assert "[a](b)" not in markdown
-    assert len(list(folder.rglob("*.svg"))) == len(list(folder.glob("report/plots/*.svg"))) == 2
+    assert len(list(folder.rglob("*.svg"))) == len(list(folder.glob("report/plots/*.svg"))) > 2
+    with (folder / "report/records.csv").open(newline="") as file:
+        cells = [row[f"params.../{HOSTILE}"] for row in csv.DictReader(file)]
+    assert cells == [HOSTILE, f"'{FORMULA}", ""]
 
 
 @pytest.mark.parametrize(("encoding", "newline"), [("utf-8-sig", "\r"), ("utf-16", "\r\n")])
@@ -179,10 +156,8 @@ def test_points_on_a_gpu_stand_under_its_own_roofs(folder):
     records = [r for r in records_in(folder) if r["params"]["precision"] == "f64"]
     records[0] |= {"variant": "cuda-x", "isa_used": "Made-up GPU", "ceiling_flops_per_second": 3e13}
     store(folder, records)
-    # Text is drawn as outlines, each with a comment that spells it.
-    images = [attributes for tag, attributes in report(folder).elements if tag == "img"]
-    plots = {image["alt"]: base64.b64decode(image["src"][26:]) for image in images}
+    plots = report(folder).plots()
     on_gpu = plots["Roofline in f64 on the Made-up GPU"]
-    assert b"device memory 3000 GB/s" in on_gpu
+    assert b"device memory 3,000 GB/s" in on_gpu
     assert b"cuda-x" in on_gpu
     assert b"cuda-x" not in plots["Roofline in f64 on 1 thread"]

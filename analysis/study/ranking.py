@@ -1,7 +1,6 @@
 """Ranks the records that did the same job with the same resources."""
 
 import math
-from dataclasses import dataclass
 
 from analysis.folder import Folder, varied_names
 from analysis.records import Record, Timing
@@ -11,14 +10,12 @@ COLUMNS = (
     *("Variant", "Kernel time", "Spread", "Gathering", "Preparation", "Total time", "Rate"),
     *("Of ceiling", "Speed-up", "Passes to repay", "Memory", "Error"),
 )
-
-
-@dataclass(frozen=True)
-class Ranking:
-    """Rows of COLUMNS, fastest first."""
-
-    title: str
-    rows: list[list[str]]
+KEY = (
+    "Spread is the range of the repetitions over their median. Gathering is part of the kernel "
+    "time, and is also timed alone. Total time is the preparation and one pass, with a GPU's "
+    "transfers. Speed-up, and the passes needed to repay the preparation, are against the variant "
+    "reference on the same inputs. In these tables a small difference may be noise."
+)
 
 
 def passes_to_repay(timing: Timing, baseline: Timing) -> int | None:
@@ -58,8 +55,8 @@ def _row(record: Record, timing: Timing, label: str, baseline: Timing | None) ->
     ]
 
 
-def rankings(folder: Folder) -> list[Ranking]:
-    """Make a ranking for each set of inputs, precision and thread count."""
+def rows(folder: Folder) -> list[list[str]]:
+    """Rank each set of inputs, precision and thread count, under a row that names it."""
     groups: dict[tuple[object, ...], list[tuple[Record, Timing]]] = {}
     for record in folder.records:
         if record.timing is not None:
@@ -73,17 +70,18 @@ def rankings(folder: Folder) -> list[Ranking]:
         differing = varied_names(records)
         shared = [n for n in varied if n not in differing and all(n in r.params for r in records)]
         own = [name for name in varied if name not in shared]
-        rows = [
+        if title := records[0].settings(shared):
+            result.append([title])
+        result += [
             _row(r, timing, f"{r.variant} {r.settings(own)}".strip(), baselines.get(_problem(r)))
             for r, timing in sorted(group, key=lambda pair: pair[1].median_s)
         ]
-        result.append(Ranking(records[0].settings(shared), rows))
     return result
 
 
 def problems(folder: Folder) -> list[str]:
     """List what makes a number of this folder doubtful, or missing."""
-    found = [*folder.notes, *folder.machine.failed_checks]
+    found = []
     varied = folder.varied()
     for record in folder.records:
         name = f"{record.variant} {record.settings(varied)}".strip()

@@ -1,0 +1,263 @@
+"""Sorts result folders by machine and kernel, and chooses each kernel's main workload."""
+
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TypeVar
+
+from analysis.explain.assumptions import Assumptions
+from analysis.explain.explanation import Explanation, explain_folders
+from analysis.folder import Folder
+from analysis.gate.estimates import Estimate
+from analysis.gate.sides import MACHINE_FACTS
+from analysis.records import Record, Timing
+from analysis.study.catalogue import Entry
+from analysis.study.figures import Mark
+from analysis.study.noise import Noise, Ratio, noise_of, ratio_of
+from analysis.units import counted, digits, in_words
+
+REFERENCE = "reference"  # Every kernel has this variant.
+_EXACT_TOLERANCES = {"f64": 1e-11, "f32": 1e-4}
+
+_T = TypeVar("_T")
+_K = TypeVar("_K", bound=Hashable)
+
+
+def grouped(members: Iterable[_T], key: Callable[[_T], _K]) -> dict[_K, list[_T]]:
+    groups: dict[_K, list[_T]] = {}
+    for member in members:
+        groups.setdefault(key(member), []).append(member)
+    return groups
+
+
+def software_of(folder: Folder) -> str:
+    facts = dict(folder.machine.facts)
+    commit, _, edits = facts["Commit"].partition(",")
+    compiler = folder.machine.fields.table("build").text("compiler")
+    known = "an unknown commit" if commit.startswith("unknown") else f"commit {commit[:8]}"
+    return f"{known}{edits}, built by {compiler}"
+
+
+def _build_of(folder: Folder) -> str:
+    return folder.machine.fields.table("build").optional_text("checksum")
+
+
+def _identity(record: Record, folder: Folder) -> Hashable:
+    settings = frozenset(record.params.items())
+    return _build_of(folder), record.kernel, record.variant, record.input_checksum, settings
+
+
+@dataclass(frozen=True, eq=False)
+class Point:
+    """A record that has a time."""
+
+    record: Record
+    timing: Timing
+    folder: Folder
+    host: "Host"
+
+    @property
+    def variant(self) -> str:
+        return self.record.variant
+
+    @cached_property
+    def speed(self) -> float:
+        """Give items a second. Work that counts no items is one item."""
+        return (self.timing.items or 1) / self.timing.median_s
+
+    @cached_property
+    def log_speed(self) -> Estimate:
+        return self.host.noise.log_speed(self.timing)
+
+    @cached_property
+    def explanation(self) -> Explanation:
+        alone = replace(self.folder, records=[self.record])
+        [[explanation]] = explain_folders([alone], self.host.assumed)
+        assert explanation is not None
+        return explanation
+
+    @property
+    def is_on_gpu(self) -> bool:
+        gpu = self.folder.machine.gpu
+        return gpu is not None and gpu.name == self.record.isa_used
+
+    @property
+    def resources(self) -> str:
+        """Name what sets the point's ceilings."""
+        threads = counted(self.record.threads, "thread")
+        where = f"the {self.record.isa_used}" if self.is_on_gpu else threads
+        return f"{self.record.precision} on {where}"
+
+    @property
+    def is_approximate(self) -> bool:
+        limit = _EXACT_TOLERANCES.get(self.record.precision, 0)
+        return (self.record.fields.optional_number("tolerance") or 0) > limit
+
+    def over(self, other: "Point", comparisons: int = 1) -> Ratio:
+        return ratio_of(self.log_speed, other.log_speed, comparisons)
+
+    def mark(self, place: float, value: float) -> Mark:
+        """Give a rate the error bar of the repetitions' range."""
+        median, seconds = self.timing.median_s, self.timing.seconds
+        return Mark(place, value, value * median / max(seconds), value * median / min(seconds))
+
+
+def by_speed(points: Iterable[Point]) -> list[Point]:
+    return sorted(points, key=lambda point: -point.speed)
+
+
+def fastest_exact(points: list[Point]) -> Point:
+    return max(points, key=lambda point: (not point.is_approximate, point.speed))
+
+
+def typical(points: list[Point]) -> list[Point]:
+    """Keep one run of each point: the median of those with the most sources of counters, since
+    the fastest would flatter."""
+    kept = []
+    for runs in grouped(points, lambda point: _identity(point.record, point.folder)).values():
+        by_sources = grouped(runs, lambda point: len(point.record.fields.table("tables").names()))
+        richest = by_speed(by_sources[max(by_sources)])
+        kept.append(richest[len(richest) // 2])
+    return kept
+
+
+@dataclass(frozen=True, eq=False)
+class Host:
+    """One kind of machine, with its result folders."""
+
+    name: str  # Empty if the report has no other.
+    folders: list[Folder]
+    noise: Noise
+    assumed: Assumptions
+
+    @property
+    def description(self) -> str:
+        machine = self.folders[0].machine
+        hardware = machine.fields.table("hardware")
+        threads = counted(int(hardware.number("hardware_threads")), "hardware thread")
+        return f"{hardware.text('cpu')}, {threads}{f', {machine.gpu.name}' if machine.gpu else ''}"
+
+
+@dataclass(frozen=True, eq=False)
+class Sweep:
+    """One kernel's records in one folder."""
+
+    folder: Folder
+    records: list[Record]
+    points: list[Point]
+
+    @property
+    def title(self) -> str:
+        return self.folder.question or f"{self.records[0].kernel}: {self.folder.name}"
+
+
+@dataclass(frozen=True, eq=False)
+class Chapter:
+    """One kernel on one kind of machine."""
+
+    kernel: str
+    entry: Entry
+    host: Host
+    sweeps: list[Sweep]
+
+    @property
+    def title(self) -> str:
+        return f"{self.kernel} on {self.host.name}" if self.host.name else self.kernel
+
+    @cached_property
+    def points(self) -> list[Point]:
+        return [point for sweep in self.sweeps for point in sweep.points]
+
+    @cached_property
+    def _on_main_inputs(self) -> list[Point]:
+        """Take the inputs that the reference and the most variants ran on, and then the largest.
+        A GPU has main inputs of its own."""
+
+        def merit(points: list[Point]) -> tuple[bool, int, float]:
+            variants = {point.variant for point in points}
+            return REFERENCE in variants, len(variants), min(p.timing.items for p in points)
+
+        chosen = []
+        for points in grouped(self.points, lambda point: point.is_on_gpu).values():
+            inputs = grouped(points, lambda p: (p.record.input_checksum, _build_of(p.folder)))
+            chosen += typical(max(inputs.values(), key=merit))
+        return chosen
+
+    @cached_property
+    def panels(self) -> list[list[Point]]:
+        """Give each variant's fastest point on the main inputs, for each precision and size of
+        team. The panel with the most variants comes first. Each is sorted, fastest first."""
+        panels = [
+            [same[0] for same in grouped(by_speed(points), lambda p: p.variant).values()]
+            for points in grouped(self._on_main_inputs, lambda p: p.resources).values()
+        ]
+
+        def merit(panel: list[Point]) -> tuple[bool, int, bool, int]:
+            first = panel[0]
+            is_double = first.record.precision == "f64"
+            return first.is_on_gpu, len(panel), is_double, first.record.threads
+
+        return sorted(panels, key=merit, reverse=True)
+
+    @property
+    def best(self) -> Point:
+        """REQUIRES: there are points."""
+        return fastest_exact(self.panels[0])
+
+    def reference_for(self, point: Point) -> Point | None:
+        """Find the fastest reference on the same inputs, as the rankings do."""
+        same = [
+            p
+            for p in self._on_main_inputs
+            if p.variant == REFERENCE != point.variant
+            and p.record.precision == point.record.precision
+            and p.record.input_checksum == point.record.input_checksum
+        ]
+        return by_speed(same)[0] if same else None
+
+    def speed_text(self, point: Point) -> str:
+        unit, word = in_words(point.speed)
+        return f"{digits(point.speed / unit)} {word}{self.entry.items}/s"
+
+    @property
+    def workload(self) -> str:
+        """Describe the main inputs by their size, and the settings that are not the defaults."""
+        point, defaults = self.best, self.entry.defaults
+        own = [n for n, value in point.record.params.items() if defaults.get(n, value) != value]
+        shared = point.record.settings(own)
+        return f"{point.timing.items:,.0f} {self.entry.items}{f' ({shared})' if shared else ''}"
+
+
+def _machine_of(folder: Folder) -> Hashable:
+    facts = dict(folder.machine.facts)
+    return tuple(facts.get(name, "").partition("unknown")[0] for name in MACHINE_FACTS)
+
+
+def hosts_of(folders: list[Folder], assumed: Assumptions | None = None) -> list[Host]:
+    groups = list(grouped(folders, _machine_of).values())
+    hosts = []
+    for number, group in enumerate(groups, start=1):
+        runs: dict[Hashable, list[Timing]] = {}
+        for folder in group:
+            for record in folder.records:
+                if record.timing:
+                    runs.setdefault(_identity(record, folder), []).append(record.timing)
+        name = f"machine {number}" if len(groups) > 1 else ""
+        hosts.append(Host(name, group, noise_of(list(runs.values())), assumed or Assumptions()))
+    return hosts
+
+
+def chapters_of(hosts: list[Host], catalogue: dict[str, Entry]) -> list[Chapter]:
+    """Put the kernels with the most points first."""
+    chapters = []
+    for host in hosts:
+        sweeps = [
+            Sweep(f, records, [Point(r, r.timing, f, host) for r in records if r.timing])
+            for f in host.folders
+            for records in grouped(f.records, lambda record: record.kernel).values()
+        ]
+        for kernel, own in grouped(sweeps, lambda sweep: sweep.records[0].kernel).items():
+            chapters.append(Chapter(kernel, catalogue.get(kernel, Entry()), host, own))
+    kernels = grouped(chapters, lambda chapter: chapter.kernel).values()
+    ordered = sorted(kernels, key=lambda same: -sum(len(chapter.points) for chapter in same))
+    return [chapter for same in ordered for chapter in same]

@@ -1,0 +1,93 @@
+"""Q5 and Q6: how the speed depends on the problem, and on how the work is done."""
+
+from dataclasses import dataclass
+
+from analysis.study.axes import Axis, axes_of, contests_of
+from analysis.study.collection import Chapter, Point, Sweep, software_of
+from analysis.study.document import Block, Bullets, Heading, Item, Paragraph, Plot
+from analysis.study.notes import Notes
+from analysis.study.observations import Observation, observe_axis, observe_variants
+from analysis.study.sweep_plots import contest_plot, line_plots
+from analysis.units import counted
+
+
+@dataclass
+class Budget:
+    """Drawing takes most of a report's time."""
+
+    plots: int = 80
+
+
+@dataclass(frozen=True)
+class Part:
+    """A sweep, or some of its axes, as one question shows it."""
+
+    sweep: Sweep
+    axes: list[Axis]
+    contests: dict[str, dict[str, Point]]
+    observations: list[Observation]
+
+    def plots(self, items: str) -> list[Plot]:
+        name = self.sweep.folder.name
+        drawn = [axis for axis in self.axes if axis.is_curve][:2]
+        if not self.contests:
+            drawn = drawn or self.axes[:1]
+        if drawn:
+            return [plot for axis in drawn for plot in line_plots(axis, name, items)]
+        return [contest_plot(self.contests, name, items)]
+
+
+def _part(chapter: Chapter, sweep: Sweep, axes: list[Axis], with_variants: bool = True) -> Part:
+    contests = contests_of(sweep) if with_variants else {}
+    observations = [observe_axis(chapter, axis) for axis in axes]
+    if of_variants := observe_variants(chapter, contests):
+        observations.insert(len(axes) if axes and axes[0].is_curve else 0, of_variants)
+    return Part(sweep, axes, contests, observations)
+
+
+def parts_of(chapter: Chapter) -> tuple[list[Part], list[Part]]:
+    """Give each sweep to the question of its longest axis. A question that gets none borrows."""
+    size: list[Part] = []
+    method: list[Part] = []
+    for sweep in chapter.sweeps:
+        axes = axes_of(sweep)
+        part = _part(chapter, sweep, axes)
+        has_variants = len({point.variant for point in sweep.points}) > 1
+        if part.observations:
+            curves = [axis for axis in axes if axis.is_curve]
+            is_size = curves[0].is_size if curves else not has_variants and axes[0].is_size
+            (size if is_size else method).append(part)
+    borrowed_size = [
+        _part(chapter, part.sweep, axes, with_variants=False)
+        for part in ([] if size else method)
+        if (axes := [axis for axis in part.axes if axis.is_size])
+    ]
+    borrowed_method = [
+        _part(chapter, part.sweep, [axis for axis in part.axes if not axis.is_size])
+        for part in ([] if method else size)
+    ]
+    return size or borrowed_size[:2], method or [p for p in borrowed_method if p.observations][:2]
+
+
+def blocks_of(
+    chapter: Chapter, part: Part, anchor: str, notes: Notes, budget: Budget
+) -> list[Block]:
+    folder = part.sweep.folder
+    source = (
+        f"Sweep {folder.name}: {counted(len(part.sweep.points), 'point')}, {software_of(folder)}."
+    )
+    meanings = chapter.entry.meanings
+    for name in (name for axis in part.axes for name in axis.names if name in meanings):
+        source += f" {name}: {meanings[name].rstrip('.')}."
+    plots = part.plots(chapter.entry.items) if budget.plots > 0 else []
+    budget.plots -= len(plots)
+    if not plots:
+        source += " It has no plot, because the report has reached its limit."
+    items = [Item(f"{o.claim} {o.detail}".strip(), f"{o.subject}:") for o in part.observations]
+    return [
+        Heading(4, part.sweep.title, anchor),
+        Paragraph(source, "aside"),
+        *plots,
+        Bullets(items),
+        *notes.take(folder.name),
+    ]

@@ -1,0 +1,132 @@
+"""The records as CSV, and as the JSON that Google Benchmark's tools read."""
+
+import csv
+import io
+import json
+import statistics
+from typing import Any
+
+from analysis.folder import Folder
+from analysis.records import Record, Timing, Value, text_of
+from analysis.study.collection import Host
+
+_NUMBERS = (
+    *("error", "tolerance", "checked_fraction", "items", "prepare_seconds", "peak_bytes"),
+    *("flops", "executed_flops", "ceiling_flops_per_second", "threads_used"),
+)
+
+
+def _cell(value: Value | None) -> Value | None:
+    """Keep a spreadsheet from taking text for a formula."""
+    if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
+        return f"'{value}"
+    return text_of(value) if isinstance(value, bool) else value
+
+
+def _counters(record: Record) -> dict[str, tuple[float, str, str]]:
+    """Give the value, unit and origin of each counter that has a value."""
+    table = record.fields.table("counters")
+    counters = ((name, table.table(name)) for name in table.names())
+    return {
+        name: (value, counter.optional_text("unit"), counter.optional_text("origin"))
+        for name, counter in counters
+        if (value := counter.optional_signed("value")) is not None
+    }
+
+
+def _times(timing: Timing) -> dict[str, Value | None]:
+    return {
+        "median_seconds": timing.median_s,
+        "min_seconds": min(timing.seconds),
+        "max_seconds": max(timing.seconds),
+        "seconds": " ".join(map(repr, timing.seconds)),
+        "items_per_second": timing.items / timing.median_s,
+        "flops_per_second": timing.flops_per_second,
+        "share_of_ceiling": timing.share_of_ceiling,
+    }
+
+
+def _row(host: Host, folder: Folder, record: Record) -> dict[str, Value | None]:
+    return {
+        "folder": folder.name,
+        "machine": host.description,
+        "commit": dict(folder.machine.facts)["Commit"],
+        "kernel": record.kernel,
+        "variant": record.variant,
+        "status": record.status,
+        "reason": record.reason,
+        "warnings": "; ".join(record.warnings),
+        "input_checksum": record.input_checksum,
+        "isa_used": record.isa_used,
+        **(_times(record.timing) if record.timing else {}),
+        **{name: record.fields.optional_number(name) for name in _NUMBERS},
+        **{f"params.{name}": value for name, value in record.params.items()},
+        **{
+            f"counters.{name} ({unit}, {origin})": value
+            for name, (value, unit, origin) in _counters(record).items()
+        },
+    }
+
+
+def as_csv(hosts: list[Host]) -> bytes:
+    rows = [_row(h, f, record) for h in hosts for f in h.folders for record in f.records]
+    names = dict.fromkeys(name for row in rows for name in row)
+    columns = sorted(names, key=lambda name: (name.startswith("counters."), "." in name))
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(columns)
+    writer.writerows([_cell(row.get(name)) for name in columns] for row in rows)
+    return text.getvalue().encode(errors="replace")
+
+
+def _runs(record: Record, name: str, family: int) -> list[dict[str, Any]]:
+    shared = {"name": name, "family_index": family, "per_family_instance_index": 0}
+    shared |= {"run_name": name, "run_type": "iteration", "threads": 1, "time_unit": "ms"}
+    if (timing := record.timing) is None:
+        message = f"{record.status}: {record.reason}"
+        times = {"iterations": 0, "real_time": 0, "cpu_time": 0}
+        return [shared | times | {"error_occurred": True, "error_message": message}]
+
+    def run(seconds: float) -> dict[str, Any]:
+        # Only wall time is known for a repetition, and the tools need both.
+        return shared | {
+            "repetitions": len(timing.seconds),
+            "iterations": int(record.fields.optional_number("passes_per_repetition") or 1),
+            "real_time": 1e3 * seconds,
+            "cpu_time": 1e3 * seconds,
+            "items_per_second": timing.items / seconds,
+            "flops_per_second": timing.executed_flops / seconds,
+        }
+
+    def aggregate(kind: str, seconds: float) -> dict[str, Any]:
+        names = {"name": f"{name}_{kind}", "run_type": "aggregate", "aggregate_name": kind}
+        return run(seconds) | names | {"aggregate_unit": "time", "iterations": len(timing.seconds)}
+
+    runs = [run(s) | {"repetition_index": index} for index, s in enumerate(timing.seconds)]
+    if len(runs) > 1:
+        runs.append(aggregate("mean", statistics.fmean(timing.seconds)))
+        runs.append(aggregate("median", timing.median_s))
+    return runs
+
+
+def as_benchmark_json(hosts: list[Host]) -> bytes:
+    """A name holds the folder where there are several, and the parameters that vary in it."""
+    folders = [(host, folder) for host in hosts for folder in host.folders]
+    runs: list[dict[str, Any]] = []
+    for host, folder in folders:
+        varied = folder.varied()
+        place = [host.name, folder.name] if len(folders) > 1 else []
+        for record in folder.records:
+            settings = [f"{n}:{text_of(record.params[n])}" for n in varied if n in record.params]
+            parts = [*place, record.kernel, record.variant, *settings, "manual_time"]
+            runs += _runs(
+                record, "/".join(filter(None, parts)), runs[-1]["family_index"] + 1 if runs else 0
+            )
+    hardware = folders[0][1].machine.fields.table("hardware")
+    context = {
+        "executable": "fringebench",
+        "host_name": "; ".join(host.description for host in hosts),
+        "num_cpus": int(hardware.number("hardware_threads")),
+    }
+    lines = ",\n".join(json.dumps(run) for run in runs)
+    return f'{{"context": {json.dumps(context)},\n"benchmarks": [\n{lines}\n]}}\n'.encode()

@@ -1,0 +1,92 @@
+"""How much runs differ on a machine, and so which differences are findings."""
+
+import math
+import statistics
+from dataclasses import dataclass
+
+from analysis.gate.estimates import Estimate, t_quantile, with_assumed_noise
+from analysis.gate.rules import TIME
+from analysis.records import Timing
+from analysis.units import counted, digits
+
+_TIMES = "\N{MULTIPLICATION SIGN}"
+_LEAST_DEGREES = 5
+_LEAST_REPETITIONS = 3
+_WITHOUT_REPETITIONS = 0.15
+
+
+@dataclass(frozen=True)
+class Ratio:
+    """A ratio with its 95 % interval."""
+
+    value: float
+    low: float
+    high: float
+
+    @property
+    def is_clear(self) -> bool:
+        return self.low > 1 or self.high < 1
+
+    @property
+    def size(self) -> float:
+        """Rank findings: the least change that the interval allows, as a logarithm."""
+        return max(math.log(self.low), -math.log(self.high), 0)
+
+    def times(self, factor: float) -> "Ratio":
+        return Ratio(self.value * factor, self.low * factor, self.high * factor)
+
+    def __str__(self) -> str:
+        return f"{digits(self.value)}{_TIMES} ({digits(self.low)} to {digits(self.high)})"
+
+
+@dataclass(frozen=True)
+class Noise:
+    deviation: float  # Of the logarithm of a run's median time.
+    basis: str
+
+    def log_speed(self, timing: Timing) -> Estimate:
+        is_repeated = len(timing.seconds) >= _LEAST_REPETITIONS
+        deviation = max(self.deviation, 0 if is_repeated else _WITHOUT_REPETITIONS)
+        speeds = [math.log((timing.items or 1) / seconds) for seconds in timing.seconds]
+        return with_assumed_noise(speeds, deviation)
+
+
+def ratio_of(one: Estimate, other: Estimate, comparisons: int = 1) -> Ratio:
+    """Widen the interval so that it holds for all of so many comparisons (Bonferroni)."""
+    change = one.minus(other)
+    half = t_quantile(0.025 / max(comparisons, 1), change.degrees) * math.sqrt(change.variance)
+    logarithms = (change.value, change.value - half, change.value + half)
+    return Ratio(*(math.exp(min(max(x, -200), 200)) for x in logarithms))
+
+
+def noise_of(runs: list[list[Timing]]) -> Noise:
+    """Estimate from the runs of each point: between them where they repeat, else within them."""
+    floor = TIME.noise_percent / 100
+    within = [
+        with_assumed_noise([math.log(s) for s in timing.seconds], 0).variance
+        for timings in runs
+        for timing in timings
+    ]
+    assumed = math.sqrt(floor**2 + statistics.fmean(within or [0]))
+    # A copy of a result folder is no second run.
+    medians = [[math.log(t.median_s) for t in set(timings)] for timings in runs]
+    repeated = [values for values in medians if len(values) > 1]
+    degrees = sum(len(values) - 1 for values in repeated)
+    if degrees < _LEAST_DEGREES:
+        return Noise(
+            assumed,
+            f"assumed: {100 * floor:.0f} % and the scatter of all repetitions, because too few "
+            "points were run twice",
+        )
+    squares = sum(statistics.variance(values) * (len(values) - 1) for values in repeated)
+    measured = math.sqrt(squares / degrees)
+    source = (
+        f"{degrees + len(repeated)} runs of {counted(len(repeated), 'point')} that sweeps share"
+    )
+    if measured < assumed:
+        return Noise(
+            assumed,
+            f"assumed: {100 * floor:.0f} % and the scatter of all repetitions; {source} "
+            f"differ by {100 * measured:.1f} %",
+        )
+    return Noise(measured, f"measured on {source}")

@@ -1,0 +1,153 @@
+"""Sentences on what a sweep shows: the change, its interval, and the evidence for its cause."""
+
+import math
+import statistics
+from dataclasses import dataclass
+
+from analysis.study.axes import Axis
+from analysis.study.collection import REFERENCE, Chapter, Point, by_speed
+from analysis.study.noise import Ratio
+from analysis.study.reasons import why
+from analysis.units import digits, listed, percent
+
+VARIANTS = "variants"
+
+
+@dataclass(frozen=True)
+class Observation:
+    subject: str  # An axis, or VARIANTS.
+    claim: str
+    detail: str
+    size: float  # Zero within noise, and then it is no finding.
+
+
+def _pairs(count: int) -> int:
+    return count * (count - 1) // 2
+
+
+@dataclass(frozen=True)
+class _Change:
+    """Between the slowest and the fastest point of a line."""
+
+    line: str
+    slow: Point
+    fast: Point
+    ratio: Ratio
+
+
+def _noise_text(ratio: Ratio) -> str:
+    """Say what the interval leaves open, since noise can hide a large difference."""
+    return f"the fastest over the slowest is {ratio}"
+
+
+def _claim(chapter: Chapter, axis: Axis, change: _Change) -> str:
+    slow, fast = change.slow, change.fast
+    if not change.ratio.is_clear:
+        return f"For {change.line}, the differences are within noise: {_noise_text(change.ratio)}."
+    ahead, behind = axis.setting(fast, slow), axis.setting(slow, fast)
+    speeds = f"{chapter.speed_text(fast)} against {chapter.speed_text(slow)}"
+    return f"{change.line} is {change.ratio} as fast with {ahead} as with {behind}: {speeds}."
+
+
+def _scaling(line: list[Point], comparisons: int) -> str:
+    """Give the parallel efficiency on the most threads that the machine has."""
+    cores = line[0].folder.machine.fields.table("hardware").number("hardware_threads")
+    first, last = line[0], max(line, key=lambda p: p.record.threads * (p.record.threads <= cores))
+    used = [p.record.fields.optional_number("threads_used") or 1 for p in (first, last)]
+    if last.record.threads > first.record.threads and used[0] == used[1]:
+        return "It is serial."
+    if used[1] <= used[0]:
+        return ""
+    efficiency = last.over(first, comparisons).times(used[0] / used[1])
+    text = (
+        f"Its parallel efficiency from {first.record.threads} to {last.record.threads} threads is "
+        f"{percent(efficiency.value)} ({100 * efficiency.low:.0f} to {100 * efficiency.high:.0f})."
+    )
+    return text + f" More than {cores:.0f} threads share cores." * (line[-1].record.threads > cores)
+
+
+def observe_axis(chapter: Chapter, axis: Axis) -> Observation:
+    """Describe the fastest line, and another if it changes much more."""
+    comparisons = sum(_pairs(len(line)) for line in axis.lines.values())
+    changes = []
+    for text, line in axis.lines.items():
+        fast, *_, slow = by_speed(line)
+        changes.append(_Change(text, slow, fast, fast.over(slow, comparisons)))
+    main = max(
+        changes, key=lambda c: statistics.fmean(math.log(p.speed) for p in axis.lines[c.line])
+    )
+    largest = max(changes, key=lambda change: change.ratio.size)
+    details = [why(main.fast, main.slow)] if main.ratio.is_clear else []
+    if axis.names == ["threads"]:
+        details.append(_scaling(axis.lines[main.line], comparisons))
+    if largest is not main and largest.ratio.low > max(main.ratio.value, 1):
+        details += [_claim(chapter, axis, largest), why(largest.fast, largest.slow)]
+    if len(changes) > 1:
+        clear = sum(change.ratio.is_clear for change in changes)
+        details.append(f"Lines that change beyond noise: {clear} of {len(changes)}.")
+    claim = _claim(chapter, axis, main)
+    return Observation(axis.name, claim, " ".join(filter(None, details)), main.ratio.size)
+
+
+def _upset(contests: dict[str, dict[str, Point]], leader: str, comparisons: int) -> str:
+    """Say where another variant clearly beats the leader."""
+    upsets = []
+    rematches = {text: members for text, members in contests.items() if leader in members}
+    for settings, members in rematches.items():
+        name, winner = max(members.items(), key=lambda pair: pair[1].speed)
+        if (ratio := winner.over(members[leader], comparisons)).is_clear:
+            upsets.append((ratio, name, settings))
+    if not upsets:
+        count = len(rematches)
+        return f"Nothing beats it beyond noise in any of {count} settings." * (count > 1)
+    ratio, name, settings = max(upsets, key=lambda upset: upset[0].size)
+    return (
+        f"It is beaten in {len(upsets)} of {len(rematches)} settings, most of all with {settings}, "
+        f"where {name} is {ratio} as fast."
+    )
+
+
+def observe_variants(
+    chapter: Chapter, all_contests: dict[str, dict[str, Point]]
+) -> Observation | None:
+    """Describe the contest with the most members, and the fastest among those."""
+    contests = {
+        settings: members
+        for settings, members in all_contests.items()
+        if len({point.variant for point in members.values()}) > 1
+    }
+    if not contests:
+        return None
+    comparisons = sum(_pairs(len(members)) for members in contests.values())
+    settings, members = max(
+        contests.items(), key=lambda pair: (len(pair[1]), max(p.speed for p in pair[1].values()))
+    )
+    (leader, first), *rest = sorted(members.items(), key=lambda pair: -pair[1].speed)
+    ratios = {name: first.over(point, comparisons) for name, point in rest}
+    level = [name for name, ratio in ratios.items() if not ratio.is_clear]
+    behind = [name for name, ratio in ratios.items() if ratio.is_clear]
+    start = f"With {settings}, " if settings else ""
+    details = []
+    if not behind:
+        claim = (
+            f"{start}{listed([leader, *level])} are within noise of one another: "
+            f"{_noise_text(ratios[level[-1]])}."
+        )
+    else:
+        last = behind[-1]
+        rank = "among the fastest" if level else "the fastest"
+        claim = (
+            f"{start}{leader} is {rank} of {len(members)}, at {chapter.speed_text(first)}, "
+            f"and {ratios[last]} as fast as {last}."
+        )
+        details.append(why(first, members[last]))
+        if level:
+            details.append(f"Within noise of it: {listed(level, 8)}.")
+        if others := [f"{name} ({digits(ratios[name].value)})" for name in behind[:-1]]:
+            details.append(f"Also slower, by the factor given: {listed(others, 8)}.")
+    if first.is_approximate and first.record.error is not None:
+        details.append(f"{leader} is approximate, with an error of {first.record.error:.1g}.")
+    details.append(_upset(contests, leader, comparisons))
+    # A lead over the reference alone is in the summary already.
+    size = max((ratios[n].size for n in behind if members[n].variant != REFERENCE), default=0)
+    return Observation(VARIANTS, claim, " ".join(filter(None, details)), size)

@@ -1,0 +1,94 @@
+"""Why one point is faster than another, as far as their records show."""
+
+from analysis.explain.levels import AT_LEAST
+from analysis.study.collection import Point
+from analysis.study.noise import Ratio
+from analysis.units import digits, listed, with_prefix
+
+_SAME_WORK = 1.03
+_NOTABLE_FACTOR = 1.5
+_NOTABLE_SHARE = 0.15
+_LIMITS = {
+    "fma": "arithmetic",
+    "instructions": "the issue of instructions",
+    "atomics": "atomic updates",
+    "imbalance": "load imbalance",
+    "waiting": "waiting",
+    "reduction": "the reduction",
+    "storage": "storage",
+    "phase": "its longest phase",
+    "several": "several roofs together",
+    "none": "no known roof",
+}
+
+
+def limit_of(point: Point) -> str:
+    kind = point.explanation.limiter.kind
+    return _LIMITS.get(kind, f"traffic with {kind}")
+
+
+def _flops_per_item(point: Point) -> float:
+    return point.timing.executed_flops / (point.timing.items or 1)
+
+
+def _rates(fast: Point, slow: Point, rate: Ratio) -> str:
+    if not rate.is_clear:
+        return "the flop rates are within noise"
+    ours, theirs = (with_prefix(p.timing.flops_per_second, "flop/s") for p in (fast, slow))
+    return f"its flop rate is {'higher' if rate.value > 1 else 'lower'}, {ours} against {theirs}"
+
+
+def _split(fast: Point, slow: Point) -> str:
+    """Speed is the flop rate over the flops for an item."""
+    ours, theirs = _flops_per_item(fast), _flops_per_item(slow)
+    if not (ours and theirs):
+        return ""
+    rates = _rates(fast, slow, fast.over(slow).times(ours / theirs))
+    if max(ours / theirs, theirs / ours) < _SAME_WORK:
+        return f"The faster does the same work for an item, and {rates}."
+    return (
+        f"The faster executes {digits(ours)} flops for an item against {digits(theirs)}, "
+        f"and {rates}."
+    )
+
+
+def _shares(point: Point) -> dict[str, float | None]:
+    gather_s = point.timing.gather_s
+    return {
+        "gathering": None if gather_s is None else min(1, gather_s / point.timing.median_s),
+        "synchronisation": point.explanation.synchronisation.total.value,
+    }
+
+
+def _evidence(fast: Point, slow: Point) -> list[str]:
+    """List what the slower point has notably more of."""
+    found = []
+    for (name, ours), theirs in zip(_shares(fast).items(), _shares(slow).values(), strict=True):
+        if ours is not None and theirs is not None and theirs - ours >= _NOTABLE_SHARE:
+            found.append(f"spends {100 * theirs:.0f} % on {name} against {100 * ours:.0f} %")
+    traffic = []
+    for mine, other in zip(fast.explanation.levels, slow.explanation.levels, strict=False):
+        a, b = mine.traffic, other.traffic
+        if a.value and b.value and mine.name == other.name and AT_LEAST not in (a.reason, b.reason):
+            factor = b.value / (slow.timing.items or 1) / a.value * (fast.timing.items or 1)
+            text = (
+                f"has {digits(factor)} times the traffic with {mine.name} for an item ({b.origin})"
+            )
+            traffic += [(other.share.value or 0, text)] * (factor >= _NOTABLE_FACTOR)
+    found += [max(traffic)[1]] if traffic else []
+    if fast.timing.items >= 4 * slow.timing.items > 0:
+        count = f"{slow.timing.items:,.0f}"
+        found.append(f"has only {count} items over which to spread any fixed cost")
+    if fast.record.isa_used != slow.record.isa_used == "as compiled":
+        found.append(f"has no loops for {fast.record.isa_used}")
+    threads = [point.record.fields.optional_number("threads_used") or 1 for point in (fast, slow)]
+    if threads[1] < threads[0] and fast.record.threads == slow.record.threads:
+        found.append(f"uses {threads[1]:.0f} of its {slow.record.threads} threads")
+    if limit_of(slow) not in (limit_of(fast), _LIMITS["none"]):
+        found.append(f"is limited by {limit_of(slow)}")
+    return found
+
+
+def why(fast: Point, slow: Point) -> str:
+    evidence = _evidence(fast, slow)
+    return f"{_split(fast, slow)}{f' The slower {listed(evidence)}.' if evidence else ''}".strip()

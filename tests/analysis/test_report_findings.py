@@ -1,0 +1,206 @@
+"""What the report concludes from made-up records, of a kernel that the program does not have."""
+
+import csv
+import json
+import random
+import re
+from itertools import pairwise
+from xml.etree import ElementTree
+
+import pytest
+from made_up import Page, noisy, quantity, record, report, results
+
+from analysis.folder import read_folder
+from analysis.report import main
+from analysis.study.axes import axes_of
+from analysis.study.collection import chapters_of, hosts_of
+from analysis.study.dependence import parts_of
+
+TIMES = "\N{MULTIPLICATION SIGN}"
+
+
+def chapter_of(*folders):
+    [chapter] = chapters_of(hosts_of([read_folder(folder) for folder in folders]), {})
+    return chapter
+
+
+def observations(*folders):
+    parts = [part for question in parts_of(chapter_of(*folders)) for part in question]
+    return {o.subject: o for part in parts for o in part.observations}
+
+
+NOTES = """\
+Before any heading.
+
+## Findings
+Buy *this* machine. <script>alert(1)</script> ![picture](https://example.org/a.png)
+
+## knitting
+### Q2
+It is the needles.
+
+```
+# Findings
+```
+## sizes
+Larger is slower.
+## A heading of my own
+Kept too.
+"""
+
+
+@pytest.fixture(scope="module")
+def whole(tmp_path_factory):
+    """A study of two sweeps, with notes."""
+    study = tmp_path_factory.mktemp("made-up")
+    counters = {
+        "compulsory_bytes": quantity(1e9, "B", "modelled"),
+        "memory_traffic_bytes": quantity(18e9, "B", "simulated"),
+        "wait_share": quantity(0.125, "1"),
+        "energy": {"value": None, "unit": "J", "origin": "measured", "reason": "no meter"},
+    }
+    variants = [
+        record("reference", 8, threads=2, size=1, fields={"threads_used": 1}),
+        record("fast", [0.8, 1, 1.25], threads=2, size=1, fields={"counters": counters}),
+        record("sloppy", 0.6, threads=2, size=1, fields={"tolerance": 0.1, "error": 0.01}),
+        record("absent", [], threads=2, size=1, fields={"status": "skipped", "reason": "no loom"}),
+    ]
+    results(study / "variants", variants)
+    sizes = [
+        record("fast", 2 * n, inputs=n, size=n, fields={"executed_flops": 8e9 * n})
+        for n in (2, 4, 8)
+    ]
+    results(study / "sizes", sizes, 'question = "Does size matter?"')
+    results(study / "stopped", [])
+    (study / "not-run.txt").write_text("huge stopped: out of wool\n")
+    (study / "observations.md").write_text(NOTES)
+    report(study)
+    return study / "report"
+
+
+def test_findings_come_first_and_name_the_fastest_exact_variant(whole):
+    page = Page(whole)
+    assert [a["id"] for tag, a in page.elements if tag == "h2"][:3] == [
+        *("findings", "observations", "knitting")
+    ]
+    kernel, variant, speed, limit, share, gain = page.rows[1]
+    assert (kernel, variant) == ("knitting", "fast, f64 on 2 threads")
+    assert (speed, limit, share) == ("1.00 million items/s", "traffic with memory", "50.0 %")
+    assert gain.startswith(f"8.00{TIMES} (")
+
+
+def test_each_question_has_a_plot_and_its_answer(whole):
+    page = Page(whole)
+    ends = [f"Q{number}." for number in range(1, 7)] + ["The data"]
+    q1, q2, q3, q4, q5, q6 = answers = [page.between(*pair) for pair in pairwise(ends)]
+    assert all("Figure" in answer for answer in answers)
+    assert "50.0 % of the measured ceiling; the repetitions range from 40.0 % to 62.5 %" in q1
+    assert "18.0 GB/s (simulated)" in q2
+    assert "12.5 % waiting" in q3
+    assert "18.0 times the compulsory traffic" in q4
+    assert f"fast is 4.00{TIMES}" in q5
+    assert "16,000 flops for an item against 64,000, and the flop rates are within noise" in q5
+    assert "commit 01234567, built by cc 1" in q5
+    assert "sloppy is approximate, with an error of 0.01" in q6
+
+
+def test_what_is_missing_is_listed(whole):
+    gaps = Page(whole).between("Not explored, and", "Method")
+    for text in ("precision=f64", "GPU", "no loom", "no meter", "out of wool", "stopped has no"):
+        assert text in gaps
+
+
+def test_notes_go_where_their_headings_say(whole):
+    page = Page(whole)
+    assert "Buy this machine. <script>" in page.between("Findings", "Contents")
+    assert "It is the needles.\n# Findings" in page.between("Q2.", "Q3.")
+    assert "Larger is slower." in page.between("Does size matter?", "Q6.")
+    assert "Before any heading.\nA heading of my own\nKept too." in page.text
+    assert not any(
+        tag == "script" or a.get("src", "").startswith("http") for tag, a in page.elements
+    )
+    assert "Buy *this* machine." in (whole / "study.md").read_text()
+
+
+def test_notes_are_never_overwritten(tmp_path, capsys):
+    folder = results(tmp_path / "r", [record("a", [], fields={"status": "failed"})])
+    notes = tmp_path / "study.md"
+    notes.write_text("Mine.")
+    assert main([str(tmp_path), str(folder), f"--notes={notes}"]) == 2
+    assert "would overwrite" in capsys.readouterr().err
+    assert notes.read_text() == "Mine."
+
+
+def test_the_data_are_exported(whole):
+    with (whole / "records.csv").open(newline="") as file:
+        rows = {(row["folder"], row["variant"]): row for row in csv.DictReader(file)}
+    fast = rows["variants", "fast"]
+    assert (fast["seconds"], float(fast["share_of_ceiling"])) == ("0.8 1 1.25", 0.5)
+    assert float(fast["counters.memory_traffic_bytes (B, simulated)"]) == 18e9
+    assert rows["variants", "absent"]["median_seconds"] == ""
+    runs = json.loads((whole / "benchmark.json").read_text())["benchmarks"]
+    own = [run for run in runs if run["run_name"] == "variants/knitting/fast/manual_time"]
+    assert [run["real_time"] for run in own if run["run_type"] == "iteration"] == [800, 1000, 1250]
+    assert (own[-1]["aggregate_name"], own[-1]["real_time"]) == ("median", 1000)
+    assert [run["error_message"] for run in runs if "error_occurred" in run] == ["skipped: no loom"]
+
+
+@pytest.mark.parametrize(("step", "least", "most"), [(1, 0, 3), (1.5, 38, 40)])
+def test_noise_is_no_finding_and_a_real_change_is(tmp_path, step, least, most):
+    """Runs differ by 10 % and repetitions by 1 %, so only repeated points show the noise."""
+    generator = random.Random(1)
+    found = 0
+    for trial in range(40):
+        folders = []
+        for name in ("a", "b", "c"):
+            times = {n: noisy(generator, step**n, 0.1, 0.01) for n in range(5)}
+            records = [record("v", seconds, inputs=n, size=n) for n, seconds in times.items()]
+            folders.append(results(tmp_path / f"{name}{trial}", records))
+        found += observations(*folders)["size"].size > 0
+    assert least <= found <= most
+
+
+def test_a_copied_folder_is_no_evidence_of_a_quiet_machine(tmp_path):
+    records = [record("v", n, size=n) for n in range(1, 9)]
+    noise = chapter_of(*(results(tmp_path / name, records) for name in "ab")).host.noise
+    assert "too few" in noise.basis
+
+
+def test_variants_within_noise_are_level_and_an_upset_is_named(tmp_path):
+    times = {"a": (1, 4), "b": (1.03, 2), "c": (3, 8)}
+    records = [record(v, t[n], inputs=n, size=n) for v, t in times.items() for n in (0, 1)]
+    found = observations(results(tmp_path / "r", records))["variants"]
+    assert "With size=0, a is among the fastest of 3" in found.claim
+    assert "Within noise of it: b." in found.detail
+    assert f"with size=1, where b is 2.00{TIMES}" in found.detail
+
+
+def test_linked_parameters_and_those_that_follow_are_one_axis(tmp_path):
+    records = [record("v", n, inputs=n, wide=n, deep=8 // n, fitted=n * n) for n in (1, 2, 4)]
+    sweep = "[[linked]]\nwide = [1, 2, 4]\ndeep = [8, 4, 2]"
+    [axis] = axes_of(chapter_of(results(tmp_path / "r", records, sweep)).sweeps[0])
+    assert (axis.names, axis.is_size) == (["wide", "deep"], True)
+
+
+def test_machines_are_compared_and_published_figures_are_matched(tmp_path):
+    for name, seconds in (("old", 4), ("new", 1)):
+        records = [record("v", seconds, kernel="gridding", method="w", support=15)]
+        results(tmp_path / name, records, cpu=f"{name} CPU")
+    page = report(tmp_path)
+    assert "machine 1 (new CPU, 4 hardware threads)" in page.text
+    assert f"machine 2 is 0.25{TIMES}" in page.between("Findings", "Contents")
+    shares = [row[2] for row in page.rows if row[:1] == ["Share of the peak flop rate"]]
+    assert [share.split(":")[0] for share in shares] == ["50.0 %", "12.5 %"]
+    assert ["Not measured."] in [row[2:] for row in page.rows]
+
+
+def test_thirty_variants_are_all_named_and_no_names_collide(tmp_path):
+    names = [f"variant-{number}" for number in range(30)]
+    page = report(results(tmp_path / "r", [record(n, 1 + i / 999) for i, n in enumerate(names)]))
+    for caption in ("Roofline in f64 on 1 thread", "Speed of each variant"):
+        texts = ElementTree.fromstring(page.plots()[caption]).findall(".//{*}text")
+        rows = {
+            t.text.split(":")[0]: float(t.get("y")) for t in texts if re.match("variant-", t.text)
+        }
+        heights = [rows[name] for name in names]
+        assert min(b - a for a, b in pairwise(heights)) > 9
