@@ -44,8 +44,9 @@ void Measuring::declare(Options& options) {
               "Fail a point with more resident memory, such as 4G (default: 90 % of what is free)");
   options.add("--ceilings", "FILE", ceilings,
               "Take the ceilings from this machine.json instead of measuring them");
-  options.add("--counters", "LIST", counters,
-              "Sources of counters: auto (the default), none, or names that `machine` lists");
+  options.add(
+      "--counters", "LIST", counters,
+      "Sources of counters: none, or a list of auto (the default) and what `machine` lists");
   options.flag("--nsight", nsight, "Also read a GPU's hardware counters, in a pass under ncu");
   options.flag("--dry-run", dry_run, "List the points, and measure nothing");
 }

@@ -132,6 +132,7 @@ void measure(Trial& trial, int repetitions, Record& record,
   record.flops = work.flops;
   record.executed_flops = work.executed_flops;
   record.passes_per_repetition = passes;
+  record.seconds = seconds;
   if (!checked.is_wrong()) {
     count_sources(
         sources, [&](const auto& before, const auto& after) { return checked.run(before, after); },
@@ -144,6 +145,7 @@ void measure(Trial& trial, int repetitions, Record& record,
   if (checked.is_wrong()) {
     record.status = "wrong";
     record.passes_per_repetition.reset();
+    record.seconds.clear();
     record.counters.clear();
     record.tables.clear();
     const std::string fault =
@@ -157,7 +159,6 @@ void measure(Trial& trial, int repetitions, Record& record,
         fmt::format("the variant claims {} executed flops", work.executed_flops));
   }
   record.status = "ok";
-  record.seconds = seconds;
   record.prepare_seconds = prepare_s;
   record.counters["compulsory_bytes"] = {"compulsory_bytes", work.compulsory_bytes, "B",
                                          Origin::modelled};

@@ -264,10 +264,10 @@ class Supervisor {
   }
 
   void add_counters(const Point& point, const Json& request, Record& record) {
-    const auto inputs = [&](const Settings& others, bool generated) {
+    const auto inputs = [&](const Settings& others) {
       Point changed = point;
       for (const auto& [name, value] : others.values()) changed.params.set(name, value);
-      return inputs_for(input_settings(changed), generated ? "" : sweep_.data).folder;
+      return inputs_for(input_settings(changed), "").folder;
     };
     for (const std::string& name : options_.sources) {
       const CounterSource& source = counter_source(name);

@@ -12,6 +12,7 @@
 
 #include "fringe/error.hpp"
 #include "mpi/transport.hpp"
+#include "support/activity.hpp"
 #include "support/files.hpp"
 #include "support/stopwatch.hpp"
 #include "support/text.hpp"
@@ -34,6 +35,7 @@ struct Header {
 // MPI's own waiting would spin for ever, on a core that the awaited rank may need.
 void wait_for_transfers(bool may_sleep) {
   constexpr double spin_s = 5e-4;
+  const Doing waiting(Activity::mpi);
   const Stopwatch watch;
   while (const std::optional<int> rank = transport->awaited_rank()) {
     if (watch.seconds() > patience_s) {

@@ -37,6 +37,7 @@ foreach(source ${plugins})
   get_filename_component(name ${source} NAME_WE)
   fringe_plugin(${name} ${source})
 endforeach()
+target_compile_options(known_traffic PRIVATE -gdwarf-4 -g1)
 
 # The guide's example is its first block of C++.
 set(guide ${PROJECT_SOURCE_DIR}/docs/add-a-variant.md)

@@ -4,8 +4,9 @@ from types import SimpleNamespace
 
 import pytest
 
-pytest.register_assert_rewrite("program", "oracle")
+pytest.register_assert_rewrite("program", "oracle", "counting")
 
+from counting import counted_record  # noqa: E402
 from observations import Observation  # noqa: E402
 from oracle import Field  # noqa: E402
 from program import fringebench, run_image  # noqa: E402
@@ -60,3 +61,14 @@ def study(tmp_path_factory, observation, ceilings):
 @pytest.fixture
 def copy(study, tmp_path):
     return shutil.copytree(study.folder, tmp_path / "copy")
+
+
+@pytest.fixture
+def counted(tmp_path, observation, quickly):
+    """Measures one point of gridding on the shared observation, with these sources of counters."""
+
+    def record_of(sources, *words, **options):
+        words += (*observation.data_flags(), *quickly)
+        return counted_record(tmp_path, "gridding", sources, *words, **options)
+
+    return record_of

@@ -13,12 +13,6 @@ namespace {
 
 constexpr double longest_extension_s = 1;
 
-std::optional<double> line_bytes() {
-  double bytes = 0;
-  std::ifstream("/sys/devices/system/cpu/cpu0/cache/index0/coherency_line_size") >> bytes;
-  return bytes > 0 ? std::optional(bytes) : std::nullopt;
-}
-
 }  // namespace
 
 Counted run_metered(const std::vector<Meter*>& meters, const CountedPass& pass, int passes) {
@@ -80,7 +74,9 @@ Counter per_pass(Counter own_total, int passes) {
 void offer(const Counter& counter, Record& record) {
   const auto [place, is_new] = record.counters.try_emplace(counter.name, counter);
   Counter& stored = place->second;
-  if (is_new || stored.value) return;
+  const bool is_better =
+      counter.value && counter.origin == Origin::measured && stored.origin == Origin::simulated;
+  if (is_new || (stored.value && !is_better)) return;
   if (counter.value) {
     stored = counter;
   } else if (stored.reason != counter.reason) {
@@ -98,6 +94,12 @@ void offer_with_bytes(const Counter& misses, Record& record) {
     bytes.reason = "the system does not give the size of a cache line";
   }
   offer(bytes, record);
+}
+
+std::optional<double> line_bytes() {
+  double bytes = 0;
+  std::ifstream("/sys/devices/system/cpu/cpu0/cache/index0/coherency_line_size") >> bytes;
+  return bytes > 0 ? std::optional(bytes) : std::nullopt;
 }
 
 std::vector<pid_t> thread_ids() {

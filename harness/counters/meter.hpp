@@ -38,13 +38,20 @@ void count_sources(const std::vector<std::string>& sources, const CountedPass& p
 // Collective. The sum over the ranks, divided by `passes`. It has no value if any rank has none.
 Counter per_pass(Counter own_total, int passes);
 
-// Stores `counter`, unless the record has a value by that name already. Two reasons are joined.
+// Stores `counter`, unless the record has a value by that name already. A measured value replaces a
+// simulated one, and two reasons are joined.
 void offer(const Counter& counter, Record& record);
 
 // Offers a count of misses, as NAME_misses, and the bytes of their cache lines, as NAME_miss_bytes.
 void offer_with_bytes(const Counter& misses, Record& record);
 
+// The size of a cache line, if the system gives it.
+std::optional<double> line_bytes();
+
 // The threads of this process.
 std::vector<pid_t> thread_ids();
+
+// The number that pthread_getcpuclockid() gives for this thread.
+inline clockid_t cpu_clock_of(pid_t thread) { return -8 * (thread + 1) + 6; }
 
 }  // namespace fringe

@@ -31,9 +31,6 @@ using Reading = std::array<double, quantities.size()>;
 
 double seconds_in(const timeval& time) { return time.tv_sec + 1e-6 * time.tv_usec; }
 
-// The number that pthread_getcpuclockid() gives for this thread.
-clockid_t clock_of(pid_t thread) { return -8 * (thread + 1) + 6; }
-
 class OsMeter final : public Meter {
  public:
   void start() override {
@@ -67,7 +64,7 @@ class OsMeter final : public Meter {
   void read_usage(Reading& reading) const {
     // The process's sum lags by up to a tick for each running thread whose clock is not read first.
     timespec time{};
-    for (const pid_t thread : threads_) clock_gettime(clock_of(thread), &time);
+    for (const pid_t thread : threads_) clock_gettime(cpu_clock_of(thread), &time);
     clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
     rusage usage{};
     getrusage(RUSAGE_SELF, &usage);

@@ -126,11 +126,7 @@ class OpenEvent {
 class PerfMeter final : public Meter {
  public:
   PerfMeter() {
-    // Each event takes a descriptor for each thread, and large nodes pass the usual 1024.
-    if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
-      files.rlim_cur = files.rlim_max;
-      setrlimit(RLIMIT_NOFILE, &files);
-    }
+    allow_many_files();
     // A new thread inherits an event, but those of OpenMP's team exist already.
     const std::vector<pid_t> threads = thread_ids();
     open_.reserve(events.size());
@@ -203,6 +199,13 @@ std::string perf_refusal(int error, bool needs_kernel) {
   if (error == ENOSYS) return "perf_event: it takes a Linux built with CONFIG_PERF_EVENTS";
   if (error == EMFILE) return "perf_event: too many open files; raise `ulimit -Hn`";
   return fmt::format("perf_event: {}", std::strerror(error));
+}
+
+void allow_many_files() {
+  if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+  }
 }
 
 std::optional<std::string> why_no_hardware_events() {

@@ -14,9 +14,11 @@
 #include <thread>
 
 #include "fringe/error.hpp"
+#include "harness/counters/power.hpp"
 #include "support/files.hpp"
 #include "support/gpu.hpp"
 #include "support/ranks.hpp"
+#include "support/stopwatch.hpp"
 #include "support/text.hpp"
 
 namespace fringe {
@@ -208,11 +210,21 @@ fs::path host_powercap() {
   return chosen != nullptr && *chosen != '\0' ? chosen : "/sys/class/powercap";
 }
 
+void add_comparisons(const CountedPass& /*pass*/, Record& record) {
+  const auto rest = [] {
+    return seconds_of([] { std::this_thread::sleep_for(std::chrono::milliseconds(150)); });
+  };
+  const char* tdp = std::getenv("FRINGE_TDP_WATTS");
+  compare_power(*rapl_meter(host_powercap()), rest, tdp != nullptr && *tdp != '\0' ? tdp : nullptr,
+                record);
+}
+
 const bool has_rapl = add_counter_source([] {
   return CounterSource{.name = "rapl",
                        .summary = "Energy of the processors and their memory",
                        .why_unavailable = [] { return why_no_rapl(host_powercap()); },
-                       .meter = [] { return rapl_meter(host_powercap()); }};
+                       .meter = [] { return rapl_meter(host_powercap()); },
+                       .count = add_comparisons};
 });
 
 }  // namespace

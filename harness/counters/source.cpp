@@ -37,10 +37,17 @@ const CounterSource& counter_source(const std::string& name) {
 }
 
 std::vector<std::string> chosen_sources(const std::string& choice) {
-  if (choice == "auto") return source_names();
   std::vector<std::string> names;
   if (choice == "none") return names;
-  for (const std::string& name : split(choice, ',')) names.push_back(counter_source(name).name);
+  for (const std::string& name : split(choice, ',')) {
+    if (name != "auto") {
+      names.push_back(counter_source(name).name);
+      continue;
+    }
+    for (const CounterSource& source : counter_sources()) {
+      if (!source.only_by_name) names.push_back(source.name);
+    }
+  }
   std::ranges::sort(names);
   names.erase(std::unique(names.begin(), names.end()), names.end());
   return names;

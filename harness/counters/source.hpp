@@ -27,9 +27,9 @@ struct TimedPoint {
   const Limits& limits;
   // What its worker was asked. With "source" set to a source's name, that source serves it.
   Json request;
-  // The folder of the inputs for the point's parameters with others laid over them, made once. With
-  // `generated` they do not come from the user's data. Throws InputError.
-  std::function<std::filesystem::path(const Settings& others, bool generated)> inputs;
+  // The folder of generated inputs for the point's parameters with others laid over them, made
+  // once. Throws InputError.
+  std::function<std::filesystem::path(const Settings& others)> generated_inputs;
   std::filesystem::path scratch;  // An empty folder.
 };
 
@@ -37,6 +37,7 @@ struct TimedPoint {
 struct CounterSource {
   std::string name;
   std::string summary;
+  bool only_by_name = false;  // "auto" leaves it out.
   // The cause, and how to enable the source. It runs in the supervisor too, so it starts no OpenMP.
   std::function<std::optional<std::string>()> why_unavailable{};
   // In the point's own worker, on every rank, after the timing. All meters share their passes.
@@ -56,7 +57,7 @@ bool add_counter_source(CounterSource (*describe)()) noexcept;
 const std::vector<CounterSource>& counter_sources();
 // Throws InputError for an unknown name.
 const CounterSource& counter_source(const std::string& name);
-// The names that --counters stands for: "auto", "none", or names with commas between them.
+// The names that --counters stands for: "none", or a list of names and "auto" with commas.
 std::vector<std::string> chosen_sources(const std::string& choice);
 
 }  // namespace fringe

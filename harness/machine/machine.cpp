@@ -79,7 +79,7 @@ Build describe_build() {
 Fact describe_counters() {
   std::vector<std::string> working;
   std::vector<std::string> reasons;
-  for (const std::string name : {"papi", "perf", "rapl"}) {
+  for (const std::string name : {"likwid", "papi", "perf", "rapl"}) {
     if (const auto reason = counter_source(name).why_unavailable()) {
       reasons.push_back(*reason);
     } else {

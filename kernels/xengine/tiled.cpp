@@ -1,7 +1,6 @@
 // Reorders a slab of spectra into real planes, and multiplies them in tiles of baselines that stay
 // in registers. `tiled` takes whole samples, and `packed-4bit` widens its own as it reorders them.
 // Both lose below a vector's worth of streams, where most lanes hold padding.
-#include <unistd.h>
 
 #include <algorithm>
 
@@ -12,6 +11,7 @@
 #include "fringe/buffer.hpp"
 #include "kernels/xengine/extensions.hpp"
 #include "kernels/xengine/tile_loops.hpp"
+#include "support/caches.hpp"
 #include "support/parallel.hpp"
 
 namespace fringe::xengine {
@@ -31,7 +31,7 @@ bool has_vnni([[maybe_unused]] Isa isa) {
 }
 
 // Half of the second-level cache, or of a small one if the system does not say.
-std::ptrdiff_t block_bytes() { return std::max(sysconf(_SC_LEVEL2_CACHE_SIZE), 512L << 10) / 2; }
+std::ptrdiff_t block_bytes() { return std::max(l2_cache_bytes(), 512L << 10) / 2; }
 
 template <class Sample, class Sum, class Interface>
 class Slabs final : public Interface, public Counting {

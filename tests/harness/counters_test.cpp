@@ -7,7 +7,10 @@
 #include <latch>
 #include <thread>
 
+#include "fringe/error.hpp"
+#include "harness/counters/callgrind_profile.hpp"
 #include "harness/counters/perf.hpp"
+#include "harness/counters/power.hpp"
 #include "harness/counters/rapl.hpp"
 #include "harness/measure.hpp"
 #include "tests/helpers.hpp"
@@ -60,6 +63,19 @@ class Rapl : public testing::Test {
     }
     Record record{.variant = variant, .items = 1000, .executed_flops = 6e9};
     meter->store(counted, record);
+    return record;
+  }
+
+  // Each zone draws 50 W for the 2 s of a pass, and 10 W at rest.
+  Record compared(const char* tdp) {
+    Record record = metered([&] { spend(100'000'000); });
+    record.seconds = {1.5};
+    record.counters["counted_seconds"] = {"counted_seconds", 2, "s"};
+    const auto rest = [&] {
+      spend(5'000'000);
+      return 0.5;
+    };
+    compare_power(*rapl_meter(tree.path()), rest, tdp, record);
     return record;
   }
 
@@ -143,6 +159,33 @@ TEST_F(Rapl, AsksForATenthOfASecondIfThatHelps) {
   EXPECT_FALSE(rapl_meter(tree.path() / "absent")->needs_more({2, 0.02}));
 }
 
+TEST_F(Rapl, GivesPowerAgainstIdleAndTheLimit) {
+  const Record record = compared(nullptr);
+  EXPECT_DOUBLE_EQ(value_of(record, "idle_power"), 30);
+  EXPECT_DOUBLE_EQ(value_of(record, "power_above_idle"), 120);
+  EXPECT_DOUBLE_EQ(value_of(record, "power_limit_share"), 0.4);
+  EXPECT_FALSE(record.counters.contains("energy_at_tdp"));
+}
+
+TEST_F(Rapl, PrefersAStatedTdp) {
+  const Record record = compared("200");
+  EXPECT_DOUBLE_EQ(value_of(record, "power_limit_share"), 0.5);
+  EXPECT_DOUBLE_EQ(value_of(record, "energy_at_tdp"), 300);
+  EXPECT_EQ(record.counters.at("energy_at_tdp").origin, Origin::modelled);
+  for (const char* text : {"0", "-5", "65W", "nan", "1e9"})
+    EXPECT_THAT(compared(text).counters["power_limit_share"], lacks_because("FRINGE_TDP_WATTS"));
+}
+
+TEST(Counters, PreferAMeasurementToASimulation) {
+  Record record;
+  offer({"n", 1, "", Origin::simulated}, record);
+  offer({"n", std::nullopt, "", Origin::measured, "none"}, record);
+  EXPECT_EQ(value_of(record, "n"), 1);
+  offer({"n", 2, ""}, record);
+  offer({"n", 3, "", Origin::simulated}, record);
+  EXPECT_EQ(value_of(record, "n"), 2);
+}
+
 TEST(Perf, ScalesEachThreadByItsOwnShare) {
   Counter counter;
   EXPECT_DOUBLE_EQ(add_up(std::vector<PerfCount>{{100, 8, 2}, {50, 12, 12}, {}}, counter), 0.7);
@@ -161,6 +204,18 @@ TEST(Perf, NamesTheRemedy) {
   EXPECT_THAT(perf_refusal(EACCES, false), HasSubstr("perf_event_paranoid=2"));
   EXPECT_THAT(perf_refusal(EPERM, true), HasSubstr("perf_event_paranoid=1"));
   EXPECT_THAT(perf_refusal(ENOENT, false), HasSubstr("virtual PMU"));
+}
+
+TEST(Callgrind, CountsNoCallTwiceAndRefusesDamage) {
+  const std::string start = "events: Ir Dr Dw I1mr D1mr D1mw\nfl=/a/b/c/d.cpp\nfn=outer\n";
+  const std::string costs = "3 10 4\ncfn=inner\ncalls=1 7\n4 90 9 9\nfn=inner\n7 90 9 9 5 2 1\n";
+  const CallgrindProfile profile = parse_callgrind(start + costs + "totals: 100\n");
+  EXPECT_EQ(profile.total.instructions, 100);
+  EXPECT_EQ(profile.functions.at("outer").loads, 4);
+  EXPECT_EQ(profile.lines.at("b/c/d.cpp:7").l1_misses, 3);
+  for (const std::string& rest :
+       {costs, costs + "8 x\ntotals:", costs + "8 1 1 1 1 1 1 1\ntotals:"})
+    EXPECT_THROW(parse_callgrind(start + rest), InputError);
 }
 
 void burn(double cpu_s) {

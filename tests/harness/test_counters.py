@@ -53,6 +53,15 @@ def test_what_is_missing_is_never_zero(count, tmp_path):
         assert "no RAPL package" in counters[name]["reason"]
 
 
+def test_a_stated_tdp_gives_a_modelled_energy_without_rapl(count, tmp_path):
+    counters = count("rapl", env={"FRINGE_POWERCAP": str(tmp_path), "FRINGE_TDP_WATTS": "80"})
+    (seconds,) = records_in(tmp_path / "out")[0]["seconds"]
+    assert counters["energy_at_tdp"]["value"] == pytest.approx(80 * seconds)
+    assert counters["energy_at_tdp"]["origin"] == "modelled"
+    for name in ("idle_power", "power_above_idle", "power_limit_share"):
+        assert "no RAPL package" in counters[name]["reason"]
+
+
 def test_only_the_named_sources_count(count):
     counters = count("os, os")
     assert "cpu_seconds" in counters

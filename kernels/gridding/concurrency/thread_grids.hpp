@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "kernels/gridding/tuned/scheme.hpp"
+#include "support/activity.hpp"
 
 namespace fringe::gridding {
 
@@ -24,6 +25,7 @@ class WithThreadGrids : public Scheme<Real> {
     std::ranges::sort(tiles);
     tiles.erase(std::unique(tiles.begin(), tiles.end()), tiles.end());
     parallel_for(tiles.size(), [&](std::size_t index) {
+      const Doing reducing(Activity::reduction);
       const Grid::Box box = grid.box_of(tiles[index]);
       for (const ThreadGrid& own : grids_) {
         const auto found = own.tiles.find(tiles[index]);

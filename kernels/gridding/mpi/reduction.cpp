@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "support/activity.hpp"
 #include "support/parallel.hpp"
 
 namespace fringe::gridding {
@@ -22,6 +23,7 @@ void for_each_cell(Grid& grid, std::span<const std::uint32_t> tiles, std::byte* 
                    const Visit& visit) {
   if (tiles.empty()) return;
   parallel_for(tiles.size(), [&](std::size_t index) {
+    const Doing reducing(Activity::reduction);
     const Grid::Box box = grid.box_of(tiles[index]);
     auto* packed = reinterpret_cast<std::complex<Real>*>(message) + index * tile_cells;
     for (int y = box.y; y < box.y + box.height; ++y, packed += Grid::tile_side) {

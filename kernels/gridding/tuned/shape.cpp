@@ -1,12 +1,11 @@
 #include "kernels/gridding/tuned/shape.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <bit>
 #include <limits>
 
 #include "fringe/error.hpp"
+#include "support/caches.hpp"
 #include "support/parallel.hpp"
 
 namespace fringe::gridding {
@@ -20,7 +19,7 @@ constexpr std::uint32_t round_up(std::uint32_t count, std::uint32_t step) {
 }
 
 std::size_t level2_bytes() {
-  const long bytes = sysconf(_SC_LEVEL2_CACHE_SIZE);
+  const long bytes = l2_cache_bytes();
   return bytes > 0 ? bytes : 512 << 10;
 }
 

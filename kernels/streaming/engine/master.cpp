@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "kernels/streaming/engine/queues.hpp"
+#include "support/activity.hpp"
 #include "support/stopwatch.hpp"
 
 namespace fringe::streaming {
@@ -33,6 +34,7 @@ class Dealer {
         // OpenMP may give fewer threads than it was asked for.
         if (worker == 0) lead(omp_get_num_threads(), sink);
         while (const std::optional<Batch> batch = queues_.take(worker)) work(worker, *batch);
+        const Doing reducing(Activity::reduction);
         statistics_.workers[worker].reduction_s = seconds_of([&] { workers_[worker]->finish(); });
       } catch (...) {
         queues_.fail(std::current_exception());

@@ -2,7 +2,17 @@
 
 #include <algorithm>
 
+#include "support/activity.hpp"
+
 namespace fringe::streaming {
+namespace {
+
+void wait_for(std::condition_variable& change, std::unique_lock<std::mutex>& lock) {
+  const Doing waiting(Activity::queue);
+  change.wait(lock);
+}
+
+}  // namespace
 
 Queues::Queues(const Options& options, std::span<Sample> memory)
     : options_(options), queues_(options.workers) {
@@ -55,7 +65,7 @@ std::optional<Batch> Queues::next_for(std::size_t worker) {
 
 template <class IsDone>
 std::optional<Batch> Queues::work_until(std::unique_lock<std::mutex>& lock, const IsDone& is_done) {
-  for (;; queues_[0].changed.wait(lock)) {
+  for (;; wait_for(queues_[0].changed, lock)) {
     if (failure_) std::rethrow_exception(failure_);
     if (is_done()) return std::nullopt;
     if (std::optional<Batch> batch = next_for(0)) return batch;
@@ -89,7 +99,7 @@ void Queues::close() {
 
 std::optional<Batch> Queues::take(std::size_t worker) {
   std::unique_lock lock(mutex_);
-  for (; !failure_; queues_[worker].changed.wait(lock)) {
+  for (; !failure_; wait_for(queues_[worker].changed, lock)) {
     if (std::optional<Batch> batch = next_for(worker)) return batch;
     if (closed_) break;
   }

@@ -1,0 +1,20 @@
+// Names the functions, lines and instructions at which samples fell, with the tools of binutils.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+
+#include "harness/record.hpp"
+
+namespace fringe {
+
+// Samples by the file of a program or library, and then by the address that the file gives.
+using SampleCounts = std::map<std::string, std::map<std::uint64_t, std::int64_t>>;
+
+// Adds the tables hot_functions, hot_lines and hot_instructions, and `atomic_share`. Throws
+// InputError if a tool fails.
+void store_hot_spots(const SampleCounts& counts, Record& record);
+void store_no_hot_spots(const std::string& reason, Record& record);
+
+}  // namespace fringe

@@ -1,0 +1,208 @@
+// Flops and traffic from likwid. A worker with markers runs under likwid-perfctr for each group.
+#include <dlfcn.h>
+#include <fmt/format.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "fringe/error.hpp"
+#include "harness/common_parameters.hpp"
+#include "harness/counters/meter.hpp"
+#include "harness/counters/tools.hpp"
+#include "harness/worker_process.hpp"
+#include "support/files.hpp"
+#include "support/gpu.hpp"
+#include "support/statistics.hpp"
+#include "support/text.hpp"
+
+namespace fringe {
+namespace {
+
+constexpr const char* program = "likwid-perfctr";
+constexpr const char* region = "pass";
+constexpr double wanted_s = 0.1;
+
+struct Metric {
+  std::string group;
+  std::string name;  // A rate if it ends in "/s]".
+  double scale;
+};
+
+struct Quantity {
+  const char* name;
+  const char* unit;
+  std::vector<Metric> parts;
+};
+
+struct Probe {
+  std::set<std::string> groups;
+  std::optional<std::string> failure;
+};
+
+std::vector<Quantity> quantities(const std::string& precision, const Probe& probe) {
+  const std::string width = precision == "f64" ? "DP" : "SP";
+  // Zen 3 has too few counters for all its memory channels at once.
+  std::vector<Metric> memory{{"MEM", "Memory data volume [GBytes]", 1e9}};
+  if (!probe.groups.contains("MEM") && probe.groups.contains("MEM1")) {
+    memory = {{"MEM1", "Memory data volume (channels 0-3) [GBytes]", 1e9},
+              {"MEM2", "Memory data volume (channels 4-7) [GBytes]", 1e9}};
+  }
+  std::vector<Quantity> all{{"l2_traffic_bytes", "B", {{"L2", "L2 data volume [GBytes]", 1e9}}},
+                            {"llc_traffic_bytes", "B", {{"L3", "L3 data volume [GBytes]", 1e9}}},
+                            {"memory_traffic_bytes", "B", memory}};
+  if (precision != "i8")
+    all.push_back({"counted_flops", "flop", {{"FLOPS_" + width, width + " [MFLOP/s]", 1e6}}});
+  return all;
+}
+
+Probe probe_likwid() {
+  if (!find_program(program)) return {{}, "likwid: likwid-perfctr is not on the PATH; install it"};
+  Probe probe;
+  try {
+    const std::string text = output_of({program, "-a"});
+    // The groups follow a rule of dashes, each with its description.
+    bool is_listing = false;
+    for (const std::string& line : split(text, '\n')) {
+      if (is_listing && !line.empty())
+        probe.groups.insert(line.substr(0, line.find_first_of(" \t")));
+      is_listing |= line.starts_with("---");
+    }
+    if (probe.groups.empty())
+      throw InputError("it has no groups for this processor; a later version may have them");
+    const std::string group = probe.groups.contains("L2") ? "L2" : *probe.groups.begin();
+    output_of({program, "-c", std::to_string(sched_getcpu()), "-g", group, "/bin/true"});
+  } catch (const InputError& error) {
+    probe.failure = fmt::format("likwid: {}", error.what());
+  }
+  return probe;
+}
+
+const Probe& probed() {
+  static const Probe probe = probe_likwid();
+  return probe;
+}
+
+// From the library beside the program if there is one, because their versions must agree.
+template <class Function>
+Function* marker(const char* name) {
+  static void* const library = [] {
+    const fs::path beside =
+        find_program(program).value_or("").parent_path() / "../lib/liblikwid.so";
+    return dlopen(fs::exists(beside) ? beside.c_str() : "liblikwid.so.5", RTLD_NOW | RTLD_GLOBAL);
+  }();
+  void* symbol = library != nullptr ? dlsym(library, name) : nullptr;
+  if (symbol == nullptr) throw InputError(fmt::format("cannot load its markers: {}", dlerror()));
+  return reinterpret_cast<Function*>(symbol);
+}
+
+void on_every_thread(int (*call)(const char*)) {
+  int failure = 0;
+#pragma omp parallel reduction(min : failure)
+  failure = call(region);
+  if (failure < 0) throw InputError(fmt::format("its markers failed with status {}", failure));
+}
+
+Json serve(Trial& trial, const Json& request) {
+  trial.prepare();
+  trial.reset();
+  trial.run();
+  const auto start = marker<int(const char*)>("likwid_markerStartRegion");
+  const auto stop = marker<int(const char*)>("likwid_markerStopRegion");
+  marker<void()>("likwid_markerInit")();
+  on_every_thread(marker<int(const char*)>("likwid_markerRegisterRegion"));
+  for (int passes = request.at("passes"); passes > 0; --passes) {
+    trial.reset();
+    on_every_thread(start);
+    trial.run();
+    on_every_thread(stop);
+  }
+  marker<void()>("likwid_markerClose")();
+  return {{"error", trial.check().error}};
+}
+
+// A row of the region's tables, with a number for each hardware thread.
+std::vector<double> row_of(const std::string& output, const std::string& name) {
+  bool is_in_region = false;
+  for (const std::string& line : split(output, '\n')) {
+    std::vector<std::string> cells = split(line, ',');
+    if (line.starts_with("TABLE,")) is_in_region = cells[1] == fmt::format("Region {}", region);
+    if (!is_in_region || cells.empty() || cells[0] != name) continue;
+    while (cells.back().empty()) cells.pop_back();
+    std::vector<double> row;
+    for (const std::string& cell : std::span(cells).subspan(1)) {
+      const std::optional<double> number = parse_number(cell);
+      if (!number || *number < 0) throw InputError(fmt::format("it gave '{}' for {}", cell, name));
+      row.push_back(*number);
+    }
+    return row;
+  }
+  throw InputError(fmt::format("its output has no '{}'", name));
+}
+
+double total_in(const std::string& output, const Metric& metric, std::size_t threads, int passes) {
+  const std::vector<double> values = row_of(output, metric.name);
+  const std::vector<double> seconds = row_of(output, "RDTSC Runtime [s]");
+  if (values.size() != threads || seconds.size() != threads ||
+      row_of(output, "call count") != std::vector<double>(threads, passes))
+    throw InputError("it did not count every pass on every thread");
+  double total = 0;
+  for (std::size_t n = 0; n < threads; ++n)
+    total += values[n] * (metric.name.ends_with("/s]") ? seconds[n] : 1);
+  if (total == 0) throw InputError(fmt::format("'{}' did not advance", metric.name));
+  return total * metric.scale;
+}
+
+double measure(const TimedPoint& point, const Record& record, const Metric& metric) {
+  if (gpu::is_gpu_variant(record.variant)) throw InputError("it does not see the GPU");
+  if (ranks_of(record.params) > 1) throw InputError("it counts one process; set ranks=1");
+  if (std::set(record.cpus.begin(), record.cpus.end()).size() != record.cpus.size())
+    throw InputError("it counts by hardware thread, and the threads share those");
+  if (!probed().groups.contains(metric.group))
+    throw InputError(fmt::format("it has no group {} for this processor", metric.group));
+  const auto passes = static_cast<int>(std::clamp<double>(
+      wanted_s / median(record.seconds), 1, 5 * record.passes_per_repetition.value_or(1)));
+  Json request = point.request;
+  request["source"] = "likwid";
+  request["passes"] = passes;
+  // The shell names the output, because likwid would expand a '%' in the name. The worker pins its
+  // own threads, hence -c instead of -C.
+  const fs::path path = point.scratch / metric.group;
+  const Reply reply = ask_worker(
+      request, point.limits,
+      {.wrapper = {"/bin/sh", "-c", R"(exec "$@" >"$0")", path, program, "-m", "-O", "-c",
+                   fmt::format("{}", fmt::join(record.cpus, ",")), "-g", metric.group}});
+  if (!reply.failure.empty()) throw InputError("its worker: " + reply.failure);
+  if (const double error = reply.result.at("error"); !(error <= record.tolerance))
+    throw InputError(fmt::format("the counted pass was wrong, with error {:.2g}", error));
+  return total_in(read_file(path, 1 << 26), metric, record.cpus.size(), passes) / passes;
+}
+
+void supervise(const TimedPoint& point, Record& record) {
+  for (const Quantity& quantity : quantities(record.params.text("precision"), probed())) {
+    Counter counter{quantity.name, std::nullopt, quantity.unit, Origin::measured,
+                    probed().failure.value_or("")};
+    try {
+      if (counter.reason.empty()) {
+        double total = 0;
+        for (const Metric& part : quantity.parts) total += measure(point, record, part);
+        counter.value = total;
+      }
+    } catch (const InputError& error) {
+      counter.reason = fmt::format("likwid: {}", error.what());
+    }
+    offer(counter, record);
+  }
+}
+
+const bool has_likwid = add_counter_source([] {
+  return CounterSource{.name = "likwid",
+                       .summary = "Flops, and traffic of each cache level and of memory",
+                       .why_unavailable = [] { return probed().failure; },
+                       .supervise = supervise,
+                       .serve = serve};
+});
+
+}  // namespace
+}  // namespace fringe

@@ -1,0 +1,27 @@
+// What the sources that rely on other programs have in common.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace fringe {
+
+// The program of that name on the PATH.
+std::optional<std::filesystem::path> find_program(const std::string& name);
+
+// Runs a program from the PATH in the C locale, and returns its standard output. Throws InputError,
+// with what it said on standard error, if it is missing or fails.
+std::string output_of(std::vector<std::string> words, const std::string& input = {});
+
+// "file:line" with no more than two folders before the file's name.
+std::string short_place(const std::string& place);
+// At most 200 characters of a function's name, which templates can make endless.
+std::string short_name(const std::string& function);
+
+// Why a table of the hottest lines is empty.
+inline constexpr const char* no_line_numbers =
+    "most of the code that ran has no line numbers; compile it with -gdwarf-4 -g1";
+
+}  // namespace fringe

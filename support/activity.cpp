@@ -1,0 +1,56 @@
+#include "support/activity.hpp"
+
+#include <unistd.h>
+
+#include <ctime>
+#include <mutex>
+#include <utility>
+
+namespace fringe {
+namespace {
+
+std::mutex logs_mutex;
+std::map<pid_t, std::vector<Mark>> logs;
+
+std::vector<Mark>& own_log() {
+  thread_local std::vector<Mark>* const log = [] {
+    const std::lock_guard lock(logs_mutex);
+    return &logs[gettid()];
+  }();
+  return *log;
+}
+
+thread_local bool is_inside = false;
+
+}  // namespace
+
+std::atomic<bool> Doing::is_keeping_ = false;
+
+std::int64_t clock_ns(clockid_t clock) {
+  timespec time{};
+  clock_gettime(clock, &time);
+  return std::int64_t{time.tv_sec} * 1'000'000'000 + time.tv_nsec;
+}
+
+void Doing::begin(Activity activity) {
+  if (is_inside) return;
+  own_log().push_back({activity, clock_ns(CLOCK_MONOTONIC), 0, clock_ns(CLOCK_THREAD_CPUTIME_ID)});
+  is_open_ = is_inside = true;
+}
+
+void Doing::end() {
+  Mark& mark = own_log().back();
+  mark.cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - mark.cpu_ns;
+  mark.end_ns = clock_ns(CLOCK_MONOTONIC);
+  is_inside = false;
+}
+
+std::map<pid_t, std::vector<Mark>> Doing::take_marks() {
+  is_keeping_ = false;
+  const std::lock_guard lock(logs_mutex);
+  std::map<pid_t, std::vector<Mark>> taken;
+  for (auto& [thread, log] : logs) taken[thread] = std::exchange(log, {});
+  return taken;
+}
+
+}  // namespace fringe
