@@ -311,13 +311,13 @@ FRINGE_REGISTER(registry) {
   const Parameter skew =
       Parameter::integer("skew", 10, 1, 1000, "The first thread has so many times the rounds");
   registry.add(std::make_unique<CalibrationKernel>());
-  registry.add(calibration<Arithmetic>("fma", "Multiply-adds in registers", {rounds(4'000'000)}));
+  registry.add(calibration<Arithmetic>("fma", "Multiply-adds in registers", {rounds(500'000)}));
   registry.add(calibration<CacheReads>("l2", "Each thread sums an array that fits in L2, not in L1",
-                                       {kib, rounds(8000)}));
+                                       {kib, rounds(2000)}));
   registry.add(
       calibration<MemoryUpdates>("memory", "Adds 1 to arrays that fit in no cache", {kib}));
   registry.add(calibration<SharedCounter>("atomics", "All threads add to one counter atomically",
-                                          {rounds(2'000'000)}));
+                                          {rounds(500'000)}));
   registry.add(calibration<Arithmetic>("imbalanced", "As fma, with most of the work on one thread",
-                                       {rounds(400'000), skew}));
+                                       {rounds(100'000), skew}));
 }
