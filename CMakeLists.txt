@@ -69,6 +69,8 @@ endif()
 # Plug-ins call the functions of include/fringe in the program that loads them.
 set_target_properties(fringebench PROPERTIES ENABLE_EXPORTS ON)
 
+include(cmake/Library.cmake)
+
 # `report` finds the Python package relative to the program.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/fringebench)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/analysis ${PROJECT_BINARY_DIR}/share/fringebench/analysis SYMBOLIC)

@@ -1,24 +1,36 @@
-#include "dataflow/plan.hpp"
-
 #include <fmt/format.h>
 
 #include <cmath>
 
 #include "cli/command.hpp"
+#include "cli/plan_output.hpp"
+#include "cli/planned.hpp"
+#include "dataflow/draw.hpp"
+#include "dataflow/emit.hpp"
 #include "dataflow/expression.hpp"
-#include "harness/json.hpp"
+#include "dataflow/measured.hpp"
 #include "harness/progress.hpp"
+#include "harness/record_file.hpp"
+#include "support/statistics.hpp"
 #include "support/text.hpp"
 
 namespace fringe::cli {
 namespace {
 
-using dataflow::Cluster;
 using dataflow::Count;
-using dataflow::Pattern;
+using dataflow::Pipeline;
 using dataflow::Plan;
-using dataflow::Schedule;
-using dataflow::Task;
+
+struct Arguments {
+  dataflow::Request request;
+  PlannedFiles files;
+  std::vector<std::string> assignments, costs;
+  std::string emit, draw;
+  std::optional<int> repetitions;
+  bool as_json = false, runs = false, is_unclustered = false;
+
+  bool needs_program() const { return runs || !emit.empty(); }
+};
 
 dataflow::Values overrides_of(const std::vector<std::string>& assignments) {
   dataflow::Values values;
@@ -33,161 +45,174 @@ dataflow::Values overrides_of(const std::vector<std::string>& assignments) {
   return values;
 }
 
-const char* pattern_name(Pattern pattern) {
-  if (pattern == Pattern::urc) return "URC";
-  if (pattern == Pattern::srv) return "SRV";
-  return pattern == Pattern::undone ? "undone" : "none";
+void check(const Arguments& a) {
+  if (!a.runs && (a.repetitions || !a.files.out.empty()))
+    throw InputError("--out and --repetitions belong to --run; add it");
+  if (const int count = a.repetitions.value_or(1); count < 1 || count > 10'000)
+    throw InputError(fmt::format("--repetitions {}: give 1 to 10000", count));
 }
 
-std::vector<std::string> member_names(const Plan& plan, const Cluster& cluster) {
-  std::vector<std::string> names;
-  names.reserve(cluster.members.size());
-  for (const std::size_t member : cluster.members) names.push_back(plan.flat.actors[member].name);
-  return names;
+Plan checked_graph(const Arguments& a, const PlannedJob& job) {
+  dataflow::Request request = a.request;
+  request.overrides = overrides_of(a.assignments);
+  for (const auto& [name, value] : job.parameters()) {
+    if (request.overrides.emplace(name, value).first->second == value) continue;
+    throw InputError(fmt::format("--set {}: the input makes it {}; leave it out", name, value));
+  }
+  return start_plan(request);
 }
 
-std::string element_name(const Plan& plan, std::size_t element) {
-  const std::size_t cores = plan.machine.cores;
-  return element < cores ? fmt::format("cpu{}", element) : fmt::format("gpu{}", element - cores);
+// Nothing for a graph without kernels.
+std::unique_ptr<Pipeline> pipeline_of(const Arguments& a, const Plan& plan, const PlannedJob& job) {
+  if (plan.pipeline.empty()) {
+    if (!a.needs_program() && a.costs.empty() && a.files.recordings.empty()) return nullptr;
+    throw InputError(a.request.graph +
+                     ": its actors have no kernels, which --costs, --run, --emit and --vdif need; "
+                     "give its times with --machine, or take a graph from dataflow/graphs");
+  }
+  try {
+    return make_pipeline(plan.pipeline, plan.parameters, job.voltages());
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: {}", a.request.graph, error.what()));
+  }
 }
 
-Json schedule_json(const Plan& plan, const Schedule& schedule) {
-  Json json;
-  json["origin"] = "modelled";
-  json["unit"] = plan.machine.path.empty() ? "graph" : "ns";
-  json["predicted_time"] = schedule.makespan;
-  json["critical_path"] = schedule.critical_path;
-  json["dependencies"] = schedule.dependencies;
-  for (std::size_t element = 0; element < schedule.elements.size(); ++element) {
-    Json& tasks = json["mapping"][element_name(plan, element)] = Json::array();
-    for (const Task& task : schedule.elements[element]) {
-      Json& entry = tasks.emplace_back();
-      entry["cluster"] = task.cluster;
-      entry["firing"] = task.firing;
-      entry["start"] = task.start;
-      entry["finish"] = task.finish;
+// Of a result folder, or of those in it.
+std::set<fs::path> record_files(const fs::path& folder) {
+  constexpr const char* name = "records.jsonl";
+  if (fs::exists(folder / name)) return {folder / name};
+  std::set<fs::path> files;
+  std::error_code ignored;
+  for (const fs::directory_entry& inner : fs::directory_iterator(folder, ignored)) {
+    if (fs::exists(inner.path() / name, ignored)) files.insert(inner.path() / name);
+  }
+  if (!files.empty()) return files;
+  throw InputError(fmt::format("{}: holds no {}; give a result folder, or a folder of them",
+                               folder.string(), name));
+}
+
+void add_measurements(const fs::path& file, std::vector<dataflow::Measurement>& all) {
+  for (const Record& record : RecordFile(file).read()) {
+    const std::uint64_t items = record.items.value_or(0);
+    if (record.status != "ok" || record.seconds.empty() || items == 0) continue;
+    dataflow::Measurement& found = all.emplace_back(dataflow::Measurement{
+        .place = fmt::format("{} (point {})", file.parent_path().string(), record.point),
+        .kernel = record.kernel,
+        .variant = record.variant,
+        .threads = record.threads_used,
+        .items = static_cast<double>(items),
+        .seconds = median(record.seconds)});
+    for (const auto& [name, value] : record.params.values())
+      found.settings.insert(name + '=' + to_text(value));
+    for (const auto& [name, counter] : record.counters) {
+      if (counter.value) found.counters[name] = *counter.value;
     }
   }
-  return json;
 }
 
-void print_plan_json(const Plan& plan) {
-  Json json;
-  json["parameters"] = plan.parameters;
-  json["actors"] = plan.census.leaf_firings.size();
-  json["fifos"] = plan.census.fifos;
-  // No other graph gets a plan.
-  json["consistent"] = json["deadlock_free"] = true;
-  json["repetition_vector"] = plan.census.repetitions;
-  json["leaf_firings"] = plan.census.leaf_firings;
-  json["total_firings"] = plan.census.total_firings;
-  json["compute_firings"] = plan.census.compute_firings;
-  json["cores"] = plan.machine.cores;
-  json["gpus"] = plan.machine.gpus;
-  json["clustered_firings"] = plan.clustered_firings;
-  json["sequential_schedule"] = plan.sequential ? Json(*plan.sequential) : Json();
-  json["schedule"] = plan.schedule ? schedule_json(plan, *plan.schedule) : Json();
-  json["schedule_reason"] = plan.schedule ? Json() : Json(plan.why_no_schedule);
-  Json& clusters = json["clusters"] = Json::array();
-  for (const Cluster& cluster : plan.clusters) {
-    Json& entry = clusters.emplace_back();
-    entry["actors"] = member_names(plan, cluster);
-    entry["pattern"] = pattern_name(cluster.pattern);
-    entry["target"] = cluster.on_gpu ? "gpu" : "cpu";
-    entry["firings"] = cluster.firings;
-    entry["loops"] = cluster.loops;
+// Measures those of `actors` that the machine does not name.
+void add_profile(const Arguments& a, const PlannedJob& job, const std::vector<std::string>& actors,
+                 Plan& plan) {
+  dataflow::Machine& machine = plan.machine;
+  const dataflow::Values times =
+      profile(plan, job.start_at_most(machine.cores), *pipeline_of(a, plan, job), job.chooser());
+  for (const std::string& actor : actors) {
+    if (machine.cpu_ns.emplace(actor, times.at(actor)).second)
+      machine.sources.push_back({actor, false, times.at(actor), "measured here"});
   }
-  fmt::print("{}\n", json_text(json, 2));
 }
 
-std::string time_text(const Plan& plan, Count time) {
-  return plan.machine.path.empty() ? fmt::format("{} units", time) : with_prefix(time * 1e-9, "s");
+void add_costs(const Arguments& a, const Registry& registry, const PlannedJob& job,
+               const Pipeline& pipeline, Plan& plan) {
+  if (a.costs.empty()) {
+    if (!a.needs_program() || !plan.machine.path.empty() || plan.machine.gpus > 0) return;
+    std::vector<std::string> actors;
+    actors.reserve(plan.flat.actors.size());
+    for (const dataflow::Actor& actor : plan.flat.actors) actors.push_back(actor.name);
+    add_profile(a, job, actors, plan);
+    plan.machine.path = a.request.graph;
+    return;
+  }
+  std::vector<dataflow::Measurement> all;
+  for (const std::string& folder : a.costs) {
+    for (const fs::path& file : record_files(folder)) add_measurements(file, all);
+  }
+  // The records are of samples in memory, and say nothing of this file.
+  if (a.runs && !a.files.recordings.empty()) add_profile(a, job, {"read", "unpack"}, plan);
+  plan.warnings =
+      add_measured_costs(pipeline.cost_rules(), all, registry, join(a.costs), plan.machine);
 }
 
-// A column is '#' if the element works for at least half of it, and '-' if for less.
-std::string gantt_bar(const std::vector<Task>& tasks, Count makespan) {
-  constexpr std::size_t columns = 40;
-  const double width = static_cast<double>(makespan) / columns;
-  std::string bar;
-  for (std::size_t column = 0; column < columns; ++column) {
-    double busy = 0;
-    for (const Task& task : tasks) {
-      busy += std::max(0.0, std::min<double>(task.finish, (column + 1) * width) -
-                                std::max<double>(task.start, column * width));
-    }
-    bar += busy == 0 ? '.' : (busy < width / 2 ? '-' : '#');
-  }
-  return bar;
+void draw(const Plan& plan, const fs::path& folder) {
+  make_folder(folder);
+  write_file(folder / "graph.svg", draw_graph(plan));
+  if (plan.schedule) return write_file(folder / "gantt.svg", draw_gantt(plan));
+  warn("gantt.svg is not written: " + plan.why_no_schedule);
 }
 
-void print_mapping(const Plan& plan, const Schedule& schedule) {
-  constexpr std::size_t shown = 12;
-  std::vector<std::vector<std::string>> rows{{"element", "busy", "time line", "cluster.firing"}};
-  for (const std::vector<Task>& tasks : schedule.elements) {
-    Count busy = 0;
-    std::vector<std::string> names;
-    for (const Task& task : tasks) {
-      busy += task.finish - task.start;
-      if (names.size() < shown) names.push_back(fmt::format("{}.{}", task.cluster, task.firing));
-    }
-    if (tasks.size() > shown) names.push_back(fmt::format("and {} more", tasks.size() - shown));
-    rows.push_back({element_name(plan, rows.size() - 1), time_text(plan, busy),
-                    gantt_bar(tasks, schedule.makespan), join(names, " ")});
-  }
-  fmt::print("\n{}\nPredicted time of an iteration (modelled): {}; critical path: {}\n",
-             format_table(rows, "lrll"), time_text(plan, schedule.makespan),
-             time_text(plan, schedule.critical_path));
+void run(const Arguments& a, const Plan& plan, Pipeline& pipeline, PlannedJob& job,
+         PlanReport& report) {
+  report.why_not_comparable = job.start(program_of(plan, pipeline));
+  report.ran_on_device = job.has_device();
+  const dataflow::Outcome& outcome = report.outcome.emplace(
+      run_plan(plan, pipeline, job.chooser(), job.has_device(), a.repetitions.value_or(5)));
+  if (outcome.iterations < 0.95 * std::ceil(outcome.iterations))
+    report.why_not_comparable = "the input leaves much of the last iteration empty";
+  if (!outcome.is_right()) report.why_not_comparable = "a result is wrong";
+  if (outcome.is_right()) job.finish(pipeline);
 }
 
-void print_plan_text(const Plan& plan) {
-  fmt::print("{}: {} actors and {} FIFOs, consistent and free of deadlock\n", plan.flat.place,
-             plan.census.leaf_firings.size(), plan.census.fifos);
-  fmt::print("Firings: {} in an iteration, {} when clustered (cores={} gpus={})\n\n",
-             plan.census.total_firings, plan.clustered_firings, plan.machine.cores,
-             plan.machine.gpus);
-  std::vector<std::vector<std::string>> rows{
-      {"cluster", "pattern", "target", "repetitions", "firings", "loops", "a firing", "actors"}};
-  for (std::size_t index = 0; index < plan.clusters.size(); ++index) {
-    const Cluster& cluster = plan.clusters[index];
-    rows.push_back({std::to_string(index), pattern_name(cluster.pattern),
-                    cluster.on_gpu ? "gpu" : "cpu", std::to_string(cluster.firings * cluster.loops),
-                    std::to_string(cluster.firings), std::to_string(cluster.loops),
-                    plan.schedule ? time_text(plan, plan.schedule->firing_times[index]) : "-",
-                    join(member_names(plan, cluster), " ")});
+int plan(const Arguments& a, const Context& context) {
+  check(a);
+  PlannedJob job(a.files, context.registry);
+  Stopwatch watch;
+  Plan plan = checked_graph(a, job);
+  PlanReport report{watch.seconds()};
+  const std::unique_ptr<Pipeline> pipeline = pipeline_of(a, plan, job);
+  if (pipeline) {
+    attach(*pipeline, plan.flat);
+    add_costs(a, context.registry, job, *pipeline, plan);
   }
-  fmt::print("{}\nSequential schedule: {}\n", format_table(rows, "rllrrrrl"),
-             plan.sequential.value_or("none in nested loops, because the graph has a cycle"));
-  if (plan.schedule) {
-    print_mapping(plan, *plan.schedule);
-  } else {
-    fmt::print("No mapping: {}\n", plan.why_no_schedule);
+  report.planning_s += seconds_of([&] { map_plan(plan, !a.is_unclustered); });
+  for (const std::string& warning : plan.warnings) warn(warning);
+
+  if (!a.emit.empty()) {
+    const fs::path prefix = fs::read_symlink("/proc/self/exe").parent_path().parent_path();
+    emit(plan, program_of(plan, *pipeline), prefix, a.emit);
   }
+  if (!a.draw.empty()) draw(plan, a.draw);
+  if (a.runs) run(a, plan, *pipeline, job, report);
+  (a.as_json ? print_plan_json : print_plan_text)(plan, report);
+  return !report.outcome || report.outcome->is_right() ? 0 : 1;
 }
 
 Action plan_command(Options& options) {
-  struct Given {
-    dataflow::Request request;
-    std::vector<std::string> assignments;
-    bool as_json = false;
-  };
-  const auto a = std::make_shared<Given>();
+  const auto a = std::make_shared<Arguments>();
   options.add("graph", "GRAPH", a->request.graph, "A PREESM .pi or SDF3 XML file", Need::required);
   options.add("--set", "NAME=V", a->assignments, "Replace a top-level parameter");
   options.add("--machine", "FILE", a->request.machine, "Cores, GPUs, links and times, in TOML");
   options.add("--cores", "N", a->request.cores, "Cores to plan for (default: the machine's, or 1)");
   options.add("--gpus", "N", a->request.gpus, "GPUs to plan for (default: the machine's, or 0)");
+  options.add("--costs", "DIR", a->costs, "Take times from a result folder; may be repeated");
+  options.flag("--no-clusters", a->is_unclustered, "Make a task of every firing, for comparison");
   options.flag("--json", a->as_json, "Print JSON");
-  return [a](const Context&) {
-    a->request.overrides = overrides_of(a->assignments);
-    const Plan plan = make_plan(a->request);
-    for (const std::string& warning : plan.warnings) warn(warning);
-    (a->as_json ? print_plan_json : print_plan_text)(plan);
-    return 0;
-  };
+  options.add("--draw", "DIR", a->draw, "Write graph.svg and gantt.svg");
+  options.add("--emit", "DIR", a->emit, "Write the plan as a program, with its CMake file");
+  options.flag("--run", a->runs,
+               "Run the plan, check it, and compare its time with the prediction");
+  options.add("--repetitions", "N", a->repetitions, "Timed passes of --run (default: 5)");
+  options.add("--out", "OUT.h5", a->files.out, "Write the result of --run");
+  options.add("--vdif", "FILE", a->files.recordings,
+              "A recording for the correlator, in place of noise; may be repeated");
+  options.add("--rate", "HZ", a->files.rate_hz,
+              "The recording's samples in a second of one channel");
+  options.add("--delays", "FILE", a->files.delays, "d0, d1 and d2 of each stream");
+  options.add("--lo", "HZ", a->files.lo_hz, "The frequency of the local oscillator, with --delays");
+  return [a](const Context& context) { return plan(*a, context); };
 }
 
 const bool has_plan = add_command(
-    {"plan", "Check, cluster and map a dataflow graph, and predict its time", plan_command});
+    {"plan", "Cluster, map, run and emit a dataflow graph, and predict its time", plan_command});
 
 }  // namespace
 }  // namespace fringe::cli

@@ -198,6 +198,17 @@ std::vector<Cluster> scape(const Graph& flat, Count cores, Count gpus,
   return careful.clusters();
 }
 
+std::vector<Cluster> unclustered(const Graph& flat, Count gpus, const TargetChoice& prefers_gpus) {
+  std::vector<Cluster> clusters;
+  for (std::size_t actor = 0; actor < flat.actors.size(); ++actor) {
+    const auto alone = [&](bool on_gpu) {
+      return Cluster{{actor}, Pattern::none, flat.actors[actor].repetitions, 1, on_gpu};
+    };
+    clusters.push_back(alone(gpus > 0 && prefers_gpus(alone(false), alone(true))));
+  }
+  return clusters;
+}
+
 Graph clustered_graph(const Graph& flat, const std::vector<Cluster>& clusters) {
   Graph graph{flat.place};
   std::vector<std::size_t> cluster_of(flat.actors.size());

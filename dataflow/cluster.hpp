@@ -31,6 +31,8 @@ using TargetChoice = std::function<bool(const Cluster& on_cores, const Cluster& 
 // Every actor is in exactly one cluster, and together they do not deadlock.
 std::vector<Cluster> scape(const Graph& flat, Count cores, Count gpus,
                            const TargetChoice& prefers_gpus);
+// Every actor as it is, for comparison.
+std::vector<Cluster> unclustered(const Graph& flat, Count gpus, const TargetChoice& prefers_gpus);
 // An actor for each cluster. A member's self-loop remains, and orders the cluster's firings.
 Graph clustered_graph(const Graph& flat, const std::vector<Cluster>& clusters);
 // The whole graph as nested loops, such as "7(3(a b) 2c) 4d". Nothing if it has a cycle other than

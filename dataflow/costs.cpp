@@ -53,7 +53,9 @@ std::vector<std::string> apply_costs(const Machine& machine, Graph& flat) {
     if (!actor.gpu_time) actor.gpu_time = value_at(machine.gpu_ns, "*");
   }
   Values unused = machine.token_bytes;
+  unused.erase("*");
   for (Fifo& fifo : flat.fifos) {
+    if (!fifo.token_bytes) fifo.token_bytes = value_at(machine.token_bytes, "*");
     for (const std::string* key : {&fifo.type, &fifo.name}) {
       if (const auto bytes = value_at(machine.token_bytes, *key)) fifo.token_bytes = bytes;
       unused.erase(*key);

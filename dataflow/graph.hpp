@@ -55,6 +55,7 @@ struct Fifo {
 struct Graph {
   std::string place;  // The file, and the instance if it is a subgraph. Starts each message.
   Values parameters;
+  std::string pipeline;  // Whose kernels the actors are, if the file says so.
   std::vector<Actor> actors;
   std::vector<Fifo> fifos;
   std::vector<Graph> subgraphs;

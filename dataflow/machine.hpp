@@ -13,14 +13,23 @@ struct Link {
   double bytes_per_second = 0;
 };
 
+// Where a measured time came from.
+struct CostSource {
+  std::string actor;
+  bool on_gpu = false;
+  Count time_ns = 0;
+  std::string place;
+};
+
 struct Machine {
-  std::string path;  // Empty if no file describes it.
+  std::string path;  // Its file, or else where its times came from. Empty if it has none.
   int cores = 1;
   int gpus = 0;
   Values cpu_ns, gpu_ns;                // Of one firing, by actor. "*" stands for the others.
-  Values token_bytes;                   // By FIFO or by type.
+  Values token_bytes;                   // By FIFO, by type or "*".
   std::optional<double> graph_unit_ns;  // Without it the times in the graph's file are not used.
   std::optional<Link> host_link, gpu_link;
+  std::vector<CostSource> sources;
 };
 
 // Reads TOML. `actors` has the names that the file may use.

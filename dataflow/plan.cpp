@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "support/text.hpp"
+
 namespace fringe::dataflow {
 namespace {
 
@@ -16,22 +18,42 @@ Machine machine_of(const Request& request, const Census& census) {
     throw InputError(fmt::format("--cores {}: give 1 to {}", machine.cores, most_cores));
   if (machine.gpus < 0 || machine.gpus > most_gpus)
     throw InputError(fmt::format("--gpus {}: give 0 to {}", machine.gpus, most_gpus));
-  if (machine.gpus > 0 && machine.gpu_ns.empty()) {
-    throw InputError(fmt::format("{}: no actor has a time on a GPU; {}, or use --gpus 0",
-                                 machine.path.empty() ? request.graph : machine.path,
-                                 machine.path.empty() ? "give --machine FILE" : "add [gpu_ns]"));
-  }
   return machine;
 }
 
 }  // namespace
 
-Plan make_plan(const Request& request) {
+std::vector<std::string> Plan::names_in(const Cluster& cluster) const {
+  std::vector<std::string> names;
+  names.reserve(cluster.members.size());
+  for (const std::size_t member : cluster.members) names.push_back(flat.actors[member].name);
+  return names;
+}
+
+std::string Plan::element_name(std::size_t element) const {
+  const std::size_t cores = machine.cores;
+  return element < cores ? fmt::format("cpu{}", element) : fmt::format("gpu{}", element - cores);
+}
+
+std::string Plan::time_text(Count time) const {
+  return machine.path.empty() ? fmt::format("{} units", time) : with_prefix(time * 1e-9, "s");
+}
+
+Plan start_plan(const Request& request) {
   Graph graph = read_graph(request.graph, request.overrides);
   solve(graph);
-  Plan plan{graph.parameters, census_of(graph), flatten(graph)};
+  Plan plan{graph.parameters, graph.pipeline, census_of(graph), flatten(graph)};
   plan.machine = machine_of(request, plan.census);
+  return plan;
+}
+
+void map_plan(Plan& plan, bool clusters) {
   const Machine& machine = plan.machine;
+  if (machine.gpus > 0 && machine.gpu_ns.empty()) {
+    throw InputError(fmt::format("{}: no actor has a time on a GPU; {}, or use --gpus 0",
+                                 machine.path.empty() ? plan.flat.place : machine.path,
+                                 machine.path.empty() ? "give --machine FILE" : "add [gpu_ns]"));
+  }
   if (!machine.path.empty()) {
     for (const std::string& key : apply_costs(machine, plan.flat)) {
       plan.warnings.push_back(
@@ -44,21 +66,22 @@ Plan make_plan(const Request& request) {
         "{}: there is no time for {}; add to [cpu_ns], or set graph_unit_ns if the graph has times",
         machine.path, *missing));
   }
-  plan.clusters = scape(plan.flat, machine.cores, machine.gpus,
-                        [&](const Cluster& on_cores, const Cluster& on_gpus) {
-                          return is_faster_on_gpus(machine, plan.flat, on_cores, on_gpus);
-                        });
+  const auto prefers_gpus = [&](const Cluster& on_cores, const Cluster& on_gpus) {
+    return is_faster_on_gpus(machine, plan.flat, on_cores, on_gpus);
+  };
+  plan.clusters = clusters ? scape(plan.flat, machine.cores, machine.gpus, prefers_gpus)
+                           : unclustered(plan.flat, machine.gpus, prefers_gpus);
   for (const Cluster& cluster : plan.clusters) {
     const auto is_leaf = [&](std::size_t actor) { return plan.flat.actors[actor].is_leaf(); };
     if (std::ranges::any_of(cluster.members, is_leaf)) plan.clustered_firings += cluster.firings;
   }
   if (missing) {
-    plan.why_no_schedule = fmt::format("there is no time for {}; give --machine FILE", *missing);
+    plan.why_no_schedule = fmt::format("there is no time for {}; give {}--machine FILE", *missing,
+                                       plan.pipeline.empty() ? "" : "--costs DIR, --run or ");
   } else {
     plan.schedule = make_schedule(machine, plan.flat, plan.clusters);
   }
   plan.sequential = apgan(plan.flat);
-  return plan;
 }
 
 }  // namespace fringe::dataflow

@@ -21,6 +21,7 @@ struct Node {
   std::vector<std::size_t> successors;
   Count rank = 0;  // The longest path from this task's start to the end.
   std::size_t element = 0;
+  Place place{};
 };
 
 void require_small_expansion(const Graph& clustered) {
@@ -144,7 +145,11 @@ Schedule make_schedule(const Machine& machine, const Graph& flat,
       node.element = element;
     }
     free_at[node.element] = node.task.finish = node.task.start + node.time;
-    schedule.elements[node.element].push_back(node.task);
+    std::vector<Task>& list = schedule.elements[node.element];
+    node.place = {static_cast<int>(node.element), static_cast<int>(list.size())};
+    schedule.order.push_back(node.place);
+    Task& task = list.emplace_back(node.task);
+    for (const Dependency& input : node.inputs) task.inputs.push_back(nodes[input.task].place);
     schedule.dependencies += static_cast<Count>(node.inputs.size());
     schedule.critical_path = std::max(schedule.critical_path, node.rank);
     schedule.makespan = std::max(schedule.makespan, node.task.finish);

@@ -1,6 +1,6 @@
 # The dataflow planner. Only its readers need pugixml; without it `plan` says what to install.
 find_package(pugixml CONFIG QUIET)
-fringe_part(dataflow fringe_support tomlplusplus::tomlplusplus)
+fringe_part(dataflow fringe_kernels tomlplusplus::tomlplusplus)
 if(pugixml_FOUND)
   message(STATUS "Found pugixml ${pugixml_VERSION}")
   target_link_libraries(fringe_dataflow PRIVATE pugixml::pugixml)

@@ -45,6 +45,7 @@ class LevelReader {
     graph_.place = document_.path();
     if (!instance_.empty()) graph_.place += fmt::format(" (as '{}')", instance_);
     const xml_node body = document_.only_child(document_.root(), "graph");
+    graph_.pipeline = data_of(body, "fringebench");
     for (const xml_node element : body.children()) {
       if (++project_.elements > most_elements) {
         document_.fail(element, fmt::format("the graph passes the limit of {} nodes and edges",
