@@ -55,6 +55,10 @@ def _parse_json(text: str, place: str) -> Any:
         raise InputError(f"{place}: not valid JSON: {error}") from error
 
 
+def read_json(path: Path) -> Any:
+    return _parse_json(_read(path), str(path))
+
+
 def _read_records(path: Path, notes: list[str]) -> list[Record]:
     records = []
     lines = read_text(path).split("\n")
@@ -84,8 +88,7 @@ def read_toml(path: Path) -> dict[str, Any]:
 def read_folder(path: Path) -> Folder:
     notes: list[str] = []
     records = _read_records(path / "records.jsonl", notes)
-    place = str(path / "machine.json")
-    machine = parse_machine(_parse_json(read_text(path / "machine.json"), place), place)
+    machine = parse_machine(read_json(path / "machine.json"), str(path / "machine.json"))
     sweep = read_toml(path / "sweep.toml")
     question = str(sweep.get("question", ""))
     return Folder(path, path.resolve().name, question, sweep, machine, records, notes)

@@ -1,5 +1,6 @@
 #include "cli/analysis.hpp"
 #include "cli/command.hpp"
+#include "fringe/error.hpp"
 
 namespace fringe::cli {
 namespace {
@@ -12,6 +13,8 @@ Action compare_command(Options& options) {
     std::string markdown;
     std::string junit;
     bool any_machine = false;
+    bool counts = false;
+    bool update = false;
   };
   const auto arguments = std::make_shared<Arguments>();
   options.add("base", "DIR", arguments->base,
@@ -23,10 +26,16 @@ Action compare_command(Options& options) {
   options.add("--junit", "FILE", arguments->junit, "Write the verdicts as JUnit XML");
   options.flag("--any-machine", arguments->any_machine,
                "Judge the ratios even if the two sides come from different machines");
+  options.flag("--counts", arguments->counts,
+               "Judge simulated instructions and misses, not times; BASE may be a .json baseline");
+  options.flag("--update", arguments->update,
+               "With --counts: write the counts of NEW to the baseline BASE, and do not judge");
   return [arguments](const Context&) -> int {
+    if (arguments->update && !arguments->counts) throw InputError("--update needs --counts");
     hand_over("compare",
               {arguments->base, arguments->changed, arguments->thresholds, arguments->markdown,
-               arguments->junit, arguments->any_machine ? "any" : "same"},
+               arguments->junit, arguments->any_machine ? "any" : "same",
+               arguments->counts ? "counts" : "times", arguments->update ? "update" : "judge"},
               Plots::no);
   };
 }

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from xml.etree import ElementTree
 
-from analysis.gate.rules import PREPARE
+from analysis.gate.rules import COUNTS, PREPARE
 from analysis.gate.verdicts import PREPARE_FLOOR_S, Comparison, Finding, Verdict
 from analysis.units import MISSING, with_prefix
 
@@ -32,11 +32,12 @@ def _amount(finding: Finding, value: float | None) -> str:
     if finding.metric is None or value is None:
         return MISSING
     is_floor = finding.metric is PREPARE and math.isclose(value, PREPARE_FLOOR_S)
-    return ("under " if is_floor else "") + with_prefix(value, finding.metric.unit)
+    return ("under " if is_floor else "") + with_prefix(value, finding.metric.unit).strip()
 
 
 def _row(comparison: Comparison, finding: Finding) -> list[str]:
     ratio = finding.log_ratio
+    interval = " to ".join(map(_ratio, ratio.interval())) if ratio else MISSING
     return [
         finding.verdict.value,
         _plain(comparison.name_of(finding.record)),
@@ -44,7 +45,7 @@ def _row(comparison: Comparison, finding: Finding) -> list[str]:
         _amount(finding, finding.base),
         _amount(finding, finding.new),
         _ratio(ratio.value) if ratio else MISSING,
-        " to ".join(map(_ratio, ratio.interval())) if ratio else MISSING,
+        MISSING if finding.metric in COUNTS else interval,
         _plain(finding.detail),
     ]
 
@@ -58,14 +59,19 @@ def _rows(comparison: Comparison) -> list[list[str]]:
 def headline(comparison: Comparison) -> str:
     counts = Counter(finding.verdict for finding in comparison.findings)
     tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict if counts[verdict])
-    return f"{_HEADLINES[comparison.status]}: {tally}"
+    is_skipped = comparison.is_excused and comparison.status == 0
+    return f"{'Not judged' if is_skipped else _HEADLINES[comparison.status]}: {tally}"
+
+
+def as_table(comparison: Comparison) -> str:
+    rows = [list(COLUMNS), *_rows(comparison)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "".join("  ".join(map(str.ljust, row, widths)).rstrip() + "\n" for row in rows)
 
 
 def as_text(comparison: Comparison) -> str:
-    rows = [list(COLUMNS), *_rows(comparison)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-    return "\n".join([*lines, "", *map(_plain, comparison.notes), headline(comparison), ""])
+    notes = map(_plain, comparison.notes)
+    return "\n".join([as_table(comparison), *notes, headline(comparison), ""])
 
 
 def _table(rows: list[list[str]]) -> list[str]:
@@ -98,7 +104,8 @@ def as_junit(comparison: Comparison) -> str:
         case = ElementTree.SubElement(
             suite, "testcase", classname=_plain(finding.record.kernel), name=f"{point}: {quantity}"
         )
-        figures = f"{base} to {new}, ratio {ratio} ({interval})" if finding.log_ratio else ""
+        figures = f"{base} to {new}, ratio {ratio}" if finding.log_ratio else ""
+        figures += "" if interval == MISSING else f" ({interval})"
         message = ": ".join(filter(None, (verdict, figures, detail)))
         if tag := "failure" if finding.verdict.fails else others.get(finding.verdict):
             ElementTree.SubElement(case, tag, message=message)

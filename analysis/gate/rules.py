@@ -27,7 +27,9 @@ TIME = Metric("time", "s", 5, 3)
 PREPARE = Metric("prepare", "s", 25, 15)
 MEMORY = Metric("memory", "B", 10, 1)
 METRICS = (TIME, PREPARE, MEMORY)
-_KEYS = tuple(metric.key for metric in METRICS)
+INSTRUCTIONS = Metric("instructions", "", 1, 0)
+COUNTS = (INSTRUCTIONS, Metric("l1_misses", "", 10, 0), Metric("llc_misses", "", 10, 0))
+_KEYS = tuple(metric.key for metric in METRICS + COUNTS)
 _SELECTORS = ("kernel", "variant", "params")
 
 
@@ -57,6 +59,7 @@ class Rules:
     thresholds: list[Rule] = field(default_factory=list)
     accepted: list[Rule] = field(default_factory=list)
     noise_percents: dict[str, float] = field(default_factory=dict)
+    skips_other_toolchain: bool = False
 
     def threshold(self, record: Record, metric: Metric) -> float:
         rule = _last(self.thresholds, record, metric)
@@ -128,7 +131,7 @@ def read_rules(path: Path) -> Rules:
         data = tomllib.loads(path.read_text("utf-16" if is_utf16 else "utf-8-sig", "replace"))
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: not valid TOML: {error}") from error
-    _fields(data, str(path), ("threshold", "accept", "noise"))
+    _fields(data, str(path), ("threshold", "accept", "noise", "counts"))
 
     def rules(name: str) -> list[Rule]:
         tables = data.get(name, [])
@@ -139,5 +142,9 @@ def read_rules(path: Path) -> Rules:
             for number, table in enumerate(tables, start=1)
         ]
 
-    noise = _fields(data.get("noise", {}), f"{path}: [noise]", _KEYS)
-    return Rules(rules("threshold"), rules("accept"), _percents(noise))
+    noise = _fields(data.get("noise", {}), f"{path}: [noise]", _KEYS[: len(METRICS)])
+    counts = _fields(data.get("counts", {}), f"{path}: [counts]", ("other_toolchain",))
+    other = counts.optional_text("other_toolchain")
+    if other not in ("", "undecided", "skip"):
+        raise InputError(f'{counts.place}: other_toolchain must be "undecided" or "skip"')
+    return Rules(rules("threshold"), rules("accept"), _percents(noise), other == "skip")

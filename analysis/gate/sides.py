@@ -21,11 +21,15 @@ class Side:
     folders: list[Folder]
     points: dict[Key, Runs]
     mark: bytes
+    facts: list[dict[str, str]]  # Of each folder.
 
     def fact(self, label: str) -> list[str]:
         """List the values that the folders have for a fact of the machine or the build."""
-        values = {dict(folder.machine.facts).get(label, "none") for folder in self.folders}
+        values = {facts.get(label, "none") for facts in self.facts}
         return sorted({"unknown" if v.startswith("unknown") else v for v in values})
+
+    def notes(self, label: str) -> list[str]:
+        return [f"{label}, {f.name}: {note}" for f in self.folders for note in f.notes]
 
     def parameters(self, kernel: str, variant: str) -> set[str]:
         return {name for key in self.points if key[:2] == (kernel, variant) for name, _ in key[3]}
@@ -44,7 +48,7 @@ class Match:
         return next(iter((self.new or self.base).values()))
 
 
-def _key(record: Record) -> Key:
+def key_of(record: Record) -> Key:
     params = frozenset((name, text_of(value)) for name, value in record.params.items())
     return record.kernel, record.variant, record.input_checksum, params
 
@@ -62,12 +66,13 @@ def read_side(path: Path) -> Side:
     for place in _result_folders(path):
         folders.append(read_folder(place))
         for record in folders[-1].records:
-            if points.setdefault(_key(record), {}).setdefault(place.name, record) is not record:
+            if points.setdefault(key_of(record), {}).setdefault(place.name, record) is not record:
                 raise InputError(
                     f"{place / 'records.jsonl'}: holds a point of '{record.variant}' twice; "
                     "keep each run in a result folder of its own"
                 )
-    return Side(folders, points, (path / MARK).read_bytes() if (path / MARK).is_file() else b"")
+    mark = (path / MARK).read_bytes() if (path / MARK).is_file() else b""
+    return Side(folders, points, mark, [dict(folder.machine.facts) for folder in folders])
 
 
 def differences(base: Side, new: Side, labels: tuple[str, ...]) -> list[str]:

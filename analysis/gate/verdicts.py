@@ -52,6 +52,7 @@ class Comparison:
     findings: list[Finding]
     notes: list[str]
     varied: dict[str, list[str]]  # By kernel, the parameters that tell its points apart.
+    is_excused: bool = False  # From comparing any point.
 
     def name_of(self, record: Record) -> str:
         settings = record.settings(self.varied[record.kernel])
@@ -62,7 +63,8 @@ class Comparison:
         if any(finding.verdict.fails for finding in self.findings):
             return 1
         is_open = any(finding.verdict is Verdict.UNDECIDED for finding in self.findings)
-        return 3 if is_open or not any(finding.log_ratio for finding in self.findings) else 0
+        is_empty = not any(finding.log_ratio for finding in self.findings)
+        return 3 if is_open or (is_empty and not self.is_excused) else 0
 
 
 def _values(record: Record, metric: Metric) -> tuple[float, ...]:
@@ -120,7 +122,7 @@ def _measure(pair: Match, metric: Metric, noise: float, is_interleaved: bool) ->
     return replace(finding, log_ratio=after.minus(before))
 
 
-def _status(pair: Match, rules: Rules) -> Finding | None:
+def status_finding(pair: Match, rules: Rules) -> Finding | None:
     """Give the verdict on a point that cannot be timed on both sides."""
     before, after = ({r.status: r for r in runs.values()} for runs in (pair.base, pair.new))
     for status in ("wrong", "failed"):
@@ -188,7 +190,7 @@ def _judge_all(findings: list[Finding], rules: Rules, is_comparable: bool) -> li
     return judged
 
 
-def _rules_in_force(rules: Rules, base: Side, pairs: list[Match], notes: list[str]) -> Rules:
+def rules_in_force(rules: Rules, base: Side, pairs: list[Match], notes: list[str]) -> Rules:
     accepted = []
     for rule in rules.accepted:
         if all(commit.startswith(rule.base_commit) for commit in base.fact("Commit")):
@@ -214,30 +216,35 @@ def _method(pairs: list[Match], noise: dict[Metric, float], is_interleaved: bool
     return [note] if runs else []
 
 
+def conclude(
+    findings: list[Finding], notes: list[str], rules: Rules, is_comparable: bool
+) -> Comparison:
+    by_kernel: dict[str, list[Record]] = {}
+    for finding in findings:
+        by_kernel.setdefault(finding.record.kernel, []).append(finding.record)
+    if not any(finding.log_ratio for finding in findings):
+        notes = [*notes, "No point could be compared."]
+    varied = {kernel: varied_names(records) for kernel, records in by_kernel.items()}
+    return Comparison(_judge_all(findings, rules, is_comparable), notes, varied)
+
+
 def compare(base: Side, new: Side, rules: Rules, any_machine: bool = False) -> Comparison:
     machines = differences(base, new, MACHINE_FACTS)
     notes = [f"The results come from different machines. {text}." for text in machines]
     notes += [f"The builds differ. {text}." for text in differences(base, new, BUILD_FACTS)]
     for label, side in (("BASE", base), ("NEW", new)):
-        notes += [f"{label}, {f.name}: {note}" for f in side.folders for note in f.notes]
+        notes += side.notes(label)
         if len(side.fact("Commit")) > 1:
             notes.append(f"{label} mixes commits: {'; '.join(side.fact('Commit'))}.")
     pairs = match(base, new, notes)
-    rules = _rules_in_force(rules, base, pairs, notes)
+    rules = rules_in_force(rules, base, pairs, notes)
     is_interleaved = bool(base.mark) and base.mark == new.mark
     noise = _assumed_noise(pairs, rules)
     findings = []
-    by_kernel: dict[str, list[Record]] = {}
     for pair in pairs:
-        by_kernel.setdefault(pair.record.kernel, []).append(pair.record)
-        if finding := _status(pair, rules):
+        if finding := status_finding(pair, rules):
             findings.append(finding)
         else:
             findings += [_measure(pair, m, noise[m], is_interleaved) for m in METRICS]
-    if not any(finding.log_ratio for finding in findings):
-        notes.append("No point could be compared.")
-    return Comparison(
-        _judge_all(findings, rules, any_machine or not machines),
-        notes + _method(pairs, noise, is_interleaved),
-        {kernel: varied_names(records) for kernel, records in by_kernel.items()},
-    )
+    notes += _method(pairs, noise, is_interleaved)
+    return conclude(findings, notes, rules, any_machine or not machines)

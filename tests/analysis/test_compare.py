@@ -31,10 +31,10 @@ class Gate:
         lines = (json.dumps(self.record | point) + "\n" for point in points)
         (folder / "records.jsonl").write_text("".join(lines))
 
-    def status(self, rules="", base="base", new="new", machines="same"):
+    def status(self, rules="", base="base", new="new", *flags):
         (self.home / "rules.toml").write_text(rules)
         names = (base, new, "rules.toml", "out.md", "out.xml")
-        status = main([*(str(self.home / name) for name in names), machines])
+        status = main([*(str(self.home / name) for name in names), *flags])
         self.text = " ".join("".join(self.capsys.readouterr()).split())
         return status
 
@@ -154,7 +154,7 @@ def test_different_machines_are_named(gate):
     machine["hardware"]["cpu"] = "Abacus"
     (gate.home / "new/machine.json").write_text(json.dumps(machine))
     for machines, status in (("same", 3), ("any", 1)):
-        assert gate.status(machines=machines) == status
+        assert gate.status("", "base", "new", machines) == status
         assert "different machines. Processor:" in gate.text
         assert "Abacus in NEW" in gate.text
 
@@ -182,6 +182,19 @@ def test_users_text_stays_text(gate):
     assert "[a](b)" not in markdown
     rows = [line for line in markdown.splitlines() if line.startswith("|")]
     assert {row.replace("\\|", "").count("|") for row in rows} == {9}
+
+
+def test_a_cut_off_or_newer_record_is_named_and_left_alone(gate):
+    path = gate.home / "new/records.jsonl"
+    whole = path.read_text()
+    for text, status, words in [
+        (whole[:-40], 1, "NEW, new: The last record was cut short"),
+        (whole.replace('"schema": 1', '"schema": 2'), 2, "records.jsonl:1: has schema 2"),
+    ]:
+        path.write_text(text)
+        assert gate.status() == status
+        assert words in gate.text
+        assert path.read_text() == text
 
 
 def test_the_command(gate):
