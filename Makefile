@@ -18,7 +18,8 @@ configure = $$(command -v ninja >/dev/null && [ ! -e $(1)/CMakeCache.txt ] && ec
   cmake -S . -B $(1) $(2) $(CMAKE_FLAGS)
 build = $(call configure,$(1),$(2)) && cmake --build $(1) --parallel $(JOBS)
 
-.PHONY: all study full-study publish-study perf-check gpu-kit test sanitize race lint style tidy format clean
+.PHONY: all study full-study publish-study perf-check gpu-kit test sanitize race fuzz \
+  lint style tidy format clean
 .NOTPARALLEL:
 
 all:
@@ -62,6 +63,17 @@ race:
 	@cmake --build $(BUILD)-race --parallel $(JOBS) --target race_tests
 	OMP_TOOL_LIBRARIES=$$(clang++ -print-file-name=../../libarcher.so) \
 	  TSAN_OPTIONS="halt_on_error=1 suppressions=tests/races.supp" $(BUILD)-race/bin/race_tests --gtest_brief=1
+
+# libFuzzer on the VDIF reader. It keeps what it has learnt in the corpus, to which you can add files.
+fuzz: $(BUILD)/fuzz/vdif
+	$< -max_total_time=$(or $(FUZZ_SECONDS),600) -max_len=4096 -artifact_prefix=$(<D)/ $(<D)/corpus
+
+$(BUILD)/fuzz/vdif: tests/formats/vdif_fuzz.cpp $(wildcard formats/vdif*.cpp) model/parcel.cpp \
+  model/voltages.cpp $(wildcard support/*.cpp)
+	@tools/install-packages build race
+	@mkdir -p $(@D)/corpus
+	clang++ -std=c++20 -O1 -g1 -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
+	  -I. -Iinclude $^ -lfmt -lxxhash -o $@
 
 lint: style tidy
 

@@ -22,18 +22,41 @@ fs::path in_memory(std::size_t slot, std::span<const std::uint8_t> bytes) {
   return file.path();
 }
 
+// The samples of a recording, by way of a parcel.
+class Parcelled final : public ParcelSource {
+ public:
+  explicit Parcelled(vdif::Recording& recording)
+      : ParcelSource(recording.shape(), recording.packings()), recording_(recording) {}
+
+  void load(std::span<const Interval> samples) override {
+    parts_ = lay_out_parcel(packings(), samples, shape().components());
+    bytes_.resize(parts_.back().end + 1);
+    recording_.fill(0, parts_, bytes_.data());
+    show(parts_, bytes_.data());
+  }
+
+ private:
+  vdif::Recording& recording_;
+  std::vector<ParcelPart> parts_;
+  std::vector<std::uint8_t> bytes_;
+};
+
 void read_some(vdif::Recording& recording) {
   const VoltageShape shape = recording.shape();
   std::vector<float> values(2 * 101);
+  std::vector<float> sent(values.size());
+  Parcelled parcelled(recording);
   for (const std::int64_t first : {std::int64_t{-3}, shape.samples / 2, shape.samples - 50}) {
     std::vector<Interval> parts(shape.streams);
     const int streams = std::min(shape.streams, 20);
     for (int stream = 0; stream < streams; ++stream)
       parts[stream] = Interval{0, 101}.shifted(first + 7 * stream);
-    recording.load(parts);
+    parcelled.load(parts);
     for (int stream = 0; stream < streams; ++stream) {
       recording.unpack(stream, parts[stream], values.data());
       if (!std::ranges::all_of(values, [](float x) { return std::abs(x) < 4; })) std::abort();
+      parcelled.unpack(stream, parts[stream], sent.data());
+      if (sent != values) std::abort();
     }
   }
   recording.warnings();
