@@ -2,8 +2,9 @@ cmake_minimum_required(VERSION 3.20)
 project(fringebench VERSION 0.1.0 LANGUAGES C CXX)
 
 option(FRINGE_TESTS "Build the tests (needs GoogleTest and RapidCheck)" OFF)
-option(FRINGE_MPI "Use Open MPI if it is found" ON)
-option(FRINGE_CUDA "Use the CUDA toolkit if it is found" ON)
+option(FRINGE_OPTIONAL "The first value of each option for an optional library" ON)
+option(FRINGE_MPI "Use Open MPI if it is found" ${FRINGE_OPTIONAL})
+option(FRINGE_CUDA "Use the CUDA toolkit if it is found" ${FRINGE_OPTIONAL})
 set(FRINGE_CUDA_ARCHITECTURES "80;90" CACHE STRING "Compute capabilities to compile for, ascending")
 option(FRINGE_WERROR "Treat warnings as errors" OFF)
 set(FRINGE_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined")
@@ -70,13 +71,7 @@ endif()
 set_target_properties(fringebench PROPERTIES ENABLE_EXPORTS ON)
 
 include(cmake/Library.cmake)
-
-# `report` finds the Python package relative to the program.
-file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/fringebench)
-file(CREATE_LINK ${PROJECT_SOURCE_DIR}/analysis ${PROJECT_BINARY_DIR}/share/fringebench/analysis SYMBOLIC)
-install(TARGETS fringebench RUNTIME DESTINATION bin)
-install(DIRECTORY include/fringe DESTINATION include)
-install(DIRECTORY analysis DESTINATION share/fringebench PATTERN __pycache__ EXCLUDE)
+include(cmake/Install.cmake)
 
 if(FRINGE_TESTS)
   add_subdirectory(tests)

@@ -18,8 +18,8 @@ configure = $$(command -v ninja >/dev/null && [ ! -e $(1)/CMakeCache.txt ] && ec
   cmake -S . -B $(1) $(2) $(CMAKE_FLAGS)
 build = $(call configure,$(1),$(2)) && cmake --build $(1) --parallel $(JOBS)
 
-.PHONY: all study full-study publish-study perf-check gpu-kit test sanitize race fuzz \
-  lint style tidy format clean
+.PHONY: all study full-study publish-study perf-check package gpu-kit test sanitize race \
+  fuzz lint style tidy format clean
 .NOTPARALLEL:
 
 all:
@@ -27,11 +27,11 @@ all:
 	@$(call build,$(BUILD))
 
 study: all
-	@tools/study.py params/study --program $(PROGRAM) --stations 128 --out $(STUDY) $(STUDY_FLAGS)
+	@$(PROGRAM) study --out $(STUDY) $(STUDY_FLAGS)
 
 # Every sweep in params/. Repeat it to go on after an interruption.
 full-study: all
-	@tools/study.py params --program $(PROGRAM) --out $(FULL_STUDY) $(STUDY_FLAGS)
+	@$(PROGRAM) study --full --out $(FULL_STUDY) $(STUDY_FLAGS)
 
 # Replaces results/ and docs/study.md by the full study.
 publish-study:
@@ -39,6 +39,10 @@ publish-study:
 
 perf-check: all
 	@BUILD=$(BUILD) JOBS=$(JOBS) CMAKE_FLAGS="$(CMAKE_FLAGS)" tools/perf-check $(or $(BASE),HEAD)
+
+package: all
+	@tools/install-packages package
+	@cd $(BUILD) && cpack
 
 gpu-kit: all
 	@tools/make-gpu-kit $(PROGRAM) $(BUILD)/gpu-kit

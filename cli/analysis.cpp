@@ -7,7 +7,7 @@
 #include <cstdlib>
 
 #include "fringe/error.hpp"
-#include "support/files.hpp"
+#include "support/installation.hpp"
 #include "support/text.hpp"
 
 namespace fringe::cli {
@@ -42,7 +42,7 @@ std::string find_python(const std::string& module, Plots plots) {
   for (const std::string& python : candidates) {
     if (has_libraries(python, plots)) return python;
   }
-  throw InputError("`" + module + "` needs Python 3.11 or later" +
+  throw InputError("`" + module.substr(module.find('.') + 1) + "` needs Python 3.11 or later" +
                    (plots == Plots::yes ? " with matplotlib and Jinja2" : "") + " (tried " +
                    join(candidates) +
                    "); install them, or name such a Python in FRINGEBENCH_PYTHON");
@@ -52,13 +52,9 @@ std::string find_python(const std::string& module, Plots plots) {
 
 void hand_over(const std::string& module, const std::vector<std::string>& arguments, Plots plots) {
   const fs::path program = fs::read_symlink("/proc/self/exe");
-  const fs::path share = program.parent_path().parent_path() / "share/fringebench";
-  if (!fs::is_directory(share / "analysis")) {
-    throw InputError((share / "analysis").string() +
-                     " is missing; run the program from its build or install folder");
-  }
+  const fs::path share = shipped("analysis").parent_path();
   // The first entry of the path would be the user's folder, whose modules must not be imported.
-  const std::string script = "import sys; sys.path[0] = sys.argv[1]; from analysis." + module +
+  const std::string script = "import sys; sys.path[0] = sys.argv[1]; from " + module +
                              " import main; sys.exit(main(sys.argv[2:]))";
   std::vector<std::string> words{find_python(module, plots), "-B", "-c", script, share.string()};
   words.insert(words.end(), arguments.begin(), arguments.end());

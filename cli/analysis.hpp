@@ -8,8 +8,9 @@ namespace fringe::cli {
 
 enum class Plots { no, yes };  // Plots need matplotlib and Jinja2, and the rest only Python.
 
-// Replaces this process with main(arguments) of analysis.<module>, which returns the exit status.
-// FRINGEBENCH_PROGRAM then names this program. Throws InputError if no Python will do.
+// Replaces this process with main(arguments) of `module`, such as analysis.report, which returns
+// the exit status. FRINGEBENCH_PROGRAM then names this program. Throws InputError if no Python will
+// do.
 [[noreturn]] void hand_over(const std::string& module, const std::vector<std::string>& arguments,
                             Plots plots);
 

@@ -32,7 +32,7 @@ Action compare_command(Options& options) {
                "With --counts: write the counts of NEW to the baseline BASE, and do not judge");
   return [arguments](const Context&) -> int {
     if (arguments->update && !arguments->counts) throw InputError("--update needs --counts");
-    hand_over("compare",
+    hand_over("analysis.compare",
               {arguments->base, arguments->changed, arguments->thresholds, arguments->markdown,
                arguments->junit, arguments->any_machine ? "any" : "same",
                arguments->counts ? "counts" : "times", arguments->update ? "update" : "judge"},

@@ -20,11 +20,11 @@ namespace {
 using correlator::Problem;
 
 struct Arguments {
-  std::vector<std::string> files, assignments;
+  std::vector<std::string> files;
   int fft = 0;
   std::optional<double> rate_hz, lo_hz, integration_s;
   std::string delays, out;
-  std::string variant = "default";
+  VariantChoice choice;
   std::string model;
   int streaming_ranks = 1;
   bool writes_in_parallel = false;
@@ -155,12 +155,11 @@ Job job_for(const Arguments& arguments, const Context& context, const Topology& 
   Job job;
   job.refuse_overwriting({arguments.out}, arguments.delays);
   for (const std::string& input : arguments.files) job.refuse_overwriting({arguments.out}, input);
-  job.variant = &context.registry.variant(arguments.variant == "cuda-fx" ? "correlator" : "xengine",
-                                          arguments.variant);
-  Axes assignments{{"threads", {std::int64_t{job.share_host(topology)}}},
-                   {"precision", {std::string("f32")}}};
-  for (const std::string& text : arguments.assignments)
-    assignments.push_back(parse_assignment(text));
+  const auto [variant, tuned, given] = arguments.choice.for_kernel("xengine", context.registry);
+  job.variant = &context.registry.variant(variant == "cuda-fx" ? "correlator" : "xengine", variant);
+  const Axes defaults{{"threads", {std::int64_t{job.share_host(topology)}}},
+                      {"precision", {std::string("f32")}}};
+  const Axes assignments = joined({defaults, tuned, given});
   job.settings = variant_settings(*job.variant, assignments, topology);
   job.pin_threads = asks_for_pinning(assignments);
   return job;
@@ -283,9 +282,8 @@ Action correlate_command(Options& options) {
   options.add("--lo", "HZ", a->lo_hz, "The frequency of the local oscillator, with --delays");
   options.add("--integration", "S", a->integration_s,
               "Write a sum for every so many seconds (default: one of everything)");
-  options.add("--variant", "NAME", a->variant,
-              "The X-engine (default: the fastest on a CPU), or cuda-fx for all stages on a GPU");
-  options.add("--set", "NAME=VALUE", a->assignments, "A common parameter, or one of the variant");
+  a->choice.declare(
+      options, "The X-engine (default: the fastest on a CPU), or cuda-fx for all stages on a GPU");
   options.add("--model", "NAME", a->model,
               "Under mpirun: time (the default), bcast, p2p, passing, passing-double or frequency");
   options.add("--streaming-ranks", "N", a->streaming_ranks,

@@ -27,7 +27,7 @@ Action explain_command(Options& options) {
                                    std::to_string(a->assumptions.size())};
     words.insert(words.end(), a->assumptions.begin(), a->assumptions.end());
     words.insert(words.end(), a->folders.begin(), a->folders.end());
-    hand_over("explain", words, Plots::no);
+    hand_over("analysis.explain", words, Plots::no);
   };
 }
 

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "cli/command.hpp"
+#include "cli/w_kernels.hpp"
 #include "formats/kernel_files.hpp"
 #include "formats/layout_file.hpp"
 #include "formats/visibility_file.hpp"
@@ -21,6 +22,7 @@ struct Arguments {
   std::string out;
   std::optional<int> stations;
   std::string layout;
+  WKernelRequest w_kernels;
 };
 
 Layout choose_layout(const Arguments& arguments) {
@@ -42,9 +44,10 @@ double disk_bytes(const Snapshot& snapshot) {
          260e3 * static_cast<double>(snapshot.stations()) + 64e6;
 }
 
-int generate(const Arguments& arguments) {
-  if (arguments.what != "snapshot")
-    throw InputError(unknown_name("kind of data", arguments.what, {"snapshot"}));
+int generate_snapshot(const Arguments& arguments) {
+  if (arguments.w_kernels.is_given())
+    throw InputError("--for, --theta, --support and --oversampling belong to `generate wkern`");
+  if (arguments.out.empty()) throw InputError("--out is required; name a folder for the snapshot");
   const Snapshot snapshot(choose_layout(arguments));
   const fs::path out = arguments.out;
   make_folder(out);
@@ -87,20 +90,31 @@ int generate(const Arguments& arguments) {
   return 0;
 }
 
+int generate(const Arguments& arguments) {
+  if (arguments.what == "snapshot") return generate_snapshot(arguments);
+  if (arguments.what != "wkern")
+    throw InputError(unknown_name("kind of data", arguments.what, {"snapshot", "wkern"}));
+  if (arguments.stations || !arguments.layout.empty())
+    throw InputError("--stations and --layout belong to `generate snapshot`");
+  arguments.w_kernels.write(arguments.out);
+  return 0;
+}
+
 Action generate_command(Options& options) {
   const auto arguments = std::make_shared<Arguments>();
-  options.add("what", "snapshot", arguments->what, "What to generate", Need::required);
+  options.add("what", "snapshot|wkern", arguments->what, "What to generate", Need::required);
   options.add("--out", "DIR", arguments->out,
-              "The folder for vis.h5, quick.h5, wkern.h5 and akern.h5", Need::required);
+              "The folder; for wkern also FILE.h5 (default: wkern.h5 beside VIS.h5)");
   options.add("--stations", "N", arguments->stations,
-              "Keep so many stations, from the core to the arms' ends (default: all)");
+              "snapshot: keep so many stations, near and far (default: all)");
   options.add("--layout", "FILE", arguments->layout,
-              "Station positions (default: 512 in an array like SKA1-Low)");
+              "snapshot: station positions (default: 512, like SKA1-Low)");
+  arguments->w_kernels.declare(options);
   return [arguments](const Context&) { return generate(*arguments); };
 }
 
-const bool has_generate =
-    add_command({"generate", "Write the SOW's snapshot as HDF5 files", generate_command});
+const bool has_generate = add_command(
+    {"generate", "Write the SOW's snapshot, or w-kernels for your visibilities", generate_command});
 
 }  // namespace
 }  // namespace fringe::cli

@@ -1,4 +1,6 @@
 #include "cli/imaging.hpp"
+#include "cli/phase_centre.hpp"
+#include "formats/image_file.hpp"
 #include "fringe/error.hpp"
 #include "support/ranks.hpp"
 
@@ -7,6 +9,7 @@ namespace {
 
 struct Arguments {
   JobOptions job;
+  PhaseCentre centre;
   gridding::ProblemOptions selection;
   std::string grid, image, batch;
   std::string fft = "pruned";
@@ -40,7 +43,10 @@ int image(const Arguments& arguments, const Context& context) {
   job.problem.min_baseline_km = selection.min_baseline_km;
   job.problem.max_baseline_km = selection.max_baseline_km;
   job.problem.psf = selection.psf;
-  run_imaging(job, options_of(arguments, context.registry), topology);
+  ImagingOptions options = options_of(arguments, context.registry);
+  if (image_format_of(options.image) == ImageFormat::fits)
+    options.centre_deg = arguments.centre.degrees_for(job.visibilities);
+  run_imaging(job, options, topology);
   return 0;
 }
 
@@ -48,7 +54,9 @@ Action image_command(Options& options) {
   const auto a = std::make_shared<Arguments>();
   a->job.declare(options);
   options.add("--grid", "OUT", a->grid, "Write the grid: N x N complex doubles, as a sparse file");
-  options.add("--image", "OUT", a->image, "Write the image: N x N doubles");
+  options.add("--image", "OUT", a->image,
+              "Write the image: OUT.fits, a preview OUT.png, or else N x N doubles");
+  a->centre.declare(options);
   options.flag("--psf", a->selection.psf, "Make the point spread function");
   options.flag("--quick", a->quick, "Use only the first time and channel of each baseline");
   options.add("--min-bl", "KM", a->selection.min_baseline_km, "Leave out shorter baselines");

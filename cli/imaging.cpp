@@ -5,6 +5,7 @@
 #include <atomic>
 #include <optional>
 
+#include "formats/image_file.hpp"
 #include "formats/raw_grid.hpp"
 #include "formats/visibility_file.hpp"
 #include "kernels/fft/hermitian.hpp"
@@ -34,15 +35,18 @@ struct Transformed {
 // The files that are asked for, under temporary names and at their full size.
 class Outputs {
  public:
-  Outputs(const ImagingOptions& options, int side) : options_(options), side_(side) {
+  Outputs(const ImagingOptions& options, const Job& job) : options_(options), side_(job.side()) {
     if (!options.grid.empty()) {
       grid_.emplace(options.grid);
       grid_->file().resize(pixels() * sizeof(Complex));
     }
     if (!options.image.empty()) {
       image_.emplace(options.image);
+      writer_ =
+          make_image_file(image_format_of(options.image),
+                          {side_, 1 / job.problem.lambda, options.centre_deg}, image_->file());
       require_disk(folder_of(*image_), image_bytes(), fmt::format("a {0} x {0} image", side_));
-      image_->file().resize(pixels() * sizeof(double));
+      image_->file().resize(writer_->bytes());
       if (options.dense_fft) require_memory(fft::dense_transform_bytes(side_), "a dense transform");
     }
   }
@@ -70,15 +74,15 @@ class Outputs {
     }
     if (image_) {
       log.begin(transforming);
-      ImageWriter writer(side_, image_->file());
       const auto sink = [&](int row, std::span<const double> pixels) {
-        writing_s += seconds_of([&] { writer.write(row, pixels); });
+        writing_s += seconds_of([&] { writer_->write(row, pixels); });
       };
       if (options_.dense_variant != nullptr) {
         fft::transform_by(*options_.dense_variant, grid, sink);
       } else {
         flops = (options_.dense_fft ? fft::dense_transform : fft::pruned_transform)(grid, sink);
       }
+      writer_->finish();
       image_->commit();
     }
     if (grid_) grid_->commit();
@@ -87,13 +91,14 @@ class Outputs {
 
  private:
   std::uint64_t pixels() const { return static_cast<std::uint64_t>(side_) * side_; }
-  double image_bytes() const { return static_cast<double>(pixels() * sizeof(double)); }
+  double image_bytes() const { return static_cast<double>(writer_->bytes()); }
   static fs::path folder_of(const OutputFile& output) { return output.file().path().parent_path(); }
 
   const ImagingOptions& options_;
   int side_;
   std::optional<OutputFile> grid_;
   std::optional<OutputFile> image_;
+  std::unique_ptr<ImageFile> writer_;
 };
 
 class Imaging {
@@ -110,7 +115,7 @@ class Imaging {
     const bool writes = ranks::index() == 0;
     job_.refuse_overwriting({options_.grid, options_.image});
     // Only a trial. A rank that is killed while it grids then has no file to leave behind.
-    if (writes) const Outputs trial(options_, job_.side());
+    if (writes) const Outputs trial(options_, job_);
     ranks::barrier();
     omp_set_num_threads(job_.threads());
     std::optional<Grid> gridded = read_and_grid();
@@ -119,7 +124,7 @@ class Imaging {
     if (!writes) return false;
 
     limit_memory(job_.max_memory_bytes);
-    Outputs outputs(options_, job_.side());
+    Outputs outputs(options_, job_);
     if (!is_one_piece()) outputs.require_room(gridded->occupied_tiles(), 0);
     log_.begin(mirroring);
     const Grid grid = fft::made_hermitian(*gridded);
@@ -194,7 +199,7 @@ class Imaging {
     const std::vector<std::uint32_t> tiles = gridding::covered_tiles(geometry);
     if (is_one_piece()) {
       const std::size_t freed = batch.values.size() * (sizeof(Complex) + sizeof(Footprint));
-      Outputs(options_, job_.side()).require_room(tiles, static_cast<double>(freed));
+      Outputs(options_, job_).require_room(tiles, static_cast<double>(freed));
     }
     gridding::reserve_for(gridder, tiles, grid);
     gridder.prepare(geometry, job_.settings);

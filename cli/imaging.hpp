@@ -13,6 +13,7 @@ struct ImagingOptions {
   bool quick = false;
   bool dense_fft = false;
   const VariantInfo* dense_variant = nullptr;  // In place of FFTW's dense transform.
+  std::array<double, 2> centre_deg{};          // For FITS.
 };
 
 // Collective. The ranks part once the grid is summed, and rank 0 writes and prints the results.

@@ -71,8 +71,7 @@ void JobOptions::declare(Options& options) {
   options.flag("--clip", problem_.clip,
                "Drop footprints that leave the grid, instead of refusing them");
   options.add("-N", "THREADS", threads_, "Threads, and processes that read (default: all)");
-  options.add("--variant", "NAME", variant_, "The variant (default: the fastest for the method)");
-  options.add("--set", "NAME=VALUE", assignments_, "A common parameter, or one of the variant");
+  choice_.declare(options, "The variant (default: the fastest for the method)");
   options.add("--max-memory", "SIZE", max_memory_, "Use no more memory than this, such as 4G");
 }
 
@@ -85,15 +84,16 @@ Job JobOptions::job_for(const std::string& kernel, const Registry& registry,
   const std::string method = job.has_beams() ? "aw" : (w_kernels_.empty() ? "simple" : "w");
   const bool caches = !kernel_cache_.empty() && job.has_beams();
   if (!kernel_cache_.empty() && !caches) warn("--kern-cache has no effect without --akern");
-  std::string variant = variant_;
+  auto [variant, tuned, given] = choice_.for_kernel(kernel, registry, method);
   if (variant == "default")
     variant = caches ? "aw-cache" : registry.kernel(kernel).info().default_for(method);
   job.variant = &registry.variant(kernel, variant);
 
-  Axes assignments{{"threads", {threads_.empty() ? Value(own_cpus) : threads_}, "-N"}};
+  Axes assignments = joined({{{"threads", {own_cpus}}}, tuned});
+  if (!threads_.empty()) assignments.push_back({"threads", {threads_}, "-N"});
   if (job.variant->distributed) assignments.push_back({"ranks", {std::int64_t{ranks::count()}}});
   if (caches) assignments.push_back({"cache", {kernel_cache_}, "--kern-cache"});
-  for (const std::string& text : assignments_) assignments.push_back(parse_assignment(text));
+  assignments = joined({assignments, given});
   job.settings = variant_settings(*job.variant, assignments, topology);
   job.settings.set("method", method);
   if (job.variant->distributed && job.settings.integer("ranks") != ranks::count()) {

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "cli/command.hpp"
+#include "cli/variant_choice.hpp"
 #include "harness/machine/topology.hpp"
 #include "harness/progress.hpp"
 #include "harness/sweep.hpp"
@@ -55,8 +55,7 @@ class JobOptions {
  private:
   gridding::ProblemOptions problem_;
   std::string visibilities_, w_kernels_, a_kernels_, kernel_cache_, threads_, max_memory_;
-  std::string variant_ = "default";
-  std::vector<std::string> assignments_;
+  VariantChoice choice_;
 };
 
 // What a job has done so far, and how long each phase took.

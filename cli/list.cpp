@@ -9,6 +9,7 @@
 #include "harness/machine/build_info.hpp"
 #include "harness/mpirun.hpp"
 #include "support/gpu.hpp"
+#include "support/installation.hpp"
 #include "support/text.hpp"
 
 namespace fringe::cli {
@@ -22,7 +23,11 @@ std::map<std::string, std::string> unavailable() {
     missing[fmt::format("isa={}", name_of(isa))] = "this processor does not run it";
   }
   if (*build_info.openblas == '\0')
-    missing["OpenBLAS"] = "the build did not find it; it checks the FMA ceiling";
+    missing["OpenBLAS"] =
+        "the build did not find it; it checks the FMA ceiling, and is the X-engine's peer";
+  for (const Module& module : {casacore_module, cfitsio_module, libpng_module}) {
+    if (const auto reason = module.why_missing()) missing[module.library] = *reason;
+  }
   if (const auto reason = why_no_mpi())
     missing["MPI"] = *reason + "; the variants mpi-* run only as one rank";
   if (const auto unbuilt = gpu::why_not_built()) {

@@ -11,6 +11,7 @@
 #include "dataflow/measured.hpp"
 #include "harness/progress.hpp"
 #include "harness/record_file.hpp"
+#include "support/installation.hpp"
 #include "support/statistics.hpp"
 #include "support/text.hpp"
 
@@ -68,7 +69,7 @@ std::unique_ptr<Pipeline> pipeline_of(const Arguments& a, const Plan& plan, cons
     if (!a.needs_program() && a.costs.empty() && a.files.recordings.empty()) return nullptr;
     throw InputError(a.request.graph +
                      ": its actors have no kernels, which --costs, --run, --emit and --vdif need; "
-                     "give its times with --machine, or take a graph from dataflow/graphs");
+                     "give its times with --machine, or take the graph correlator or imaging");
   }
   try {
     return make_pipeline(plan.pipeline, plan.parameters, job.voltages());
@@ -176,10 +177,7 @@ int plan(const Arguments& a, const Context& context) {
   report.planning_s += seconds_of([&] { map_plan(plan, !a.is_unclustered); });
   for (const std::string& warning : plan.warnings) warn(warning);
 
-  if (!a.emit.empty()) {
-    const fs::path prefix = fs::read_symlink("/proc/self/exe").parent_path().parent_path();
-    emit(plan, program_of(plan, *pipeline), prefix, a.emit);
-  }
+  if (!a.emit.empty()) emit(plan, program_of(plan, *pipeline), installation_folder(), a.emit);
   if (!a.draw.empty()) draw(plan, a.draw);
   if (a.runs) run(a, plan, *pipeline, job, report);
   (a.as_json ? print_plan_json : print_plan_text)(plan, report);
@@ -188,7 +186,8 @@ int plan(const Arguments& a, const Context& context) {
 
 Action plan_command(Options& options) {
   const auto a = std::make_shared<Arguments>();
-  options.add("graph", "GRAPH", a->request.graph, "A PREESM .pi or SDF3 XML file", Need::required);
+  options.add("graph", "GRAPH", a->request.graph,
+              "A PREESM .pi or SDF3 XML file, or correlator or imaging", Need::required);
   options.add("--set", "NAME=V", a->assignments, "Replace a top-level parameter");
   options.add("--machine", "FILE", a->request.machine, "Cores, GPUs, links and times, in TOML");
   options.add("--cores", "N", a->request.cores, "Cores to plan for (default: the machine's, or 1)");
@@ -208,7 +207,10 @@ Action plan_command(Options& options) {
               "The recording's samples in a second of one channel");
   options.add("--delays", "FILE", a->files.delays, "d0, d1 and d2 of each stream");
   options.add("--lo", "HZ", a->files.lo_hz, "The frequency of the local oscillator, with --delays");
-  return [a](const Context& context) { return plan(*a, context); };
+  return [a](const Context& context) {
+    a->request.graph = own_or_shipped(a->request.graph, "graphs", ".pi");
+    return plan(*a, context);
+  };
 }
 
 const bool has_plan = add_command(

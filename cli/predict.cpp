@@ -1,11 +1,10 @@
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <cmath>
-#include <map>
 
 #include "cli/job.hpp"
-#include "formats/jones_file.hpp"
+#include "cli/phase_centre.hpp"
+#include "cli/prediction.hpp"
 #include "formats/sky_file.hpp"
 #include "formats/visibility_file.hpp"
 #include "fringe/error.hpp"
@@ -18,241 +17,15 @@ namespace fringe::cli {
 namespace {
 
 constexpr double degree_rad = std::numbers::pi / 180;
-// These bound the memory: the visibilities that wait for their batch, and the fluxes and Jones
-// elements that a variant is given at once.
-constexpr std::size_t waiting_visibilities = 1 << 19;
-constexpr std::size_t source_values = 1 << 22;
 
 struct Arguments {
-  std::string visibilities, sky, centre, jones, out;
+  std::string visibilities, sky, jones, out;
   std::string feeds = "linear";
-  std::string variant = "default";
   double integration_s = 0;
   double channel_width_hz = 0;
-  std::vector<std::string> assignments;
+  PhaseCentre centre;
+  VariantChoice choice;
 };
-
-// What is the same for every row.
-struct Scene {
-  const Arguments& arguments;
-  Sky sky;
-  SkyPosition centre;
-  std::optional<JonesTable> jones;
-};
-
-// Rows that share their channels.
-struct Batch {
-  // Rows that follow each other in the file.
-  struct Run {
-    std::uint64_t first_visibility;
-    std::size_t visibilities;
-  };
-
-  std::vector<PsvProblem::Vector> uvw_m;
-  std::vector<PsvProblem::Vector> uvw_m_per_s;
-  std::vector<PsvProblem::JonesRow> jones_rows;
-  std::vector<Run> runs;
-};
-
-// Sums the whole sky for a batch, giving the variant a part of the sources at a time.
-class SkySum {
- public:
-  SkySum(const Scene& scene, const VariantInfo& variant, Settings settings)
-      : scene_(scene), settings_(std::move(settings)), variant_(variant.create(settings_)) {
-    const std::vector<SkySource>& sources = scene.sky.sources;
-    is_polarised_ = std::ranges::any_of(sources, &SkySource::is_polarised);
-    const bool has_shapes = std::ranges::any_of(sources, &SkySource::is_gaussian);
-    for (const SkySource& source : sources) {
-      directions_.push_back(direction_of(source.position, scene.centre));
-      if (has_shapes) shapes_.push_back(source.shape);
-    }
-  }
-
-  // [row][channel][4]
-  std::vector<Complex> of(const Batch& batch, const std::vector<double>& frequency_hz) {
-    const Arguments& arguments = scene_.arguments;
-    const std::vector<double> width_hz(arguments.channel_width_hz > 0 ? frequency_hz.size() : 0,
-                                       arguments.channel_width_hz);
-    PsvProblem problem{.stokes = is_polarised_ ? PsvProblem::Stokes::full : PsvProblem::Stokes::i,
-                       .feeds = arguments.feeds == "linear" ? PsvProblem::Feeds::linear
-                                                            : PsvProblem::Feeds::circular,
-                       .directions = std::span(directions_).first(1),
-                       .uvw_m = batch.uvw_m,
-                       .frequency_hz = frequency_hz,
-                       .uvw_m_per_s = batch.uvw_m_per_s,
-                       .integration_s = arguments.integration_s,
-                       .channel_width_hz = width_hz,
-                       .jones_rows = batch.jones_rows};
-    if (scene_.jones) {
-      jones_channels_ = scene_.jones->channels_for(frequency_hz);
-      problem.jones_times = scene_.jones->times();
-      problem.jones_stations = scene_.jones->stations();
-      problem.jones_channels = jones_channels_.size();
-    }
-    const std::size_t step =
-        std::max<std::size_t>(1, source_values / (problem.flux_count() + problem.jones_count()));
-    std::vector<Complex> sum(problem.rows() * problem.channels() * 4);
-    for (std::size_t first = 0; first < directions_.size(); first += step) {
-      const std::size_t count = std::min(step, directions_.size() - first);
-      problem.directions = std::span(directions_).subspan(first, count);
-      if (!shapes_.empty()) problem.shapes = std::span(shapes_).subspan(first, count);
-      if (settings_.text("precision") == "f32") {
-        add<float>(problem, first, sum);
-      } else {
-        add<double>(problem, first, sum);
-      }
-    }
-    return sum;
-  }
-
- private:
-  template <class Real>
-  void add(const PsvProblem& problem, std::size_t first, std::vector<Complex>& sum) {
-    auto* const predictor = dynamic_cast<Predictor<Real>*>(variant_.get());
-    if (predictor == nullptr)
-      throw InputError("a PSV variant must derive from fringe::Predictor of its precision");
-    const std::vector<Real> flux_jy = fluxes<Real>(problem, first);
-    const std::vector<std::complex<Real>> jones = matrices<Real>(problem, first);
-    Buffer<std::complex<Real>> part(problem.visibility_count());
-    predictor->prepare(problem, settings_);
-    predictor->run({flux_jy, jones, part.span()});
-    if (problem.correlations() == 4) {
-      for (std::size_t k = 0; k < sum.size(); ++k) sum[k] += part[k];
-      return;
-    }
-    for (std::size_t k = 0; k < part.size(); ++k) sum[4 * k + 3] = sum[4 * k] += part[k];
-  }
-
-  template <class Real>
-  std::vector<Real> fluxes(const PsvProblem& problem, std::size_t first) const {
-    const auto sources = std::span(scene_.sky.sources).subspan(first);
-    const std::size_t count = problem.stokes_count();
-    std::vector<Real> flux_jy(problem.flux_count());
-    parallel_ranges(problem.sources(), team_size(),
-                    [&](std::size_t /*part*/, std::size_t begin, std::size_t end) {
-                      Real* out = flux_jy.data() + begin * problem.channels() * count;
-                      for (const SkySource& source : sources.subspan(begin, end - begin)) {
-                        for (const double hz : problem.frequency_hz)
-                          out = std::copy_n(source.stokes_at(hz).begin(), count, out);
-                      }
-                    });
-    for (std::size_t k = 0; k < flux_jy.size(); ++k) {
-      if (std::isfinite(flux_jy[k])) continue;
-      throw InputError(fmt::format(
-          "{}: line {}: the flux at {} Hz is too large; check the spectrum and its frequency",
-          scene_.sky.name, sources[k / count / problem.channels()].line,
-          problem.frequency_hz[k / count % problem.channels()]));
-    }
-    return flux_jy;
-  }
-
-  template <class Real>
-  std::vector<std::complex<Real>> matrices(const PsvProblem& problem, std::size_t first) const {
-    std::vector<std::complex<Real>> jones;
-    if (!scene_.jones) return jones;
-    require_memory(static_cast<double>(problem.jones_count()) * sizeof(Complex), "Jones matrices");
-    jones.reserve(problem.jones_count());
-    for (std::size_t time = 0; time < problem.jones_times; ++time) {
-      for (std::size_t source = first; source < first + problem.sources(); ++source) {
-        for (std::size_t station = 0; station < problem.jones_stations; ++station) {
-          for (const std::size_t channel : jones_channels_) {
-            const auto matrix = scene_.jones->matrix(time, source, station, channel);
-            jones.insert(jones.end(), matrix.begin(), matrix.end());
-          }
-        }
-      }
-    }
-    return jones;
-  }
-
-  const Scene& scene_;
-  Settings settings_;
-  std::unique_ptr<Variant> variant_;
-  bool is_polarised_ = false;
-  std::vector<PsvProblem::Vector> directions_;
-  std::vector<PsvProblem::Shape> shapes_;
-  std::vector<std::size_t> jones_channels_;
-};
-
-// Gathers blocks by their channels, and writes their four values to `values` in the file's order.
-class Batches {
- public:
-  Batches(const Scene& scene, SkySum& sum, const File& values)
-      : scene_(scene), sum_(sum), values_(values) {}
-
-  void add(const VisibilityBlock& block) {
-    check(block);
-    Batch& batch = waiting_[block.frequency_hz];
-    for (std::size_t row = 0; row < block.rows(); ++row) {
-      const double* const at = &block.uvw_m[3 * row];
-      batch.uvw_m.push_back({at[0], at[1], at[2]});
-      if (scene_.arguments.integration_s > 0)
-        batch.uvw_m_per_s.push_back(uvw_rate_m_per_s(batch.uvw_m.back(), scene_.centre.dec_rad));
-      if (!scene_.jones) continue;
-      batch.jones_rows.push_back(
-          scene_.jones->row_for(block.antenna1[row], block.antenna2[row], block.time_mjd[row]));
-    }
-    batch.runs.push_back({added_, block.rows() * block.channels()});
-    added_ += batch.runs.back().visibilities;
-    if (added_ - done_ >= waiting_visibilities) flush();
-  }
-
-  void flush() {
-    for (const auto& [frequency_hz, batch] : waiting_) {
-      const std::vector<Complex> values = sum_.of(batch, frequency_hz);
-      std::span rest(values);
-      for (const Batch::Run& run : batch.runs) {
-        values_.write_at(run.first_visibility * 4 * sizeof(Complex),
-                         std::as_bytes(rest.first(4 * run.visibilities)));
-        rest = rest.subspan(4 * run.visibilities);
-      }
-    }
-    waiting_.clear();
-    done_ = added_;
-  }
-
-  std::uint64_t visibilities() const { return done_; }
-
- private:
-  void check(const VisibilityBlock& block) const {
-    const std::string& name = scene_.arguments.visibilities;
-    for (const double hz : block.frequency_hz) {
-      if (!std::isfinite(hz) || hz <= 0)
-        throw InputError(fmt::format("{}: a frequency is {}; all must be positive", name, hz));
-    }
-    for (const double metres : block.uvw_m) {
-      if (!std::isfinite(metres))
-        throw InputError(fmt::format("{}: a uvw coordinate is {}; remove its row", name, metres));
-    }
-  }
-
-  const Scene& scene_;
-  SkySum& sum_;
-  const File& values_;
-  std::map<std::vector<double>, Batch> waiting_;
-  std::uint64_t added_ = 0;
-  std::uint64_t done_ = 0;
-};
-
-SkyPosition centre_of(const Arguments& arguments) {
-  const bool is_given = !arguments.centre.empty();
-  std::vector<double> degrees;
-  if (is_given) {
-    for (const std::string& part : split(arguments.centre, ','))
-      degrees.push_back(parse_number(part).value_or(NAN));
-  } else {
-    degrees = read_phase_centre_deg(arguments.visibilities);
-  }
-  if (degrees.size() == 2 && std::isfinite(degrees[0]) && std::abs(degrees[1]) <= 90)
-    return {degrees[0] * degree_rad, degrees[1] * degree_rad};
-  if (is_given) {
-    throw InputError(fmt::format(
-        "--centre: '{}' is no position; give RA_DEG,DEC_DEG, like 15,-26.7", arguments.centre));
-  }
-  throw InputError(
-      arguments.visibilities +
-      ": has no attribute 'phasecentre' with a position; give --centre RA_DEG,DEC_DEG");
-}
 
 void check(const Arguments& arguments) {
   if (arguments.feeds != "linear" && arguments.feeds != "circular")
@@ -272,10 +45,10 @@ int predict(const Arguments& arguments, const Context& context) {
   job.visibilities = arguments.visibilities;
   for (const std::string& input : {arguments.sky, arguments.jones})
     job.refuse_overwriting({arguments.out}, input);
-  job.variant = &context.registry.variant("psv", arguments.variant);
-  Axes assignments{{"threads", {std::int64_t{topology.hardware_threads()}}}};
-  for (const std::string& text : arguments.assignments)
-    assignments.push_back(parse_assignment(text));
+  const auto [variant, tuned, given] = arguments.choice.for_kernel("psv", context.registry);
+  job.variant = &context.registry.variant("psv", variant);
+  const Axes defaults{{"threads", {std::int64_t{topology.hardware_threads()}}}};
+  const Axes assignments = joined({defaults, tuned, given});
   job.settings = variant_settings(*job.variant, assignments, topology);
   job.pin_threads = asks_for_pinning(assignments);
   omp_set_num_threads(job.threads());
@@ -285,21 +58,28 @@ int predict(const Arguments& arguments, const Context& context) {
   const VisibilitySource source = open_visibilities(
       arguments.visibilities,
       {.processes = job.threads(), .labels = !arguments.jones.empty(), .values = false});
-  Scene scene{arguments, read_sky(arguments.sky), centre_of(arguments)};
+  Scene scene{.sky = read_sky(arguments.sky),
+              .feeds = arguments.feeds == "linear" ? PsvProblem::Feeds::linear
+                                                   : PsvProblem::Feeds::circular,
+              .integration_s = arguments.integration_s,
+              .channel_width_hz = arguments.channel_width_hz};
+  const auto [ra_deg, dec_deg] = arguments.centre.degrees_for(arguments.visibilities);
+  scene.centre = {ra_deg * degree_rad, dec_deg * degree_rad};
   if (!arguments.jones.empty()) scene.jones.emplace(arguments.jones, scene.sky.sources.size());
   OutputFile output(arguments.out);
   const OutputFile scratch(arguments.out + ".values");  // Never committed.
 
   progress.begin("predict");
-  SkySum sum(scene, *job.variant, job.settings);
-  Batches batches(scene, sum, scratch.file());
-  source.read([&](const VisibilityBlock& block) {
-    job.pin_if_asked(topology);
-    job.pin_threads = false;
-    batches.add(block);
-  });
-  batches.flush();
-  if (batches.visibilities() == 0)
+  const auto pinning = [&](const BlockVisitor& visit) {
+    source.read([&](const VisibilityBlock& block) {
+      job.pin_if_asked(topology);
+      job.pin_threads = false;
+      visit(block);
+    });
+  };
+  const std::uint64_t visibilities =
+      predict_values(scene, {source.name, pinning}, *job.variant, job.settings, scratch.file());
+  if (visibilities == 0)
     throw InputError(arguments.visibilities + ": holds no visibilities to predict");
 
   progress.begin("copy and write");
@@ -308,7 +88,7 @@ int predict(const Arguments& arguments, const Context& context) {
                "the output");
   std::uint64_t offset = 0;
   copy_with_values(
-      arguments.visibilities, output, 4 * batches.visibilities(),
+      arguments.visibilities, output, 4 * visibilities,
       [&](std::span<Complex> out) {
         scratch.file().read_at(offset, std::as_writable_bytes(out));
         offset += out.size_bytes();
@@ -316,8 +96,8 @@ int predict(const Arguments& arguments, const Context& context) {
       4);
   output.commit();
   Progress::erase_line();
-  fmt::print("{} visibilities from {} sources by {}, in {:.3f} s; peak memory {}\n",
-             batches.visibilities(), scene.sky.sources.size(), job.variant->name, watch.seconds(),
+  fmt::print("{} visibilities from {} sources by {}, in {:.3f} s; peak memory {}\n", visibilities,
+             scene.sky.sources.size(), job.variant->name, watch.seconds(),
              with_prefix(peak_resident_bytes(), "B"));
   return 0;
 }
@@ -327,14 +107,12 @@ Action predict_command(Options& options) {
   options.add("input", "VIS.h5", a->visibilities, "The coordinates", Need::required);
   options.add("--sky", "MODEL", a->sky, "A makesourcedb, BBS, WSClean or Tigger sky model",
               Need::required);
-  options.add("--centre", "RA_DEG,DEC_DEG", a->centre,
-              "The phase centre (default: the attribute phasecentre of VIS.h5)");
+  a->centre.declare(options);
   options.add("--feeds", "KIND", a->feeds, "linear (the default) or circular");
   options.add("--integration", "S", a->integration_s, "Smear over so many seconds");
   options.add("--channel-width", "HZ", a->channel_width_hz, "Smear over channels so wide");
   options.add("--jones", "FILE", a->jones, "Jones matrices for each source and station, in HDF5");
-  options.add("--variant", "NAME", a->variant, "The variant (default: the fastest on a CPU)");
-  options.add("--set", "NAME=VALUE", a->assignments, "A common parameter, or one of the variant");
+  a->choice.declare(options, "The variant (default: the fastest on a CPU)");
   options.add("--out", "OUT.h5", a->out, "Write a copy of VIS.h5 with four polarisations",
               Need::required);
   return [a](const Context& context) { return predict(*a, context); };

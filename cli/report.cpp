@@ -29,7 +29,7 @@ Action report_command(Options& options) {
     if (arguments->brief) words.emplace_back("--brief");
     words.insert(words.end(), {"--", arguments->out});
     words.insert(words.end(), arguments->folders.begin(), arguments->folders.end());
-    hand_over("report", words, Plots::yes);
+    hand_over("analysis.report", words, Plots::yes);
   };
 }
 

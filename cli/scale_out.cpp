@@ -29,7 +29,7 @@ Action scale_out_command(Options& options) {
     const auto text = [](std::optional<double> value) {
       return value ? fmt::to_string(*value) : "";
     };
-    hand_over("scale_out",
+    hand_over("analysis.scale_out",
               {a->folder, text(parse_bytes(a->memory)), text(a->link), text(a->latency_s),
                a->json ? "json" : "text"},
               Plots::no);

@@ -5,6 +5,7 @@
 #include "cli/measuring.hpp"
 #include "cli/slurm.hpp"
 #include "fringe/error.hpp"
+#include "support/installation.hpp"
 #include "support/text.hpp"
 
 namespace fringe::cli {
@@ -34,12 +35,14 @@ Action sweep_command(Options& options) {
     Slurm slurm;
   };
   const auto arguments = std::make_shared<Arguments>();
-  options.add("file", "FILE.toml", arguments->file, "The sweep", Need::required);
+  options.add("file", "FILE.toml", arguments->file, "The sweep, or the name of a shipped one",
+              Need::required);
   arguments->measuring.declare(options);
   options.add("--shard", "I/N", arguments->shard,
               "Measure only part I of N, counted from 1; shards share one result folder");
   arguments->slurm.declare(options);
   return [arguments](const Context& context) {
+    arguments->file = own_or_shipped(arguments->file, "params", ".toml");
     if (!arguments->shard.empty()) arguments->measuring.shard = parse_shard(arguments->shard);
     if (arguments->slurm.is_wanted())
       return arguments->slurm.submit(arguments->file, arguments->measuring, context);

@@ -1,5 +1,5 @@
-# The library that programs from `plan --emit` link against, and its CMake package. The build folder
-# is laid out like an installation, so one package file serves both.
+# The CMake package: the headers for plug-ins, and the library that programs from `plan --emit` link
+# against. The build folder is laid out like an installation, so one package file serves both.
 add_library(fringe STATIC $<FILTER:$<TARGET_OBJECTS:fringe_cli>,INCLUDE,/planned\\.cpp\\.o$>)
 set_target_properties(fringe PROPERTIES LINKER_LANGUAGE CXX ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 fringe_link_parts(fringe ${FRINGE_PARTS})
@@ -41,6 +41,14 @@ if(TARGET fringebench::fringebench)
   return()
 endif()
 get_filename_component(fringebench_PREFIX \"\${CMAKE_CURRENT_LIST_DIR}/../../..\" ABSOLUTE)
+include(CMakeFindDependencyMacro)
+find_dependency(OpenMP COMPONENTS CXX)
+# A plug-in links nothing of the project's, because the program that loads it supplies the functions.
+add_library(fringebench::plugin INTERFACE IMPORTED)
+set_target_properties(fringebench::plugin PROPERTIES
+  INTERFACE_COMPILE_FEATURES cxx_std_20
+  INTERFACE_INCLUDE_DIRECTORIES \"\${fringebench_PREFIX}/include\"
+  INTERFACE_LINK_LIBRARIES OpenMP::OpenMP_CXX)
 add_library(fringebench::fringebench INTERFACE IMPORTED)
 # The variants register themselves, so the linker must keep what nothing refers to.
 set_target_properties(fringebench::fringebench PROPERTIES
@@ -53,5 +61,6 @@ if(NOT PROJECT_BINARY_DIR STREQUAL PROJECT_SOURCE_DIR)
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/include SYMBOLIC)
 endif()
 install(TARGETS fringe ARCHIVE DESTINATION lib)
-install(FILES ${PROJECT_BINARY_DIR}/${package}/fringebenchConfig.cmake DESTINATION ${package})
-install(DIRECTORY dataflow/graphs DESTINATION share/fringebench)
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file(${package}/fringebenchConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+install(DIRECTORY ${PROJECT_BINARY_DIR}/${package}/ DESTINATION ${package})

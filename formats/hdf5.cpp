@@ -149,6 +149,26 @@ Dataset::Dataset(Id id, std::string place)
   if (rank == 0 && H5Sget_simple_extent_type(space_.get()) == H5S_NULL) shape_ = {0};
 }
 
+Id Dataset::select(const Shape& count, std::uint64_t first_row) const {
+  const Extents extents(count.begin(), count.end());
+  Extents start(count.size());
+  start.at(0) = first_row;
+  checked(H5Sselect_hyperslab(space_.get(), H5S_SELECT_SET, start.data(), nullptr, extents.data(),
+                              nullptr),
+          "select rows");
+  return make_space(count);
+}
+
+template <class T>
+void Dataset::write_rows(const T* values, std::uint64_t first_row, std::uint64_t rows) const {
+  Shape count = shape_;
+  count.at(0) = rows;
+  const Id memory = select(count, first_row);
+  checked(H5Dwrite(id_.get(), memory_type<T>(), memory.get(), space_.get(), H5P_DEFAULT, values),
+          "write a dataset");
+}
+template void Dataset::write_rows(const Complex*, std::uint64_t, std::uint64_t) const;
+
 template <class T>
 void Dataset::read(T* out, const Shape& count, std::uint64_t first_row) const {
   hid_t type = memory_type<T>();
@@ -163,14 +183,8 @@ void Dataset::read(T* out, const Shape& count, std::uint64_t first_row) const {
     checked(H5Dread(id_.get(), type, H5S_ALL, H5S_ALL, H5P_DEFAULT, out), action);
     return;
   }
-  const Extents extents(count.begin(), count.end());
-  Extents start(count.size());
-  start.at(0) = first_row;
-  checked(H5Sselect_hyperslab(space_.get(), H5S_SELECT_SET, start.data(), nullptr, extents.data(),
-                              nullptr),
-          action);
-  checked(H5Dread(id_.get(), type, make_space(count).get(), space_.get(), H5P_DEFAULT, out),
-          action);
+  const Id memory = select(count, first_row);
+  checked(H5Dread(id_.get(), type, memory.get(), space_.get(), H5P_DEFAULT, out), action);
 }
 template void Dataset::read(double*, const Shape&, std::uint64_t) const;
 template void Dataset::read(std::int64_t*, const Shape&, std::uint64_t) const;
@@ -266,12 +280,19 @@ Group Group::create_group(const std::string& name) const {
 }
 
 template <class T>
-void Group::write(const std::string& name, const Shape& shape, const T* values) const {
+Dataset Group::create_dataset(const std::string& name, const Shape& shape) const {
   static const hid_t creation = without_times(H5P_DATASET_CREATE);
-  const Id dataset(checked(H5Dcreate2(id_.get(), name.c_str(), memory_type<T>(),
-                                      make_space(shape).get(), H5P_DEFAULT, creation, H5P_DEFAULT),
-                           "write a dataset"));
-  checked(H5Dwrite(dataset.get(), memory_type<T>(), H5S_ALL, H5S_ALL, H5P_DEFAULT, values),
+  return {Id(checked(H5Dcreate2(id_.get(), name.c_str(), memory_type<T>(), make_space(shape).get(),
+                                H5P_DEFAULT, creation, H5P_DEFAULT),
+                     "write a dataset")),
+          place_of(name)};
+}
+template Dataset Group::create_dataset<Complex>(const std::string&, const Shape&) const;
+
+template <class T>
+void Group::write(const std::string& name, const Shape& shape, const T* values) const {
+  const Dataset dataset = create_dataset<T>(name, shape);
+  checked(H5Dwrite(dataset.id(), memory_type<T>(), H5S_ALL, H5S_ALL, H5P_DEFAULT, values),
           "write a dataset");
 }
 template void Group::write(const std::string&, const Shape&, const double*) const;

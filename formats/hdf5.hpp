@@ -60,8 +60,14 @@ class Dataset : public Object {
   // T is double, std::int64_t or std::complex<double>; the file may hold any width or byte order.
   template <class T>
   void read(T* out, const Shape& count, std::uint64_t first_row = 0) const;
+  // REQUIRES: T is the type that the dataset was created with.
+  template <class T>
+  void write_rows(const T* values, std::uint64_t first_row, std::uint64_t rows) const;
 
  private:
+  // Selects a box as for read(), and returns its space in memory.
+  Id select(const Shape& count, std::uint64_t first_row) const;
+
   Id space_;
   Shape shape_;
 };
@@ -91,6 +97,8 @@ class Group : public Object {
   std::vector<double> numbers_in_attribute(const std::string& name, std::size_t count) const;
 
   Group create_group(const std::string& name) const;
+  template <class T>
+  Dataset create_dataset(const std::string& name, const Shape& shape) const;
   template <class T>
   void write(const std::string& name, const Shape& shape, const T* values) const;
   void set_attribute(const std::string& name, std::span<const double> values) const;

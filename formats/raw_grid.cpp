@@ -109,17 +109,6 @@ void GridReader::read(std::span<const std::uint32_t> tiles, Grid& grid) const {
   parallel_for(strips.size(), [&](std::size_t index) { read_one(file_, strips[index], grid); });
 }
 
-void ImageWriter::write(int first_row, std::span<const double> pixels) {
-  file_.write_at(sizeof(double) * first_row * side_, std::as_bytes(pixels));
-  // Now and then, start the disk and give back the pages that it has finished with. Reusing them is
-  // much faster than taking gigabytes of new ones, and this never waits for the data to be written.
-  constexpr std::uint64_t step_bytes = std::uint64_t{32} << 20;
-  const std::uint64_t before = written_bytes_.fetch_add(pixels.size_bytes());
-  if (before / step_bytes != (before + pixels.size_bytes()) / step_bytes) {
-    posix_fadvise(file_.descriptor(), 0, 0, POSIX_FADV_DONTNEED);
-  }
-}
-
 double sparse_grid_bytes(int side, std::size_t tiles) {
   return std::min(static_cast<double>(side) * side * sizeof(Complex),
                   static_cast<double>(tiles) * Grid::tile_side * 2 * block_bytes);

@@ -1,7 +1,6 @@
-// The SOW's outputs: N x N complex doubles or doubles, row-major, with no header.
+// The SOW's grid file: N x N complex doubles, row-major, with no header.
 #pragma once
 
-#include <atomic>
 #include <cstdint>
 #include <span>
 
@@ -26,18 +25,6 @@ class GridReader {
 
  private:
   File file_;
-};
-
-// Writes an image row by row, from any number of threads.
-class ImageWriter {
- public:
-  ImageWriter(int side, const File& file) : side_(side), file_(file) {}
-  void write(int first_row, std::span<const double> pixels);
-
- private:
-  int side_;
-  const File& file_;
-  std::atomic<std::uint64_t> written_bytes_ = 0;
 };
 
 // At most the disk that this many tiles take in such a file.

@@ -18,7 +18,6 @@ using hdf5::Group;
 using hdf5::Numbered;
 using hdf5::Shape;
 
-constexpr std::uint64_t max_channels = 1 << 20;
 constexpr std::uint64_t max_group_visibilities = (std::uint64_t{1} << 32) - 1;
 constexpr std::uint64_t block_visibilities = 1 << 20;
 constexpr int max_processes = 16;
@@ -237,17 +236,22 @@ struct OpenFile {
 
 void write_block(const Group& group, const VisibilityBlock& block,
                  const std::array<double, 2>& phase_centre_deg) {
-  group.set_attribute("type", "Visibility");
-  group.set_attribute("phasecentre", phase_centre_deg);
-  group.write("frequency", {block.channels()}, block.frequency_hz.data());
-  group.write("time", {block.rows()}, block.time_mjd.data());
-  group.write("uvw", {block.rows(), 3}, block.uvw_m.data());
+  write_coordinates(group, block, phase_centre_deg);
   group.write("vis", {block.rows(), block.channels(), 1}, block.values.data());
-  group.write("antenna1", {block.rows()}, block.antenna1.data());
-  group.write("antenna2", {block.rows()}, block.antenna2.data());
 }
 
 }  // namespace
+
+void write_coordinates(const Group& group, const VisibilityBlock& block,
+                       const std::optional<std::array<double, 2>>& phase_centre_deg) {
+  group.set_attribute("type", "Visibility");
+  if (phase_centre_deg) group.set_attribute("phasecentre", *phase_centre_deg);
+  group.write("frequency", {block.channels()}, block.frequency_hz.data());
+  group.write("time", {block.rows()}, block.time_mjd.data());
+  group.write("uvw", {block.rows(), 3}, block.uvw_m.data());
+  group.write("antenna1", {block.rows()}, block.antenna1.data());
+  group.write("antenna2", {block.rows()}, block.antenna2.data());
+}
 
 VisibilitySource open_visibilities(const fs::path& path, ReadOptions options) {
   // The file is closed again before any child opens it, so that they share no library state.

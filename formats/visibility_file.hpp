@@ -5,10 +5,13 @@
 #include <filesystem>
 #include <span>
 
+#include "formats/hdf5.hpp"
 #include "model/visibilities.hpp"
 #include "support/files.hpp"
 
 namespace fringe {
+
+constexpr std::uint64_t max_channels = 1 << 20;  // Of one group.
 
 struct ReadOptions {
   int processes = 1;
@@ -38,6 +41,10 @@ void copy_with_values(const std::filesystem::path& original, const OutputFile& o
 // The attribute `phasecentre`: right ascension and declination, or nothing. Throws InputError if
 // the file's groups disagree on it.
 std::vector<double> read_phase_centre_deg(const std::filesystem::path& path);
+
+// All of a baseline's group but its values. REQUIRES: `block` is labelled.
+void write_coordinates(const hdf5::Group& group, const VisibilityBlock& block,
+                       const std::optional<std::array<double, 2>>& phase_centre_deg);
 
 // REQUIRES: one labelled block for each baseline, ordered by antenna1.
 void write_visibilities(const VisibilitySource& source, const std::filesystem::path& path,

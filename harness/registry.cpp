@@ -114,14 +114,42 @@ void add_builtins(Registry& registry) {
   for (const RegisterFunction function : builtins()) function(registry);
 }
 
+namespace {
+
+// Loading without binding succeeds even if the plug-in calls functions that this version lacks.
+void require_compatible(const fs::path& path) {
+  constexpr int last_version = 99;
+  const std::unique_ptr<void, int (*)(void*)> library(
+      dlopen(fs::absolute(path).c_str(), RTLD_LAZY | RTLD_LOCAL), dlclose);
+  if (!library) return;
+  const auto has_entry = [&](int version) {
+    return dlsym(library.get(), fmt::format("fringe_plugin_v{}", version).c_str()) != nullptr;
+  };
+  for (int version = 0; version <= last_version && !has_entry(1); ++version) {
+    if (!has_entry(version)) continue;
+    throw InputError(fmt::format(
+        "{}: was built for version {} of the plug-in interface, and this program has version 1; "
+        "build it against this program's headers",
+        path.string(), version));
+  }
+  const auto* layout = static_cast<std::size_t*>(dlsym(library.get(), "fringe_plugin_layout"));
+  if (layout != nullptr && *layout != library_layout) {
+    throw InputError(path.string() +
+                     ": was built with another standard library, or its debug mode; build it "
+                     "with this program's compiler and headers");
+  }
+}
+
+}  // namespace
+
 void load_plugin(Registry& registry, const fs::path& path) {
   require_file(path);
   // Never closed: the registry keeps its functions.
   void* library = dlopen(fs::absolute(path).c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr) {
-    throw InputError(
-        fmt::format("{}: cannot be loaded as a plug-in: {}", path.string(), dlerror()));
-  }
+  const std::string fault = library == nullptr ? dlerror() : "";
+  require_compatible(path);
+  if (library == nullptr)
+    throw InputError(fmt::format("{}: cannot be loaded as a plug-in: {}", path.string(), fault));
   const auto entry = reinterpret_cast<RegisterFunction>(dlsym(library, "fringe_plugin_v1"));
   if (entry == nullptr) {
     throw InputError(path.string() +

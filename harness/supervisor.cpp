@@ -6,29 +6,14 @@
 #include <set>
 
 #include "fringe/error.hpp"
-#include "fringe/isa.hpp"
 #include "harness/common_parameters.hpp"
-#include "harness/counters/source.hpp"
-#include "harness/nsight.hpp"
+#include "harness/json.hpp"
 #include "harness/progress.hpp"
 #include "harness/result_folder.hpp"
-#include "harness/worker_process.hpp"
-#include "support/gpu.hpp"
 #include "support/text.hpp"
 
 namespace fringe {
 namespace {
-
-struct Inputs {
-  fs::path folder;
-  std::string checksum;
-  InputSummary summary;
-};
-
-double tolerance_of(const VariantInfo& variant, const std::string& precision) {
-  const double exact = precision == "f64" ? 1e-11 : (precision == "f32" ? 1e-4 : 0);
-  return variant.tolerance.value_or(exact);
-}
 
 std::multiset<std::string> code_of(const Machine& machine) {
   std::multiset<std::string> checksums{machine.build.checksum};
@@ -47,7 +32,9 @@ class Supervisor {
         points_(points_of(sweep, registry)),
         resolution_(identify(sweep, points_, kernel_)),
         machine_(describe_machine(topology, options.plugins)),
-        folder_(options.out, options.shard) {}
+        folder_(options.out, options.shard),
+        runner_(sweep, registry, machine_, options,
+                [this](const std::string& name) { return folder_.make_scratch(name); }) {}
 
   std::vector<Record> run() {
     std::optional<File> turn = folder_.take_turn();
@@ -77,23 +64,13 @@ class Supervisor {
     Progress progress(left.size());
     for (const Point& point : left) {
       progress.begin(point.variant);
-      records.push_back(measure(point));
+      records.push_back(runner_.measure(point));
       folder_.append(records.back());
     }
     return records;
   }
 
  private:
-  // The parameters that decide a point's inputs.
-  Settings input_settings(const Point& point) const {
-    Settings settings;
-    for (const Parameter& parameter : kernel_.info().parameters) {
-      if (point.params.has(parameter.name))
-        settings.set(parameter.name, point.params.values().at(parameter.name));
-    }
-    return settings;
-  }
-
   std::string id_of(const Point& point) const { return point_id(sweep_.kernel, point); }
 
   // Takes over what the folder holds of this sweep. False if the sweep has not started.
@@ -169,33 +146,13 @@ class Supervisor {
     }
   }
 
-  const Inputs& inputs_for(const Settings& settings, const fs::path& data) {
-    const std::string key = to_text(settings);
-    if (const auto found = inputs_.find({key, data}); found != inputs_.end()) return found->second;
-    const fs::path folder = folder_.make_scratch(std::to_string(scratch_count_++));
-    const Reply reply = ask_worker({{"task", "inputs"},
-                                    {"plugins", options_.plugins},
-                                    {"kernel", sweep_.kernel},
-                                    {"params", settings},
-                                    {"data", data},
-                                    {"folder", folder}},
-                                   {});
-    if (!reply.failure.empty()) {
-      throw InputError(fmt::format("{}{} (with {})",
-                                   reply.bad_input ? "" : "the worker that made the inputs ",
-                                   reply.failure, key));
-    }
-    return inputs_[{key, data}] = {folder, reply.result.at("checksum"), reply.result.at("summary")};
-  }
-
   void make_inputs(const std::vector<Point>& points) {
-    std::map<std::string, Settings> wanted;
-    for (const Point& point : points)
-      wanted[to_text(input_settings(point))] = input_settings(point);
+    std::map<std::string, const Point*> wanted;
+    for (const Point& point : points) wanted[to_text(runner_.input_settings(point))] = &point;
     Progress progress(wanted.size());
-    for (const auto& [key, settings] : wanted) {
+    for (const auto& [key, point] : wanted) {
       progress.begin("making inputs and their right answer");
-      const Inputs& inputs = inputs_for(settings, sweep_.data);
+      const Inputs& inputs = runner_.inputs_of(*point);
       const auto original = options_.original.input_checksums.find(key);
       if (original != options_.original.input_checksums.end() &&
           original->second != inputs.checksum) {
@@ -209,95 +166,6 @@ class Supervisor {
     }
   }
 
-  // What is known before the point runs.
-  Record blank_record(const Point& point, const Inputs& inputs, const VariantInfo& variant) const {
-    const std::string& precision = point.params.text("precision");
-    const int threads = threads_in_all(point.params);
-    Record record{.point = id_of(point),
-                  .kernel = sweep_.kernel,
-                  .variant = point.variant,
-                  .params = point.params,
-                  .input_checksum = inputs.checksum,
-                  .warnings = inputs.summary.warnings,
-                  .tolerance = tolerance_of(variant, precision),
-                  .ceiling_flops_per_second = machine_.ceilings.highest(precision, threads),
-                  .threads_used = variant.threaded ? threads : ranks_of(point.params),
-                  .isa_used = variant.dispatches_isa ? point.params.text("isa") : "as compiled"};
-    if (gpu::is_gpu_variant(variant.name) && !gpu::why_not_built())
-      record.ceiling_flops_per_second.reset();
-    for (const auto& [name, value] : inputs.summary.found.values()) record.params.set(name, value);
-    return record;
-  }
-
-  Record measure(const Point& point) {
-    const Inputs& inputs = inputs_for(input_settings(point), sweep_.data);
-    const VariantInfo& variant = registry_.variant(sweep_.kernel, point.variant);
-    Record record = blank_record(point, inputs, variant);
-    record.reason = why_unavailable(variant, point.params);
-    if (record.reason) {
-      record.status = "skipped";
-      return record;
-    }
-    Json request{{"task", "point"},
-                 {"plugins", options_.plugins},
-                 {"record", record},
-                 {"folder", inputs.folder},
-                 {"repetitions", sweep_.repetitions},
-                 {"sources", options_.sources}};
-    const Reply reply =
-        ask_worker(request, options_.limits, {ranks_of(point.params), record.threads_used});
-    if (reply.failure.empty()) {
-      reply.result.get_to(record);
-      if (machine_.gpu.name == record.isa_used)
-        record.ceiling_flops_per_second =
-            machine_.gpu.flops_per_second.at(point.params.text("precision"));
-      warn_if_above_roof(record);
-    } else {
-      record.status = "failed";
-      record.reason = reply.failure;
-    }
-    if (reply.peak_bytes > 0) record.peak_bytes = reply.peak_bytes;
-    if (record.status == "ok") add_counters(point, request, record);
-    if (options_.nsight && record.status == "ok" && gpu::is_gpu_variant(record.variant))
-      add_nsight_counters(std::move(request), inputs.folder / "nsight.csv", record);
-    return record;
-  }
-
-  void add_counters(const Point& point, const Json& request, Record& record) {
-    const auto inputs = [&](const Settings& others) {
-      Point changed = point;
-      for (const auto& [name, value] : others.values()) changed.params.set(name, value);
-      return inputs_for(input_settings(changed), "").folder;
-    };
-    for (const std::string& name : options_.sources) {
-      const CounterSource& source = counter_source(name);
-      if (!source.supervise) continue;
-      const fs::path scratch = folder_.make_scratch(std::to_string(scratch_count_++));
-      source.supervise({kernel_, registry_.variant(sweep_.kernel, point.variant), machine_,
-                        options_.limits, request, inputs, scratch},
-                       record);
-      fs::remove_all(scratch);
-    }
-  }
-
-  void add_nsight_counters(Json request, const fs::path& log, Record& record) const {
-    request["repetitions"] = 0;
-    const Reply reply = ask_worker(request, options_.limits, {.wrapper = nsight_words(log)});
-    const std::string text = fs::exists(log) ? read_text(log, std::size_t{1} << 30) : "";
-    fs::remove(log);
-    for (const Counter& counter : nsight_counters(text, reply.failure))
-      record.counters[counter.name] = counter;
-  }
-
-  static void warn_if_above_roof(Record& record) {
-    if (record.seconds.empty() || !record.ceiling_flops_per_second) return;
-    if (record.executed_flops.value_or(0) / std::ranges::min(record.seconds) >
-        *record.ceiling_flops_per_second) {
-      record.warnings.emplace_back(
-          "the rate is above the ceiling, so the ceiling or the count of executed flops is wrong");
-    }
-  }
-
   const Sweep& sweep_;
   const Registry& registry_;
   const Kernel& kernel_;
@@ -306,8 +174,7 @@ class Supervisor {
   Resolution resolution_;
   Machine machine_;
   ResultFolder folder_;
-  std::map<std::pair<std::string, fs::path>, Inputs> inputs_;  // By settings and data.
-  int scratch_count_ = 0;
+  PointRunner runner_;
 };
 
 }  // namespace
@@ -317,10 +184,6 @@ void require_same_code(const Machine& stored, const Machine& present, const fs::
   throw InputError(
       folder.string() +
       ": its records were measured with another build or other plug-ins; name another folder");
-}
-
-std::string point_id(const std::string& kernel, const Point& point) {
-  return checksum_of_text(json_text({kernel, point.variant, point.params})).substr(0, 16);
 }
 
 Resolution identify(const Sweep& sweep, const std::vector<Point>& points, const Kernel& kernel) {

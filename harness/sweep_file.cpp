@@ -224,6 +224,7 @@ std::string sweep_text(const Sweep& sweep, const Resolution& resolution, const R
                                             {"data", table_of(resolution.data_checksums)},
                                             {"inputs", table_of(resolution.input_checksums)},
                                             {"variant_defaults", defaults}}}};
+  if (resolution.identity.empty()) file.erase("resolved");
   if (!sweep.data.empty()) file.insert("data", fs::absolute(sweep.data).string());
   if (!linked.empty()) file.insert("linked", std::move(linked));
   if (!exclusions.empty()) file.insert("exclude", std::move(exclusions));

@@ -19,7 +19,8 @@ Sweep read_sweep(const std::filesystem::path& path);
 // The identity is empty if the file has no [resolved].
 Resolution read_resolution(const std::filesystem::path& path);
 
-// A file that read_sweep() turns into the same points. REQUIRES: `sweep` is resolved.
+// A file that read_sweep() turns into the same points, with [resolved] if there is an identity.
+// REQUIRES: `sweep` is resolved.
 std::string sweep_text(const Sweep& sweep, const Resolution& resolution, const Registry& registry);
 
 }  // namespace fringe

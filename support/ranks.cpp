@@ -14,6 +14,7 @@
 #include "mpi/transport.hpp"
 #include "support/activity.hpp"
 #include "support/files.hpp"
+#include "support/installation.hpp"
 #include "support/stopwatch.hpp"
 #include "support/text.hpp"
 
@@ -83,9 +84,7 @@ Place launched() {
   return {from_environment("OMPI_COMM_WORLD_RANK", 0), from_environment("OMPI_COMM_WORLD_SIZE", 1)};
 }
 
-fs::path module_path() {
-  return fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib/fringebench/mpi.so";
-}
+fs::path module_path() { return installation_folder() / "lib/fringebench/mpi.so"; }
 
 void join() {
   if (launched().count <= 1) return;

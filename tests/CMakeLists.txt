@@ -37,6 +37,7 @@ foreach(source ${plugins})
   get_filename_component(name ${source} NAME_WE)
   fringe_plugin(${name} ${source})
 endforeach()
+fringe_plugin(beamformer ${PROJECT_SOURCE_DIR}/examples/beamformer/beamformer.cpp)
 target_compile_options(known_traffic PRIVATE -gdwarf-4 -g1)
 
 # The guide's example is its first block of C++.

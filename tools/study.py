@@ -8,12 +8,14 @@ exit status is then 1.
 import argparse
 import fnmatch
 import json
+import os
 import re
 import subprocess
 import sys
 import time
 import tomllib
 from pathlib import Path
+from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 NEEDS_DATA = "# Run with --data"
@@ -29,7 +31,8 @@ class Study:
         self.has_failed = False
 
     def _words(self, *words: object) -> list[str]:
-        return [str(word) for word in (self.arguments.program, *words)]
+        plugins = [f"--plugin={path}" for path in self.arguments.plugin]
+        return [str(word) for word in (self.arguments.program, *plugins, *words)]
 
     def output_of(self, *words: object) -> str:
         return subprocess.check_output(self._words(*words), text=True)
@@ -91,11 +94,23 @@ class Study:
         except tomllib.TOMLDecodeError:
             return ""
 
+    def added_variants(self, kernel: dict[str, Any]) -> list[str]:
+        """Those that the plug-ins bring."""
+        if not self.arguments.plugin:
+            return []
+        plain = json.loads(subprocess.check_output([self.arguments.program, "list", "--json"]))
+        own = {(k["name"], v["name"]) for k in plain["kernels"] for v in k["variants"]}
+        return [v["name"] for v in kernel["variants"] if (kernel["name"], v["name"]) not in own]
+
     def run(self, sweeps: list[Path]) -> None:
         self.out.mkdir(parents=True, exist_ok=True)
         covered = {self.sweep(path) for path in sweeps}
         for kernel in json.loads(self.output_of("list", "--json"))["kernels"]:
-            if (name := kernel["name"]) not in covered:
+            name = kernel["name"]
+            if added := self.added_variants(kernel):
+                variants = ",".join(dict.fromkeys(["reference", "default", *added]))
+                self.measure(f"{name}-plugins", "run", name, f"--variant={variants}")
+            elif name not in covered:
                 default = next(v for v in kernel["variants"] if v["name"] == kernel["default"])
                 choice = ("--variant=reference,default", "--set=threads=1,all")
                 precision = f"--set=precision={default['precisions'][0]}"
@@ -105,7 +120,7 @@ class Study:
         self.has_failed |= subprocess.run(report, check=False).returncode != 0
 
 
-def main() -> int:
+def main(given: list[str]) -> int:
     parser = argparse.ArgumentParser(
         description=__doc__, epilog="Options after -- go to every sweep."
     )
@@ -116,8 +131,10 @@ def main() -> int:
     parser.add_argument(
         "--skip", action="append", default=[], metavar="PATTERN", help="sweeps to leave out"
     )
-    parser.add_argument("--program", type=Path, default=ROOT / "build/bin/fringebench")
-    words = [*sys.argv[1:], "--"]
+    parser.add_argument("--plugin", action="append", default=[], help="a library to load")
+    program = os.environ.get("FRINGEBENCH_PROGRAM", ROOT / "build/bin/fringebench")
+    parser.add_argument("--program", type=Path, default=program)
+    words = [*given, "--"]
     arguments = parser.parse_args(words[: words.index("--")])
     arguments.options = words[words.index("--") + 1 : -1]
     if not (sweeps := sorted(arguments.sweeps.glob("*.toml"))):
@@ -137,4 +154,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(sys.argv[1:]))

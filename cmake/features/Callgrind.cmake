@@ -1,5 +1,5 @@
 # Only a header is needed here. The program looks for valgrind itself when it runs.
-option(FRINGE_CALLGRIND "Use valgrind's callgrind if it is found" ON)
+option(FRINGE_CALLGRIND "Use valgrind's callgrind if it is found" ${FRINGE_OPTIONAL})
 if(FRINGE_CALLGRIND)
   find_file(CALLGRIND_HEADER valgrind/callgrind.h)
 endif()

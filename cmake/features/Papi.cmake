@@ -1,5 +1,5 @@
 # Loaded at run time, so the program starts without it and pays for it only where it counts.
-option(FRINGE_PAPI "Use PAPI if it is found" ON)
+option(FRINGE_PAPI "Use PAPI if it is found" ${FRINGE_OPTIONAL})
 if(FRINGE_PAPI)
   find_path(PAPI_INCLUDE_DIR papi.h)
   find_library(PAPI_LIBRARY ${CMAKE_SHARED_LIBRARY_PREFIX}papi${CMAKE_SHARED_LIBRARY_SUFFIX})

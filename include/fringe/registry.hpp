@@ -30,6 +30,9 @@ class Registry {
   std::deque<VariantInfo> variants_;
 };
 
+// Differs if a plug-in is built with another standard library, or with its debug mode.
+constexpr std::size_t library_layout = sizeof(VariantInfo);
+
 using RegisterFunction = void (*)(Registry&);
 
 // Remembers `function` for the program's start. Use FRINGE_REGISTER instead.
@@ -49,7 +52,9 @@ bool enlist_builtin(RegisterFunction function) noexcept;
   [[maybe_unused]] static const bool fringe_enlisted = ::fringe::enlist_builtin(fringe_register); \
   static void fringe_register(::fringe::Registry&(registry))
 #else
-#define FRINGE_REGISTER(registry)                                          \
-  extern "C" __attribute__((visibility("default"))) void fringe_plugin_v1( \
+#define FRINGE_REGISTER(registry)                                                            \
+  extern "C" __attribute__((visibility("default"))) const std::size_t fringe_plugin_layout = \
+      ::fringe::library_layout;                                                              \
+  extern "C" __attribute__((visibility("default"))) void fringe_plugin_v1(                   \
       ::fringe::Registry&(registry))
 #endif

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <cmath>
-#include <numbers>
 
 #include "fringe/error.hpp"
+#include "kernels/gridding/sizing.hpp"
 #include "model/convolution_kernels.hpp"
 #include "model/time_order.hpp"
 #include "support/files.hpp"
@@ -32,20 +32,14 @@ Problem problem_of(const VisibilitySource& source, Kernels kernels, const Settin
                        .direction = direction});
 }
 
-// The SDP parametric model's: the w-kernel out to 1 % of its peak, combined with one of 9 cells.
-int fitted_support(double largest_w, double theta) {
-  constexpr double edge = 0.01;
-  const double w_cells =
-      2 * theta *
-      std::sqrt(std::pow(largest_w * theta / 2, 2) +
-                std::pow(largest_w, 1.5) * theta / (2 * std::numbers::pi * edge));
-  const double support = std::ceil(std::hypot(w_cells, 9));
+int checked_support(double largest_w, double theta) {
+  const double support = fitted_support(largest_w, theta);
   if (support > KernelTable::max_support) {
     throw InputError(fmt::format(
         "w up to {:.0f} needs support {}, beyond the limit of {}; lower theta or max_bl", largest_w,
         support, KernelTable::max_support));
   }
-  return static_cast<int>(support) | 1;
+  return static_cast<int>(support);
 }
 
 KernelTable generated_w_kernels(const Snapshot& snapshot, const Settings& settings) {
@@ -58,7 +52,7 @@ KernelTable generated_w_kernels(const Snapshot& snapshot, const Settings& settin
   // Planes that no visibility reaches would only take memory.
   std::erase_if(planes, [&](double w) { return std::abs(w) > reach * Snapshot::plane_step; });
   return make_w_kernels(theta, planes,
-                        is_fitted ? fitted_support(largest_w, theta) : whole(settings, "support"),
+                        is_fitted ? checked_support(largest_w, theta) : whole(settings, "support"),
                         whole(settings, "oversampling"));
 }
 

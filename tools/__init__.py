@@ -1,0 +1,1 @@
+"""Scripts round the program. `fringebench study` imports study.py."""
