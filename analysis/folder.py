@@ -56,7 +56,7 @@ def _parse_json(text: str, place: str) -> Any:
 
 
 def read_json(path: Path) -> Any:
-    return _parse_json(_read(path), str(path))
+    return _parse_json(read_text(path), str(path))
 
 
 def _read_records(path: Path, notes: list[str]) -> list[Record]:

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "cli/command.hpp"
 #include "fringe/error.hpp"
@@ -11,6 +12,7 @@
 #include "harness/progress.hpp"
 #include "harness/sweep_file.hpp"
 #include "harness/tuning.hpp"
+#include "support/files.hpp"
 #include "support/gpu.hpp"
 #include "support/memory.hpp"
 #include "support/statistics.hpp"
@@ -78,10 +80,10 @@ class Tuner {
 
   int run() {
     const fs::path out =
-        arguments_.out.empty() ? "tuned-" + sweep_.kernel + ".toml" : arguments_.out;
+        arguments_.out.empty() ? fmt::format("tuned-{}.toml", sweep_.kernel) : arguments_.out;
     OutputFile output(out);
     const ScratchFolder scratch(
-        fs::path(out).replace_filename("." + out.filename().string() + "-inputs"));
+        fs::path(out).replace_filename(fmt::format(".{}-inputs", out.filename().string())));
     const Machine machine;
     RunOptions options{.plugins = context_.plugins};
     options.limits.resident_bytes = 0.9 * system_available_bytes();

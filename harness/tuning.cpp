@@ -26,12 +26,15 @@ class Search {
 
   Tuned run() {
     screen();
+    bool is_complete = false;
     while (!is_past(climbing_ends)) {
-      const std::optional<Point> next = next_step();
+      std::optional<Point> next = next_step();
+      is_complete = !next;
+      if (!next) next = next_doubt();
       if (!next) break;
       challenge(*next);
     }
-    result_.ran_out_of_time |= is_past(climbing_ends);
+    result_.ran_out_of_time |= !is_complete;
     result_.points = tried_.size();
     race();
     return result_;
@@ -143,11 +146,23 @@ class Search {
     return std::nullopt;
   }
 
+  // With no change left to try, a good point's few runs may all have met a slow spell.
+  std::optional<Point> next_doubt() {
+    const std::vector<Tried*> ranked = ranking();
+    for (const std::size_t runs : {1, 2}) {
+      for (const Tried* tried : ranked) {
+        if (tried->seconds.size() == runs && tried->best() < 2 * ranked[0]->best())
+          return tried->point;
+      }
+    }
+    return std::nullopt;
+  }
+
   // A leader that loses may have had a slow spell, so it gets another run.
   void challenge(const Point& point) {
     const Tried& leader = *ranking()[0];
     const Tried& tried = measure(point);
-    if (!tried.is_out && tried.best() < leader.best()) measure(leader.point);
+    if (!tried.is_out && !leader.is_out && tried.best() < leader.best()) measure(leader.point);
   }
 
   // The search favours lucky runs, so the choice rests on new ones, taken in turns.

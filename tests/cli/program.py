@@ -12,6 +12,7 @@ from itertools import cycle, product
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 ROOT = Path(__file__).absolute().parents[2]
 BUILD = ROOT / os.environ.get("FRINGE_BUILD", "build")
@@ -83,6 +84,12 @@ def has_cuda():
 
 def has_gpu():
     return all(entry["name"] != "CUDA" for entry in listing()["unavailable"])
+
+
+def needs(*libraries):
+    """A mark that skips a test on a build without these optional libraries."""
+    missing = {entry["name"] for entry in listing()["unavailable"]} & set(libraries)
+    return pytest.mark.skipif(bool(missing), reason=f"the build lacks {', '.join(missing)}")
 
 
 def runs_here(variant):
