@@ -59,6 +59,9 @@ void Measuring::apply_to(Sweep& sweep) const {
   }
   if (!(timeout_s > 0)) throw InputError("--timeout must be a positive number of seconds");
   if (!max_memory.empty()) parse_bytes(max_memory);
+}
+
+void Measuring::require_out() const {
   if (!dry_run && out.empty()) throw InputError("--out is required; name a folder for the results");
 }
 
@@ -68,6 +71,7 @@ int Measuring::perform(Sweep sweep, const Context& context) const {
       timeout_s, max_memory.empty() ? 0.9 * system_available_bytes() : parse_bytes(max_memory)};
   const Topology topology = Topology::of_host();
   sweep = resolved(std::move(sweep), context.registry, topology);
+  require_out();
   if (context.launched_ranks > 1) take_launched_ranks(sweep, context);
   if (dry_run) {
     for (const Point& point : shard.value_or(Shard{}).part_of(points_of(sweep, context.registry))) {

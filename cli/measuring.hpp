@@ -25,6 +25,7 @@ struct Measuring {
   void declare(Options& options);
   // Checks the options, and puts those into the sweep that override it.
   void apply_to(Sweep& sweep) const;
+  void require_out() const;
   // Measures the sweep, or lists its points, and returns the exit status.
   int perform(Sweep sweep, const Context& context) const;
 };

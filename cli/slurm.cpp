@@ -204,6 +204,7 @@ int Slurm::submit(const fs::path& file, const Measuring& measuring, const Contex
   // What would fail every job is refused now.
   Sweep sweep = read_sweep(file);
   measuring.apply_to(sweep);
+  measuring.require_out();
   chosen_sources(measuring.counters);
   if (!measuring.ceilings.empty()) read_machine(measuring.ceilings);
   const Stock stock = take_stock(sweep, measuring.out, context);

@@ -129,7 +129,7 @@ void require_compatible(const fs::path& path) {
     if (!has_entry(version)) continue;
     throw InputError(fmt::format(
         "{}: was built for version {} of the plug-in interface, and this program has version 1; "
-        "build it against this program's headers",
+        "use FRINGE_REGISTER from this program's headers",
         path.string(), version));
   }
   const auto* layout = static_cast<std::size_t*>(dlsym(library.get(), "fringe_plugin_layout"));

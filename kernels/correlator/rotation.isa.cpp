@@ -1,59 +1,65 @@
 // Angles are formed in double and lose their whole turns there. What is left goes through
-// polynomials in float, which have no branch, so the compiler fills the vectors.
+// polynomials, which have no branch, so the compiler fills the vectors.
 #include "kernels/correlator/rotation.hpp"
 
 namespace fringe::FRINGE_ISA {
 namespace {
 
+template <class Real>
 struct Phasor {
-  float re;
-  float im;
+  Real re;
+  Real im;
 };
 
-// Within 5e-7 of exp(2πi·turns), for fewer than 2⁵¹ turns.
-[[gnu::always_inline]] inline Phasor phasor_at(int sample, double constant, double linear,
-                                               double quadratic) {
+// The Taylor series in y = x² of cos x from power 0, or of sin x / x from power 1.
+template <class Real, int power>
+[[gnu::always_inline]] inline Real series(Real y, double term = 1) {
+  if constexpr (power + 2 > (sizeof(Real) == 8 ? 20 : 12)) {
+    return static_cast<Real>(term);
+  } else {
+    return series<Real, power + 2>(y, -term / ((power + 1) * (power + 2))) * y +
+           static_cast<Real>(term);
+  }
+}
+
+// Within 5e-7 of exp(2πi·turns) in float and 2e-15 in double, for fewer than 2⁵¹ turns.
+template <class Real>
+[[gnu::always_inline]] inline Phasor<Real> phasor_at(int sample, Turns at) {
   constexpr double rounder = 0x1.8p52;
   const double n = sample;
-  const double turns = constant + n * (linear + n * quadratic);
+  const double turns = at.constant + n * (at.linear + n * at.quadratic);
   const double whole = (turns + rounder) - rounder;
-  // Taylor series of half the angle, which lies within ±π/2.
-  const float x = static_cast<float>(turns - whole) * 3.14159265358979F;
-  const float y = x * x;
-  float sine = -1.0F / 39916800;
-  sine = sine * y + 1.0F / 362880;
-  sine = sine * y - 1.0F / 5040;
-  sine = sine * y + 1.0F / 120;
-  sine = sine * y - 1.0F / 6;
-  sine = sine * y * x + x;
-  float cosine = 1.0F / 479001600;
-  cosine = cosine * y - 1.0F / 3628800;
-  cosine = cosine * y + 1.0F / 40320;
-  cosine = cosine * y - 1.0F / 720;
-  cosine = cosine * y + 1.0F / 24;
-  cosine = cosine * y - 0.5F;
-  cosine = cosine * y + 1;
+  // Half the angle, which lies within ±π/2.
+  const Real x = static_cast<Real>(turns - whole) * static_cast<Real>(3.141592653589793);
+  const Real sine = x * series<Real, 1>(x * x);
+  const Real cosine = series<Real, 0>(x * x);
   return {cosine * cosine - sine * sine, 2 * sine * cosine};
 }
 
 }  // namespace
 
-void turn_real(const float* __restrict samples, float* __restrict out, int count, Turns turns) {
+template <class Real>
+void turn_real(const float* __restrict samples, Real* __restrict out, int count, Turns turns) {
   for (int n = 0; n < count; ++n) {
-    const Phasor by = phasor_at(n, turns.constant, turns.linear, turns.quadratic);
+    const Phasor<Real> by = phasor_at<Real>(n, turns);
     out[2 * n] = samples[n] * by.re;
     out[2 * n + 1] = samples[n] * by.im;
   }
 }
+template void turn_real(const float*, float*, int, Turns);
+template void turn_real(const float*, double*, int, Turns);
 
-void turn_complex(float* values, int count, Turns turns) {
+template <class Real>
+void turn_complex(Real* values, int count, Turns turns) {
   for (int n = 0; n < count; ++n) {
-    const Phasor by = phasor_at(n, turns.constant, turns.linear, turns.quadratic);
-    const float re = values[2 * n];
-    const float im = values[2 * n + 1];
+    const Phasor<Real> by = phasor_at<Real>(n, turns);
+    const Real re = values[2 * n];
+    const Real im = values[2 * n + 1];
     values[2 * n] = re * by.re - im * by.im;
     values[2 * n + 1] = re * by.im + im * by.re;
   }
 }
+template void turn_complex(float*, int, Turns);
+template void turn_complex(double*, int, Turns);
 
 }  // namespace fringe::FRINGE_ISA

@@ -1,10 +1,8 @@
 #include "kernels/correlator/stages.hpp"
 
 #include <cmath>
-#include <complex>
 #include <cstring>
 #include <memory>
-#include <numbers>
 
 #include "fringe/buffer.hpp"
 #include "support/fftw.hpp"
@@ -12,18 +10,9 @@
 namespace fringe::correlator {
 namespace {
 
-void turn(float* values, int count, const Turns& turns, Isa isa) {
-  FRINGE_FOR_ISA(isa, turn_complex)(values, count, turns);
-}
-
-void turn(double* values, int count, const Turns& turns, Isa /*isa*/) {
-  for (int n = 0; n < count; ++n) {
-    const double angle = turns.constant + n * (turns.linear + n * turns.quadratic);
-    const std::complex value = std::complex(values[2 * n], values[2 * n + 1]) *
-                               std::polar(1.0, 2 * std::numbers::pi * (angle - std::round(angle)));
-    values[2 * n] = value.real();
-    values[2 * n + 1] = value.imag();
-  }
+template <class Real>
+void turn(Real* values, int count, const Turns& turns, Isa isa) {
+  FRINGE_FOR_ISA(isa, turn_complex<Real>)(values, count, turns);
 }
 
 fftwf_complex* pairs(float* values) { return reinterpret_cast<fftwf_complex*>(values); }
@@ -75,16 +64,9 @@ template <class Real>
 void rotate_fringes(const Problem& problem, int stream, std::int64_t block, const float* samples,
                     Real* out, Isa isa) {
   const Turns turns = fringe_turns(problem, stream, block);
-  if (problem.voltages.is_complex) {
-    std::copy_n(samples, 2 * problem.length, out);
-  } else if constexpr (std::is_same_v<Real, float>) {
-    return FRINGE_FOR_ISA(isa, turn_real)(samples, out, problem.length, turns);
-  } else {
-    for (int n = 0; n < problem.length; ++n) {
-      out[2 * n] = samples[n];
-      out[2 * n + 1] = 0;
-    }
-  }
+  if (!problem.voltages.is_complex)
+    return FRINGE_FOR_ISA(isa, turn_real<Real>)(samples, out, problem.length, turns);
+  std::copy_n(samples, 2 * problem.length, out);
   turn(out, problem.length, turns, isa);
 }
 

@@ -3,6 +3,7 @@
 import json
 import random
 from dataclasses import asdict
+from pathlib import Path
 
 import pytest
 from program import fringebench, records_in, refusal
@@ -82,7 +83,7 @@ def record(counters=(), params=(), tables=(), **fields):
 
 def explained(*records, items=None, **assumed):
     parsed = [parse_record(each, "test") for each in records]
-    folder = Folder("test", "", parse_machine(MACHINE, "test"), parsed, [])
+    folder = Folder(Path("test"), "test", "", {}, parse_machine(MACHINE, "test"), parsed, [])
     return explain_folders([folder], Assumptions(**assumed), items)[0][0]
 
 

@@ -108,7 +108,7 @@ def test_a_measurement_set_images_as_wsclean_does(tmp_path, source):
         table.putcol("FLAG", np.zeros_like(table.getcol("FLAG")))
         table.putcol("WEIGHT_SPECTRUM", np.ones_like(table.getcol("WEIGHT_SPECTRUM")))
     command = f"wsclean -size 1024 1024 -scale {np.degrees(1 / 102400)} -data-column DATA -pol xx"
-    environment = {"OPENBLAS_NUM_THREADS": "1", "PATH": "/usr/bin"}
+    environment = {"OPENBLAS_NUM_THREADS": "1", "PATH": "/usr/bin", "HOME": tmp_path}
     subprocess.run([*command.split(), path], cwd=tmp_path, env=environment, check=True)
     theirs = peaks(tmp_path / "wsclean-dirty.fits", sources)
     for (position, _, _), (expected, _, height) in zip(ours, theirs, strict=True):
