@@ -23,13 +23,13 @@ set(CPACK_PACKAGE_DESCRIPTION "Gridding, degridding, correlation and prediction 
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-# What dpkg-shlibdeps cannot see: Python, mpirun, and libraries that are loaded by the name of their link.
+# What dpkg-shlibdeps cannot see: Python, mpirun, and libraries that are loaded at run time.
 set(depends "python3 (>= 3.11)" python3-jinja2 python3-markdown-it python3-matplotlib)
 if(FRINGE_MPIRUN)
   list(APPEND depends openmpi-bin)
 endif()
 if(OPENBLAS_LIBRARY)
-  list(APPEND depends libopenblas-dev)
+  list(APPEND depends libopenblas0)
 endif()
 list(JOIN depends ", " CPACK_DEBIAN_PACKAGE_DEPENDS)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "binutils, libpapi-dev, valgrind")

@@ -77,6 +77,9 @@ Cache cache_of(double bytes) {
   if (!(bytes >= 4096 && bytes <= 1 << 30))
     throw InputError(fmt::format("it simulates caches of 4K to 1G, not of {} bytes", bytes));
   const double line = line_bytes().value_or(64);
+  // Conflicts between lines come and go with the addresses of the stack and the heap.
+  if (std::getenv("FRINGE_CALLGRIND_NO_CONFLICTS") != nullptr)
+    return {1, std::llround(bytes / line), std::llround(line)};
   const auto sets =
       static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(bytes / line / 8)));
   return {sets, std::llround(bytes / line / sets), std::llround(line)};

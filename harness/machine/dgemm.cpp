@@ -1,11 +1,11 @@
 #include <dlfcn.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <vector>
 
 #include "harness/machine/build_info.hpp"
 #include "harness/machine/ceilings.hpp"
+#include "support/openblas.hpp"
 #include "support/stopwatch.hpp"
 
 namespace fringe {
@@ -13,9 +13,7 @@ namespace fringe {
 Counter measure_dgemm(const Topology& topology) {
   Counter rate{"dgemm", std::nullopt, "flop/s", Origin::measured, "OpenBLAS is not installed"};
   topology.start_team(topology.place(1, "spread"), "first-touch");
-  setenv("OPENBLAS_NUM_THREADS", "1", 1);
-  void* library = *build_info.openblas != '\0' ? dlopen(build_info.openblas, RTLD_NOW) : nullptr;
-  if (library == nullptr) library = dlopen("libopenblas.so.0", RTLD_NOW);
+  void* const library = load_openblas(build_info.openblas);
   if (library == nullptr) return rate;
   using Dgemm = void (*)(int, int, int, int, int, int, double, const double*, int, const double*,
                          int, double, double*, int);
@@ -36,7 +34,7 @@ Counter measure_dgemm(const Topology& topology) {
     });
     rate.value = std::max(rate.value.value_or(0), 2.0 * n * n * n / seconds);
   }
-  // It names the kernels in use: an OpenBLAS older than the processor falls back on slow ones.
+  // It names the kernels in use.
   rate.reason = config();
   return rate;
 }

@@ -5,27 +5,20 @@
 #include <dlfcn.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <string>
 
 #include "fringe/buffer.hpp"
 #include "fringe/error.hpp"
 #include "kernels/xengine/extensions.hpp"
+#include "support/openblas.hpp"
 #include "support/parallel.hpp"
 
 namespace fringe::xengine {
 namespace {
 
-// Loaded on demand and kept to one thread, because it would start a team of its own.
-void* load_openblas() {
-  setenv("OPENBLAS_NUM_THREADS", "1", 1);
-  void* library = dlopen(FRINGE_OPENBLAS, RTLD_NOW);
-  return library != nullptr ? library : dlopen("libopenblas.so.0", RTLD_NOW);
-}
-
 template <class Function>
 Function* openblas_function(const std::string& name) {
-  static void* const library = load_openblas();
+  static void* const library = load_openblas(FRINGE_OPENBLAS);
   void* function = library != nullptr ? dlsym(library, name.c_str()) : nullptr;
   if (function == nullptr)
     throw InputError("cannot load " + name + " from " FRINGE_OPENBLAS "; install OpenBLAS");
@@ -65,8 +58,7 @@ class Blas final : public XEngine<Real>, public Counting {
     parallel_ranges(shape_.channels, squares_.size(), correlate);
   }
 
-  // The text names the kernels in use: an OpenBLAS older than the processor falls back on slow
-  // ones.
+  // The text names the kernels in use.
   std::vector<Counter> counters() const override {
     return {{"openblas_calls", shape_.channels, "calls", Origin::modelled, config_}};
   }

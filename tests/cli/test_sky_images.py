@@ -49,7 +49,7 @@ def peaks(path, sources):
     """The (RA, Dec) of the brightest pixel near each source, its distance in pixels, and its value."""
     with fits.open(path) as file:
         file.verify("exception")
-        wcs, image = WCS(file[0].header).celestial, file[0].data.squeeze()
+        wcs, image = WCS(file[0].header, fix=False).celestial, file[0].data.squeeze()
         for source in sources:
             at = wcs.wcs_world2pix([source], 0)[0]
             x, y = np.round(at).astype(int) - 6
