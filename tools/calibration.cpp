@@ -1,12 +1,12 @@
 // A plug-in with five loops whose limiters are known, to test `explain` on a machine. Their answers
 // are whole numbers with closed forms. docs/explain.md says what each should be found to be.
 #include <omp.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <atomic>
 #include <cmath>
+#include <fstream>
 #include <numeric>
 
 #include "fringe/buffer.hpp"
@@ -114,9 +114,12 @@ double on_team(const Body& body) {
   return total;
 }
 
-std::size_t cache_kib(int name, std::size_t if_unknown) {
-  const long bytes = sysconf(name);
-  return bytes > 0 ? bytes / 1024 : if_unknown;
+// From Linux, because under valgrind the processor describes other caches. Index 0 is the first
+// level's for data, and 2 and 3 are the next levels.
+std::size_t cache_kib(int index, std::size_t if_unknown) {
+  std::ifstream file("/sys/devices/system/cpu/cpu0/cache/index" + std::to_string(index) + "/size");
+  std::size_t kib = 0;
+  return file >> kib ? kib : if_unknown;
 }
 
 // There are no inputs, so a variant is its own trial. Every pass adds `items` to `total`.
@@ -183,8 +186,7 @@ class WithArrays : public Calibration {
 class CacheReads final : public WithArrays {
  public:
   explicit CacheReads(const Settings& settings)
-      : WithArrays(settings, std::min(4 * cache_kib(_SC_LEVEL1_DCACHE_SIZE, 64),
-                                      cache_kib(_SC_LEVEL2_CACHE_SIZE, 512) / 2)),
+      : WithArrays(settings, std::min(4 * cache_kib(0, 64), cache_kib(2, 512) / 2)),
         rounds_(settings.integer("rounds")) {}
 
   void run() override {
@@ -204,9 +206,8 @@ class CacheReads final : public WithArrays {
 class MemoryUpdates final : public WithArrays {
  public:
   explicit MemoryUpdates(const Settings& settings)
-      : WithArrays(settings,
-                   std::max<std::size_t>(4 * cache_kib(_SC_LEVEL3_CACHE_SIZE, 0), 1 << 18) /
-                       settings.integer("threads")) {}
+      : WithArrays(settings, std::max<std::size_t>(4 * cache_kib(3, 0), 1 << 18) /
+                                 settings.integer("threads")) {}
 
   void reset() override { ++passes_; }
   void run() override {

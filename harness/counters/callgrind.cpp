@@ -242,6 +242,9 @@ void simulate_levels(const TimedPoint& point, Record& record) {
   request["record"]["params"]["isa"] = isa;
 
   const auto [last, work] = simulate(point, request, caches, caches.back());
+  if (!is_reduced && work.at("items").get<std::uint64_t>() != record.items) {
+    throw InputError("the variant chose another workload under valgrind; set its size explicitly");
+  }
   const SimulatedCost second =
       caches.size() > 2 ? simulate(point, request, caches, caches[1]).profile.total : last.total;
   const double simulated_bytes = work.at("compulsory_bytes");
