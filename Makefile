@@ -18,8 +18,8 @@ configure = $$(command -v ninja >/dev/null && [ ! -e $(1)/CMakeCache.txt ] && ec
   cmake -S . -B $(1) $(2) $(CMAKE_FLAGS)
 build = $(call configure,$(1),$(2)) && cmake --build $(1) --parallel $(JOBS)
 
-.PHONY: all study full-study publish-study perf-check package gpu-kit test sanitize race \
-  fuzz lint style tidy format clean
+.PHONY: all study full-study publish-study perf-check counts package gpu-kit test sanitize \
+  race fuzz lint style tidy format clean
 .NOTPARALLEL:
 
 all:
@@ -39,6 +39,9 @@ publish-study:
 
 perf-check: all
 	@BUILD=$(BUILD) JOBS=$(JOBS) CMAKE_FLAGS="$(CMAKE_FLAGS)" tools/perf-check $(or $(BASE),HEAD)
+
+counts: all
+	@BUILD=$(BUILD) tools/perf-check --counts .ci/counts/baseline.json
 
 package: all
 	@tools/install-packages package

@@ -44,8 +44,9 @@ def problems(hosts: list[Host], chapters: list[Chapter]) -> list[Item]:
     items += [Item(check) for check in checks]
     for host in hosts:
         if host.noise.deviation > NOISY:
+            verb = "differ" if host.noise.basis.startswith("measured") else "are taken to differ"
             text = (
-                f"Runs on {host.name or 'this machine'} differ by about "
+                f"Runs on {host.name or 'this machine'} {verb} by about "
                 f"{100 * host.noise.deviation:.0f} %, so only large effects can be told from noise."
             )
             items.append(Item(text))
