@@ -53,10 +53,10 @@ def make_set(path, windows, centres_deg=((-10, 40),), seed=1):
 
 
 def unflagged(path, column="DATA", keep=lambda row: row["ANTENNA1"] != row["ANTENNA2"]):
-    """Every unflagged value, by antennas, MJD, uvw with the SOW's sign, frequency and polarisation."""
+    """Every unflagged value, by antennas, MJD, negated uvw, frequency and polarisation."""
     with opened(path / "SPECTRAL_WINDOW") as windows, opened(path / "DATA_DESCRIPTION") as bands:
         hertz = [windows.getcell("CHAN_FREQ", int(w)) for w in bands.getcol("SPECTRAL_WINDOW_ID")]
-    names = "ANTENNA1 ANTENNA2 FIELD_ID DATA_DESC_ID TIME UVW FLAG FLAG_ROW".split()
+    names = ["ANTENNA1", "ANTENNA2", "FIELD_ID", "DATA_DESC_ID", "TIME", "UVW", "FLAG", "FLAG_ROW"]
     values = {}
     with opened(path) as table:
         for index in range(table.nrows()):

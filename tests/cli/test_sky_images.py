@@ -1,4 +1,4 @@
-"""`generate wkern`, and `image` into FITS and PNG: sources must lie where the sky model has them."""
+"""`generate wkern`, and `image` into FITS and PNG: sources must lie where they belong."""
 
 import re
 import shutil
@@ -46,7 +46,7 @@ def scattered(folder, centre):
 
 
 def peaks(path, sources):
-    """The (RA, Dec) of the brightest pixel near each source, its distance in pixels, and its value."""
+    """For the brightest pixel near each source: (RA, Dec), distance in pixels, and height."""
     with fits.open(path) as file:
         file.verify("exception")
         wcs, image = WCS(file[0].header, fix=False).celestial, file[0].data.squeeze()
