@@ -48,6 +48,11 @@ if(FRINGE_SANITIZE)
     target_compile_options(fringe_${part} PRIVATE -O0)
   endforeach()
 endif()
+# Line numbers for the hottest code, in the version of DWARF that valgrind 3.19 reads.
+foreach(isa "" ${FRINGE_ISAS})
+  string(JOIN _ target fringe_kernels ${isa})
+  target_compile_options(${target} PRIVATE "$<$<CONFIG:Release>:-gdwarf-4;-g1>")
+endforeach()
 # Cell positions must round as the SOW's reference code rounds them.
 set_source_files_properties(kernels/gridding/positions.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off
                             SKIP_PRECOMPILE_HEADERS ON)

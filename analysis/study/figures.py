@@ -185,5 +185,7 @@ def stacked_chart(rows: list[str], parts: dict[str, list[float]], quantity: str)
         )
         chart.handles.append(bars[0])
         starts = [start + value for start, value in zip(starts, values, strict=True)]
+    # A sliver must not fill the plot.
+    chart.axes.set_xlim(0, 1.05 * max(10, *starts))
     chart.axes.set_xlabel(quantity)
     return chart
