@@ -74,8 +74,8 @@ class Tuner {
     const std::string& usual = info.default_for(
         info.default_depends_on.empty() ? ""
                                         : to_text(params.values().at(info.default_depends_on)));
-    std::ranges::stable_partition(
-        spaces_, [&](const SearchSpace& space) { return space.start.variant == usual; });
+    std::stable_partition(spaces_.begin(), spaces_.end(),
+                          [&](const SearchSpace& space) { return space.start.variant == usual; });
   }
 
   int run() {

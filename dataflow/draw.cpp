@@ -158,7 +158,7 @@ std::string draw_gantt(const Plan& plan) {
   const double scale = span / static_cast<double>(std::max<Count>(schedule.makespan, 1));
   std::string body = label(margin, margin, "One iteration (modelled); tasks are cluster.firing");
   double y = 2 * margin;
-  for (std::size_t element = 0; element < schedule.elements.size(); ++element, y += row) {
+  for (std::size_t element = 0; element < schedule.elements.size(); ++element) {
     body += label(margin, y + line, plan.element_name(element));
     double drawn_to = -1;
     for (const Task& task : schedule.elements[element]) {
@@ -173,6 +173,7 @@ std::string draw_gantt(const Plan& plan) {
                       plan.time_text(task.finish)));
       if (box.width > letter * name.size()) body += label(box.middle(), y + line, name, "middle");
     }
+    y += row;
   }
   constexpr int ticks = 4;
   for (int tick = 0; tick <= ticks; ++tick) {
@@ -181,10 +182,11 @@ std::string draw_gantt(const Plan& plan) {
     body += label(left + scale * time, y + 1.2 * line, plan.time_text(time), "middle");
   }
   y += 2 * line;
-  for (std::size_t index = 0; index < plan.clusters.size(); ++index, y += line) {
+  for (std::size_t index = 0; index < plan.clusters.size(); ++index) {
     const std::string names = join(plan.names_in(plan.clusters[index]), " ");
     body += Box{left, y, line - 4, line - 4}.drawn("key", index, names);
     body += label(left + line, y + line - 5, fmt::format("{}: {}", index, names));
+    y += line;
   }
   return svg(left + span + 5 * margin, y + margin, body);
 }

@@ -25,6 +25,10 @@ add_executable(race_tests EXCLUDE_FROM_ALL main_test.cpp races.cpp kernels/gridd
 fringe_link_parts(race_tests support model kernels harness no_cuda)
 target_link_libraries(race_tests PRIVATE GTest::gtest)
 
+# Files that this build has no use for. `make tidy` needs their compile commands.
+add_library(unused OBJECT EXCLUDE_FROM_ALL formats/vdif_fuzz.cpp ${PROJECT_SOURCE_DIR}/dataflow/no_xml.cpp)
+target_link_libraries(unused PRIVATE fringe_model)
+
 # Built as a user would build it: against the public headers alone.
 function(fringe_plugin name source)
   add_library(${name} MODULE ${source})

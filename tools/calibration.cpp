@@ -288,10 +288,11 @@ class CalibrationKernel final : public fringe::Kernel {
 };
 
 template <class Loop>
-fringe::VariantInfo calibration(const char* name, const char* idea, std::vector<Parameter> own) {
+fringe::VariantInfo calibration(const char* name, const char* idea,
+                                const std::vector<Parameter>& own) {
   return {.name = name,
           .idea = idea,
-          .parameters = std::move(own),
+          .parameters = own,
           .threaded = true,
           .dispatches_isa = !std::is_same_v<Loop, SharedCounter>,
           .kernel = "calibration",

@@ -19,8 +19,8 @@
 #include "support/statistics.hpp"
 #include "support/text.hpp"
 
-#ifdef FRINGE_CALLGRIND_HEADER
-#include FRINGE_CALLGRIND_HEADER
+#ifdef FRINGE_CALLGRIND
+#include <valgrind/callgrind.h>
 #endif
 
 namespace fringe {
@@ -32,7 +32,7 @@ constexpr double least_slowdown = 50;
 constexpr double usual_most_flops = 2e8;
 
 std::optional<std::string> why_no_callgrind() {
-#ifdef FRINGE_CALLGRIND_HEADER
+#ifdef FRINGE_CALLGRIND
   if (find_program("valgrind")) return std::nullopt;
   return "valgrind is not on the PATH; install it";
 #else
@@ -42,7 +42,8 @@ std::optional<std::string> why_no_callgrind() {
 
 Json serve(Trial& trial, [[maybe_unused]] const Json& request) {
   trial.prepare();
-#ifdef FRINGE_CALLGRIND_HEADER
+#ifdef FRINGE_CALLGRIND
+  // NOLINTBEGIN(modernize-avoid-c-arrays): they are in valgrind's macros.
   // The first pass fills the caches, as the warm-up does for the timing, unless it goes unseen.
   if (request.at("cold") == false) CALLGRIND_START_INSTRUMENTATION;
   trial.reset();
@@ -53,6 +54,7 @@ Json serve(Trial& trial, [[maybe_unused]] const Json& request) {
   trial.run();
   CALLGRIND_DUMP_STATS;
   CALLGRIND_STOP_INSTRUMENTATION;
+  // NOLINTEND(modernize-avoid-c-arrays)
 #endif
   const Work work = trial.work();
   return {{"error", trial.check().error},
