@@ -13,8 +13,9 @@ void obscure(T& value) {
   asm volatile("" : "+m"(value) : : "memory");
 }
 
+// Sanitizers would keep the sums in memory, and measuring the ceilings would take minutes.
 template <class Real>
-double fma(std::size_t rounds) {
+[[gnu::no_sanitize("address", "undefined")]] double fma(std::size_t rounds) {
   using Vector = typename Simd<Real>::Vector;
   // Fewer chains than latency × pipes would measure the latency.
   constexpr int chains = vector_registers == 32 ? 24 : 12;
