@@ -1,10 +1,9 @@
 """`compare --counts` on real records that are given known counts, and on a real simulation."""
 
 import json
-import shutil
 
 import pytest
-from program import PROGRAM, ROOT, fringebench, is_sanitized, records_in, refusal
+from program import PROGRAM, ROOT, fringebench, needs_valgrind, records_in, refusal
 from test_compare import Gate, perf_check
 
 SKIP = '[counts]\nother_toolchain = "skip"'
@@ -122,10 +121,7 @@ def test_a_baseline_is_never_replaced_by_less(gate):
     assert "needs --counts" in refusal("compare", baseline, gate.home / "new", "--update")
 
 
-@pytest.mark.skipif(
-    is_sanitized() or not shutil.which("valgrind"),
-    reason="valgrind is missing, or cannot run a sanitized build",
-)
+@needs_valgrind
 def test_a_simulation_repeats_and_shows_more_work(tmp_path, ceilings):
     sweep, baseline = tmp_path / "tiny.toml", tmp_path / "baseline.json"
     sweep.write_text('kernel = "psv"\nrepetitions = 1\n[params]\nsources = 20\nrows = 16\n')

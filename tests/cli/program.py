@@ -4,6 +4,7 @@ import json
 import math
 import os
 import random
+import shutil
 import subprocess
 import time
 from dataclasses import dataclass
@@ -28,6 +29,11 @@ ENVIRONMENT = {
     "OMP_WAIT_POLICY": "passive",
     **os.environ,
 }
+needs_valgrind = pytest.mark.skipif(
+    "-DFRINGE_CALLGRIND " not in (BUILD / "compile_commands.json").read_text()
+    or not shutil.which("valgrind"),
+    reason="this build has no valgrind, which cannot run a sanitized program",
+)
 
 
 def command(*words):

@@ -11,7 +11,7 @@ import pytest
 from program import BUILD, ROOT, fringebench
 
 DATA = ROOT / "../shared/data/dataflow"
-HAS_XML = "pugixml_DIR:PATH=/" in (BUILD / "CMakeCache.txt").read_text()
+HAS_XML = "dataflow/xml/" in (BUILD / "compile_commands.json").read_text()
 needs_xml = pytest.mark.skipif(not HAS_XML, reason="built without pugixml")
 needs_data = pytest.mark.skipif(not DATA.exists(), reason="../shared/data/dataflow is absent")
 

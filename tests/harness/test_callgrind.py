@@ -1,21 +1,15 @@
 """Simulated counts, against a variant whose traffic has a closed form."""
 
 import json
-import shutil
 from functools import partial
 
 import pytest
 from counting import HOTTEST_LINE, SWEEPING, counted_record, rows_of, value_of
-from program import BUILD
+from program import needs_valgrind
 
 MIB = 1 << 20
 TWO_LEVELS = {"FRINGE_CALLGRIND_CACHES": "32K,1M"}
 simulated = partial(value_of, origin="simulated")
-needs_valgrind = pytest.mark.skipif(
-    "FRINGE_CALLGRIND_HEADER" not in (BUILD / "compile_commands.json").read_text()
-    or not shutil.which("valgrind"),
-    reason="this build has no valgrind, which cannot run a sanitized program",
-)
 
 
 @needs_valgrind
