@@ -17,6 +17,8 @@ SYNCHRONISATION_SHARE = 0.25
 ABOVE_ROOF_SHARE = 1.1
 NOTABLE_SHARE = 0.1
 NOISY_SPREAD = 0.25
+# Simulated traffic that was scaled by more than this can suggest a limiter, but not prove it.
+FAR_SCALE = 10
 _PHASES = {
     "read": "reading and weighting",
     "plan": "preparing the gridder",
@@ -34,6 +36,7 @@ class Limiter:
     sentence: str
     evidence: tuple[str, ...] = ()
     doubts: tuple[str, ...] = ()  # Reasons to trust it less.
+    is_tentative: bool = False
 
 
 @dataclass(frozen=True)
@@ -116,6 +119,21 @@ def _by_roofs(roofs: list[_Roof], has_traffic: bool) -> Limiter:
         )
     known = "" if has_traffic else " that is known"
     return Limiter("none", f"No roof{known} explains the time: the nearest is {roofs[0]}.")
+
+
+def _by_credible_roofs(
+    run: Run, roofs: list[_Roof], levels: tuple[Level, ...], has_traffic: bool
+) -> Limiter:
+    """Allow for traffic that was scaled up from a far smaller simulation."""
+    is_far = any(row.number("scale") > FAR_SCALE for row in run.table("callgrind_setup").rows)
+    scaled = {level.name for level in levels if is_far and level.traffic.origin == "simulated"}
+    if any(roof.kind in scaled and roof.share > ABOVE_ROOF_SHARE for roof in roofs):
+        return _by_roofs([roof for roof in roofs if roof.kind not in scaled], has_traffic=False)
+    limiter = _by_roofs(roofs, has_traffic)
+    if limiter.kind not in scaled and not (scaled and limiter.kind == "several"):
+        return limiter
+    sentence = limiter.sentence.replace("Limited", "Perhaps limited").replace("would", "might")
+    return replace(limiter, sentence=sentence, is_tentative=True)
 
 
 def _by_synchronisation(run: Run, sync: Synchronisation, roofs: list[_Roof]) -> Limiter | None:
@@ -205,6 +223,11 @@ def _simulation_doubts(run: Run) -> list[str]:
         if reduced := setup.optional_text("reduced"):
             scale = setup.number("scale")
             doubts.append(f"The traffic was simulated with {reduced}, and scaled by {scale:.3g}.")
+            if scale > FAR_SCALE:
+                doubts.append(
+                    "So small a problem may reuse less, which would overstate the caches' shares; "
+                    "raise FRINGE_CALLGRIND_FLOPS to check."
+                )
         if run.record.isa_used == "avx512":
             doubts.append("The traffic was simulated with the AVX2 loops.")
     return doubts
@@ -242,7 +265,9 @@ def limiter_of(
     unknown = [
         level for level in levels if level.traffic.value is None or level.traffic.reason == AT_LEAST
     ]
-    limiter = _by_synchronisation(run, sync, roofs) or _by_roofs(roofs, not unknown)
+    limiter = _by_synchronisation(run, sync, roofs) or _by_credible_roofs(
+        run, roofs, levels, not unknown
+    )
     others = [
         f"Also {roof}."
         for roof in roofs

@@ -23,8 +23,9 @@ _LIMITS = {
 
 
 def limit_of(point: Point) -> str:
-    kind = point.explanation.limiter.kind
-    return _LIMITS.get(kind, f"traffic with {kind}")
+    limiter = point.explanation.limiter
+    name = _LIMITS.get(limiter.kind, f"traffic with {limiter.kind}")
+    return f"perhaps {name}" if limiter.is_tentative else name
 
 
 def _flops_per_item(point: Point) -> float:

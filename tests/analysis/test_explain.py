@@ -144,6 +144,21 @@ def test_the_limiter_is_named_with_its_rate_and_share(counters, fields, kind, wo
     assert not limiter.doubts
 
 
+@pytest.mark.parametrize(
+    ("scale", "traffic", "start"),
+    [
+        (3, 125 * G, "Limited by traffic with L2"),
+        (300, 125 * G, "Perhaps limited by traffic with L2"),
+        (300, 300 * G, "No roof that is known"),
+    ],
+)
+def test_traffic_from_a_far_smaller_simulation_only_suggests_a_limiter(scale, traffic, start):
+    setup = {"callgrind_setup": [{"reduced": "stations=9", "scale": scale}]}
+    data = record({"l1_miss_bytes": traffic}, tables=setup)
+    data["counters"]["l1_miss_bytes"]["origin"] = "simulated"
+    assert explained(data).limiter.sentence.startswith(start)
+
+
 def test_a_rate_above_its_roof_is_doubted():
     doubts = explained(record(QUIET | {"llc_miss_bytes": 20 * G})).limiter.doubts
     assert doubts == ("Traffic with memory is above its roof, so the count or the roof is wrong.",)
