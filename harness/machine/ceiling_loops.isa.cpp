@@ -15,7 +15,7 @@ void obscure(T& value) {
 
 // Sanitizers would keep the sums in memory, and measuring the ceilings would take minutes.
 template <class Real>
-[[gnu::no_sanitize("address", "undefined")]] double fma(std::size_t rounds) {
+__attribute__((no_sanitize("address", "undefined"))) double fma(std::size_t rounds) {
   using Vector = typename Simd<Real>::Vector;
   // Fewer chains than latency × pipes would measure the latency.
   constexpr int chains = vector_registers == 32 ? 24 : 12;
