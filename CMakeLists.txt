@@ -6,6 +6,7 @@ option(FRINGE_OPTIONAL "The first value of each option for an optional library" 
 option(FRINGE_MPI "Use Open MPI if it is found" ${FRINGE_OPTIONAL})
 option(FRINGE_CUDA "Use the CUDA toolkit if it is found" ${FRINGE_OPTIONAL})
 set(FRINGE_CUDA_ARCHITECTURES "80;90" CACHE STRING "Compute capabilities to compile for, ascending")
+option(FRINGE_UNITY "Compile each folder as one file, except the kernels that are timed" ON)
 option(FRINGE_WERROR "Treat warnings as errors" OFF)
 set(FRINGE_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined")
 

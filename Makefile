@@ -94,7 +94,8 @@ style: $(TOOLS)/ruff
 # It needs only the compile commands. `make tidy FILES="a.cpp b.cpp"` checks chosen files.
 tidy:
 	@tools/install-packages build test lint
-	@$(call configure,$(BUILD)-tidy,-DFRINGE_TESTS=ON -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON) >/dev/null
+	@$(call configure,$(BUILD)-tidy,-DFRINGE_TESTS=ON -DFRINGE_UNITY=OFF \
+	  -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON) >/dev/null
 	@python3 tools/tidy.py --jobs $(JOBS) $(BUILD)-tidy $(FILES)
 
 format: $(TOOLS)/ruff

@@ -10,13 +10,13 @@
 namespace fringe::cli {
 namespace {
 
-struct Arguments {
+struct ConvertArguments {
   std::string set, out;
   std::vector<std::string> windows;
   ms::Request request;
 };
 
-int convert(const Arguments& arguments) {
+int convert(const ConvertArguments& arguments) {
   const fs::path inside =
       fs::weakly_canonical(fs::absolute(arguments.out))
           .lexically_relative(fs::weakly_canonical(fs::absolute(arguments.set)));
@@ -40,7 +40,7 @@ int convert(const Arguments& arguments) {
 }
 
 Action convert_command(Options& options) {
-  const auto a = std::make_shared<Arguments>();
+  const auto a = std::make_shared<ConvertArguments>();
   options.add("input", "OBS.ms", a->set, "The Measurement Set's folder", Need::required);
   options.add("--out", "VIS.h5", a->out, "Write the visibility file", Need::required);
   options.add("--column", "NAME", a->request.column, "The values (default: DATA)");

@@ -19,7 +19,7 @@ namespace {
 
 using correlator::Problem;
 
-struct Arguments {
+struct CorrelateArguments {
   std::vector<std::string> files;
   int fft = 0;
   std::optional<double> rate_hz, lo_hz, integration_s;
@@ -31,7 +31,7 @@ struct Arguments {
   double timeout_s = 600;
 };
 
-void check(const Arguments& arguments) {
+void check(const CorrelateArguments& arguments) {
   if (arguments.fft < 0 || arguments.fft > Problem::max_length) {
     throw InputError(fmt::format("--fft is {}; give a length up to {}, or 0 for channelised data",
                                  arguments.fft, Problem::max_length));
@@ -88,7 +88,7 @@ std::vector<DelayPolynomial> delays_of_streams(const std::string& name,
   return delays;
 }
 
-Problem problem_of(const Arguments& arguments, const vdif::Recording& recording) {
+Problem problem_of(const CorrelateArguments& arguments, const vdif::Recording& recording) {
   const vdif::FrameFile& first = recording.files()[0];
   if (arguments.fft == 0 && first.format().channels > Problem::max_length) {
     throw InputError(fmt::format("{}: has {} channels, and at most {} can be correlated",
@@ -111,7 +111,7 @@ Problem problem_of(const Arguments& arguments, const vdif::Recording& recording)
   return problem;
 }
 
-std::int64_t blocks_in_integration(const Arguments& arguments, const Problem& problem) {
+std::int64_t blocks_in_integration(const CorrelateArguments& arguments, const Problem& problem) {
   if (!arguments.integration_s) return problem.blocks();
   const double block_s = problem.length / problem.voltages.rate_hz;
   const double blocks = std::round(*arguments.integration_s / block_s);
@@ -122,7 +122,7 @@ std::int64_t blocks_in_integration(const Arguments& arguments, const Problem& pr
   return static_cast<std::int64_t>(std::min(blocks, static_cast<double>(problem.blocks())));
 }
 
-void describe(const hdf5::Group& root, const Arguments& arguments, const Problem& problem,
+void describe(const hdf5::Group& root, const CorrelateArguments& arguments, const Problem& problem,
               const vdif::Recording& recording, std::int64_t integration_blocks) {
   std::vector<std::int64_t> streams;
   std::vector<std::int64_t> thread_ids;
@@ -151,7 +151,7 @@ void describe(const hdf5::Group& root, const Arguments& arguments, const Problem
   if (problem.has_delays()) set_scalar(root, "lo_hz", problem.lo_hz);
 }
 
-Job job_for(const Arguments& arguments, const Context& context, const Topology& topology) {
+Job job_for(const CorrelateArguments& arguments, const Context& context, const Topology& topology) {
   Job job;
   job.refuse_overwriting({arguments.out}, arguments.delays);
   for (const std::string& input : arguments.files) job.refuse_overwriting({arguments.out}, input);
@@ -189,7 +189,8 @@ void print_times(const Problem& problem, const correlator::StepSeconds& steps, d
 }
 
 // None for a single process that was given no model.
-std::optional<correlator::Layout> layout_for(const Arguments& arguments, const Problem& problem) {
+std::optional<correlator::Layout> layout_for(const CorrelateArguments& arguments,
+                                             const Problem& problem) {
   if (arguments.model.empty() && ranks::count() == 1) return std::nullopt;
   const std::vector<std::string> names(correlator::model_names.begin(),
                                        correlator::model_names.end());
@@ -219,7 +220,7 @@ void print_ranks(const correlator::Layout& layout, const std::vector<Counter>& c
       layout.correlation_ranks(), format_table(rows, "lr"));
 }
 
-int correlate(const Arguments& arguments, const Context& context) {
+int correlate(const CorrelateArguments& arguments, const Context& context) {
   const Stopwatch watch;
   check(arguments);
   ranks::set_patience(arguments.timeout_s);
@@ -271,7 +272,7 @@ int correlate(const Arguments& arguments, const Context& context) {
 }
 
 Action correlate_command(Options& options) {
-  const auto a = std::make_shared<Arguments>();
+  const auto a = std::make_shared<CorrelateArguments>();
   options.add("input", "FILE.vdif", a->files, "A file for each station, or one of many threads",
               Need::required);
   options.add("--fft", "L", a->fft, "Samples in a transform; 0 if the data are channelised already",

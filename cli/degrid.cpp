@@ -15,7 +15,7 @@
 namespace fringe::cli {
 namespace {
 
-struct Arguments {
+struct DegridArguments {
   JobOptions job;
   std::string grid, out;
 };
@@ -70,7 +70,7 @@ void fill_values(gridding::Problem& problem, const GridReader& input, const Job&
   log.add_run(*degridder, geometry);
 }
 
-int degrid(const Arguments& arguments, const Context& context) {
+int degrid(const DegridArguments& arguments, const Context& context) {
   JobLog log(5);
   const Topology topology = Topology::of_host();
   Job job = arguments.job.job_for("degridding", context.registry, topology);
@@ -107,7 +107,7 @@ int degrid(const Arguments& arguments, const Context& context) {
 }
 
 Action degrid_command(Options& options) {
-  const auto a = std::make_shared<Arguments>();
+  const auto a = std::make_shared<DegridArguments>();
   a->job.declare(options);
   options.add("--grid", "IN", a->grid, "The grid, as `image --grid` writes it", Need::required);
   options.add("--out", "OUT.h5", a->out, "Write a copy of VIS.h5 with the new values",

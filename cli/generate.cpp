@@ -17,7 +17,7 @@
 namespace fringe::cli {
 namespace {
 
-struct Arguments {
+struct GenerateArguments {
   std::string what;
   std::string out;
   std::optional<int> stations;
@@ -25,7 +25,7 @@ struct Arguments {
   WKernelRequest w_kernels;
 };
 
-Layout choose_layout(const Arguments& arguments) {
+Layout choose_layout(const GenerateArguments& arguments) {
   const Layout given = arguments.layout.empty() ? Layout() : read_layout(arguments.layout);
   const int most = given.empty() ? max_stations : static_cast<int>(given.size());
   const int count = arguments.stations.value_or(given.empty() ? 512 : most);
@@ -44,7 +44,7 @@ double disk_bytes(const Snapshot& snapshot) {
          260e3 * static_cast<double>(snapshot.stations()) + 64e6;
 }
 
-int generate_snapshot(const Arguments& arguments) {
+int generate_snapshot(const GenerateArguments& arguments) {
   if (arguments.w_kernels.is_given())
     throw InputError("--for, --theta, --support and --oversampling belong to `generate wkern`");
   if (arguments.out.empty()) throw InputError("--out is required; name a folder for the snapshot");
@@ -90,7 +90,7 @@ int generate_snapshot(const Arguments& arguments) {
   return 0;
 }
 
-int generate(const Arguments& arguments) {
+int generate(const GenerateArguments& arguments) {
   if (arguments.what == "snapshot") return generate_snapshot(arguments);
   if (arguments.what != "wkern")
     throw InputError(unknown_name("kind of data", arguments.what, {"snapshot", "wkern"}));
@@ -101,7 +101,7 @@ int generate(const Arguments& arguments) {
 }
 
 Action generate_command(Options& options) {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<GenerateArguments>();
   options.add("what", "snapshot|wkern", arguments->what, "What to generate", Need::required);
   options.add("--out", "DIR", arguments->out,
               "The folder; for wkern also FILE.h5 (default: wkern.h5 beside VIS.h5)");

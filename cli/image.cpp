@@ -7,7 +7,7 @@
 namespace fringe::cli {
 namespace {
 
-struct Arguments {
+struct ImageArguments {
   JobOptions job;
   PhaseCentre centre;
   gridding::ProblemOptions selection;
@@ -17,7 +17,7 @@ struct Arguments {
   double timeout_s = 600;
 };
 
-ImagingOptions options_of(const Arguments& arguments, const Registry& registry) {
+ImagingOptions options_of(const ImageArguments& arguments, const Registry& registry) {
   ImagingOptions options{arguments.grid, arguments.image};
   if (!arguments.batch.empty()) {
     options.batch = std::get<std::int64_t>(
@@ -31,7 +31,7 @@ ImagingOptions options_of(const Arguments& arguments, const Registry& registry) 
   return options;
 }
 
-int image(const Arguments& arguments, const Context& context) {
+int image(const ImageArguments& arguments, const Context& context) {
   const gridding::ProblemOptions& selection = arguments.selection;
   if (!(selection.min_baseline_km >= 0 && selection.min_baseline_km < selection.max_baseline_km))
     throw InputError("--min-bl must be at least 0, and below --max-bl");
@@ -51,7 +51,7 @@ int image(const Arguments& arguments, const Context& context) {
 }
 
 Action image_command(Options& options) {
-  const auto a = std::make_shared<Arguments>();
+  const auto a = std::make_shared<ImageArguments>();
   a->job.declare(options);
   options.add("--grid", "OUT", a->grid, "Write the grid: N x N complex doubles, as a sparse file");
   options.add("--image", "OUT", a->image,

@@ -18,7 +18,7 @@ namespace {
 
 using gridding::LocalityPrediction;
 
-struct Arguments {
+struct LocalityArguments {
   gridding::ProblemOptions problem;
   std::string visibilities, w_kernels, a_kernels;
   std::string caches = "0,1,10,100,1000,10000,100000,1000000";
@@ -40,7 +40,7 @@ std::vector<std::uint64_t> cache_sizes(const std::string& list, const VariantInf
   return sizes;
 }
 
-Settings settings_of(const Arguments& arguments, const VariantInfo& variant) {
+Settings settings_of(const LocalityArguments& arguments, const VariantInfo& variant) {
   Axes assignments{{"threads", {arguments.threads}, "-N"}};
   for (const std::string& text : arguments.assignments) {
     assignments.push_back(parse_assignment(text));
@@ -93,7 +93,7 @@ void print_table(const std::vector<LocalityPrediction>& predictions, std::size_t
              settings.text("isa"), format_table(rows, "rrrrrrrrr"));
 }
 
-int predict(const Arguments& arguments, const Context& context) {
+int model_locality(const LocalityArguments& arguments, const Context& context) {
   const VariantInfo& variant = context.registry.variant("gridding", "aw-cache");
   const std::vector<std::uint64_t> caches = cache_sizes(arguments.caches, variant);
   const Settings settings = settings_of(arguments, variant);
@@ -120,7 +120,7 @@ int predict(const Arguments& arguments, const Context& context) {
 }
 
 Action locality_command(Options& options) {
-  const auto a = std::make_shared<Arguments>();
+  const auto a = std::make_shared<LocalityArguments>();
   options.add("input", "VIS.h5", a->visibilities, "The visibilities", Need::required);
   options.add("--theta", "T", a->problem.theta, "Field of view, in radians", Need::required);
   options.add("--lambda", "L", a->problem.lambda, "Width of the grid, in wavelengths",
@@ -135,7 +135,7 @@ Action locality_command(Options& options) {
   options.add("-N", "THREADS", a->threads, "Threads that share the cache (default: all)");
   options.add("--set", "NAME=VALUE", a->assignments, "precision or isa");
   options.flag("--json", a->as_json, "Print JSON");
-  return [a](const Context& context) { return predict(*a, context); };
+  return [a](const Context& context) { return model_locality(*a, context); };
 }
 
 const bool has_locality = add_command(

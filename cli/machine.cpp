@@ -11,7 +11,7 @@
 namespace fringe::cli {
 namespace {
 
-struct Arguments {
+struct MachineArguments {
   bool as_json = false;
   std::string disk = ".";
 };
@@ -89,7 +89,7 @@ void print_gpu(const GpuCeilings& gpu) {
   if (gpu.name) fmt::print("{}", format_table(rows, "lr"));
 }
 
-int show(const Arguments& arguments, const Context& context) {
+int show(const MachineArguments& arguments, const Context& context) {
   if (!std::filesystem::is_directory(arguments.disk)) {
     throw InputError("--disk " + arguments.disk + ": is not a folder; name one that exists");
   }
@@ -115,7 +115,7 @@ int show(const Arguments& arguments, const Context& context) {
 }
 
 Action machine_command(Options& options) {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<MachineArguments>();
   options.flag("--json", arguments->as_json, "Print what machine.json holds");
   options.add("--disk", "DIR", arguments->disk,
               "Measure the disk that holds this folder (default: the current one)");

@@ -22,7 +22,7 @@ using dataflow::Count;
 using dataflow::Pipeline;
 using dataflow::Plan;
 
-struct Arguments {
+struct PlanArguments {
   dataflow::Request request;
   PlannedFiles files;
   std::vector<std::string> assignments, costs;
@@ -46,14 +46,14 @@ dataflow::Values overrides_of(const std::vector<std::string>& assignments) {
   return values;
 }
 
-void check(const Arguments& a) {
+void check(const PlanArguments& a) {
   if (!a.runs && (a.repetitions || !a.files.out.empty()))
     throw InputError("--out and --repetitions belong to --run; add it");
   if (const int count = a.repetitions.value_or(1); count < 1 || count > 10'000)
     throw InputError(fmt::format("--repetitions {}: give 1 to 10000", count));
 }
 
-Plan checked_graph(const Arguments& a, const PlannedJob& job) {
+Plan checked_graph(const PlanArguments& a, const PlannedJob& job) {
   dataflow::Request request = a.request;
   request.overrides = overrides_of(a.assignments);
   for (const auto& [name, value] : job.parameters()) {
@@ -64,7 +64,8 @@ Plan checked_graph(const Arguments& a, const PlannedJob& job) {
 }
 
 // Nothing for a graph without kernels.
-std::unique_ptr<Pipeline> pipeline_of(const Arguments& a, const Plan& plan, const PlannedJob& job) {
+std::unique_ptr<Pipeline> pipeline_of(const PlanArguments& a, const Plan& plan,
+                                      const PlannedJob& job) {
   if (plan.pipeline.empty()) {
     if (!a.needs_program() && a.costs.empty() && a.files.recordings.empty()) return nullptr;
     throw InputError(a.request.graph +
@@ -112,8 +113,8 @@ void add_measurements(const fs::path& file, std::vector<dataflow::Measurement>& 
 }
 
 // Measures those of `actors` that the machine does not name.
-void add_profile(const Arguments& a, const PlannedJob& job, const std::vector<std::string>& actors,
-                 Plan& plan) {
+void add_profile(const PlanArguments& a, const PlannedJob& job,
+                 const std::vector<std::string>& actors, Plan& plan) {
   dataflow::Machine& machine = plan.machine;
   const dataflow::Values times =
       profile(plan, job.start_at_most(machine.cores), *pipeline_of(a, plan, job), job.chooser());
@@ -123,7 +124,7 @@ void add_profile(const Arguments& a, const PlannedJob& job, const std::vector<st
   }
 }
 
-void add_costs(const Arguments& a, const Registry& registry, const PlannedJob& job,
+void add_costs(const PlanArguments& a, const Registry& registry, const PlannedJob& job,
                const Pipeline& pipeline, Plan& plan) {
   if (a.costs.empty()) {
     if (!a.needs_program() || !plan.machine.path.empty() || plan.machine.gpus > 0) return;
@@ -151,7 +152,7 @@ void draw(const Plan& plan, const fs::path& folder) {
   warn("gantt.svg is not written: " + plan.why_no_schedule);
 }
 
-void run(const Arguments& a, const Plan& plan, Pipeline& pipeline, PlannedJob& job,
+void run(const PlanArguments& a, const Plan& plan, Pipeline& pipeline, PlannedJob& job,
          PlanReport& report) {
   report.why_not_comparable = job.start(program_of(plan, pipeline));
   report.ran_on_device = job.has_device();
@@ -163,7 +164,7 @@ void run(const Arguments& a, const Plan& plan, Pipeline& pipeline, PlannedJob& j
   if (outcome.is_right()) job.finish(pipeline);
 }
 
-int plan(const Arguments& a, const Context& context) {
+int plan(const PlanArguments& a, const Context& context) {
   check(a);
   PlannedJob job(a.files, context.registry);
   Stopwatch watch;
@@ -185,7 +186,7 @@ int plan(const Arguments& a, const Context& context) {
 }
 
 Action plan_command(Options& options) {
-  const auto a = std::make_shared<Arguments>();
+  const auto a = std::make_shared<PlanArguments>();
   options.add("graph", "GRAPH", a->request.graph,
               "A PREESM .pi or SDF3 XML file, or correlator or imaging", Need::required);
   options.add("--set", "NAME=V", a->assignments, "Replace a top-level parameter");

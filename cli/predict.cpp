@@ -18,7 +18,7 @@ namespace {
 
 constexpr double degree_rad = std::numbers::pi / 180;
 
-struct Arguments {
+struct PredictArguments {
   std::string visibilities, sky, jones, out;
   std::string feeds = "linear";
   double integration_s = 0;
@@ -27,7 +27,7 @@ struct Arguments {
   VariantChoice choice;
 };
 
-void check(const Arguments& arguments) {
+void check(const PredictArguments& arguments) {
   if (arguments.feeds != "linear" && arguments.feeds != "circular")
     throw InputError("--feeds: " + unknown_name("feeds", arguments.feeds, {"linear", "circular"}));
   for (const auto& [flag, value] : {std::pair("--integration", arguments.integration_s),
@@ -37,7 +37,7 @@ void check(const Arguments& arguments) {
   }
 }
 
-int predict(const Arguments& arguments, const Context& context) {
+int predict(const PredictArguments& arguments, const Context& context) {
   const Stopwatch watch;
   check(arguments);
   const Topology topology = Topology::of_host();
@@ -103,7 +103,7 @@ int predict(const Arguments& arguments, const Context& context) {
 }
 
 Action predict_command(Options& options) {
-  const auto a = std::make_shared<Arguments>();
+  const auto a = std::make_shared<PredictArguments>();
   options.add("input", "VIS.h5", a->visibilities, "The coordinates", Need::required);
   options.add("--sky", "MODEL", a->sky, "A makesourcedb, BBS, WSClean or Tigger sky model",
               Need::required);

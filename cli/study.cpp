@@ -5,14 +5,14 @@
 namespace fringe::cli {
 namespace {
 
-struct Arguments {
+struct StudyArguments {
   std::string out, sweeps, layout;
   std::optional<int> stations;
   std::vector<std::string> skipped, options;
   bool is_full = false;
 };
 
-int study(Arguments a, const Context& context) {
+int study(StudyArguments a, const Context& context) {
   if (a.sweeps.empty()) a.sweeps = shipped(a.is_full ? "params" : "params/study");
   if (!a.is_full && a.layout.empty() && !a.stations) a.stations = 128;
   std::vector<std::string> words{fs::absolute(a.sweeps), "--out=" + a.out};
@@ -26,7 +26,7 @@ int study(Arguments a, const Context& context) {
 }
 
 Action study_command(Options& options) {
-  const auto a = std::make_shared<Arguments>();
+  const auto a = std::make_shared<StudyArguments>();
   options.add("--out", "DIR", a->out, "The study's folder; an unfinished one is completed",
               Need::required);
   options.flag("--full", a->is_full, "Run every shipped sweep at full size, not the small ones");

@@ -21,7 +21,7 @@
 namespace fringe::cli {
 namespace {
 
-struct Arguments {
+struct TuneArguments {
   std::string kernel, data, out;
   std::vector<std::string> variants, assignments;
   double budget_s = 60;
@@ -52,7 +52,7 @@ class ScratchFolder {
 
 class Tuner {
  public:
-  Tuner(const Arguments& arguments, const Context& context)
+  Tuner(const TuneArguments& arguments, const Context& context)
       : arguments_(arguments), context_(context), topology_(Topology::of_host()) {
     Sweep sweep{.kernel = arguments.kernel, .variants = {"all"}, .data = arguments.data};
     if (!arguments.variants.empty()) sweep.variants = split(join(arguments.variants, ","), ',');
@@ -215,7 +215,7 @@ class Tuner {
   }
 
   const Stopwatch watch_;
-  const Arguments& arguments_;
+  const TuneArguments& arguments_;
   const Context& context_;
   Topology topology_;
   Sweep sweep_;
@@ -226,7 +226,7 @@ class Tuner {
 };
 
 Action tune_command(Options& options) {
-  const auto a = std::make_shared<Arguments>();
+  const auto a = std::make_shared<TuneArguments>();
   options.add("kernel", "NAME", a->kernel, "A kernel that `list` shows", Need::required);
   options.add("--data", "DIR", a->data,
               "Tune on the files in this folder, not on generated inputs");

@@ -18,6 +18,7 @@ target_link_libraries(unit_tests PRIVATE host_cuda fringe_cuda_variants GTest::g
 target_compile_definitions(unit_tests PRIVATE FRINGE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 # Optimising the tests would take far longer than running them.
 target_compile_options(unit_tests PRIVATE -O0)
+fringe_unify(unit_tests)
 fringe_precompile(unit_tests <gmock/gmock.h> <rapidcheck.h>)
 
 # `make race` builds this alone, under ThreadSanitizer.

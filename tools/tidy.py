@@ -37,10 +37,7 @@ def findings(flags: Flags, files: list[Path], scratch: Path) -> str:
     # Kernels keep their registers in plain arrays.
     arrays = ",-modernize-avoid-c-arrays" if files[0].suffix == ".cu" else ""
     with tempfile.NamedTemporaryFile("w", suffix=".cpp", dir=scratch) as unit:
-        for number, file in enumerate(files):
-            for name in ("fringe_register", "fringe_enlisted"):
-                unit.write(f"#undef {name}\n#define {name} {name}_{number}\n")
-            unit.write(f'#include "{file}"\n')
+        unit.writelines(f'#include "{file}"\n' for file in files)
         unit.flush()
         options = ["--quiet", "--config-file=.clang-tidy"]
         options.append(f"--checks=-bugprone-suspicious-include{arrays}")

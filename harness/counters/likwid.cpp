@@ -22,7 +22,7 @@ namespace {
 
 constexpr const char* program = "likwid-perfctr";
 constexpr const char* region = "pass";
-constexpr double wanted_s = 0.1;
+constexpr double least_marked_s = 0.1;
 
 struct Metric {
   std::string group;
@@ -30,7 +30,7 @@ struct Metric {
   double scale;
 };
 
-struct Quantity {
+struct GroupQuantity {
   const char* name;
   const char* unit;
   std::vector<Metric> parts;
@@ -41,7 +41,7 @@ struct Probe {
   std::optional<std::string> failure;
 };
 
-std::vector<Quantity> quantities(const std::string& precision, const Probe& probe) {
+std::vector<GroupQuantity> group_quantities(const std::string& precision, const Probe& probe) {
   const std::string width = precision == "f64" ? "DP" : "SP";
   // Zen 3 has too few counters for all its memory channels at once.
   std::vector<Metric> memory{{"MEM", "Memory data volume [GBytes]", 1e9}};
@@ -49,9 +49,10 @@ std::vector<Quantity> quantities(const std::string& precision, const Probe& prob
     memory = {{"MEM1", "Memory data volume (channels 0-3) [GBytes]", 1e9},
               {"MEM2", "Memory data volume (channels 4-7) [GBytes]", 1e9}};
   }
-  std::vector<Quantity> all{{"l2_traffic_bytes", "B", {{"L2", "L2 data volume [GBytes]", 1e9}}},
-                            {"llc_traffic_bytes", "B", {{"L3", "L3 data volume [GBytes]", 1e9}}},
-                            {"memory_traffic_bytes", "B", memory}};
+  std::vector<GroupQuantity> all{
+      {"l2_traffic_bytes", "B", {{"L2", "L2 data volume [GBytes]", 1e9}}},
+      {"llc_traffic_bytes", "B", {{"L3", "L3 data volume [GBytes]", 1e9}}},
+      {"memory_traffic_bytes", "B", memory}};
   if (precision != "i8")
     all.push_back({"counted_flops", "flop", {{"FLOPS_" + width, width + " [MFLOP/s]", 1e6}}});
   return all;
@@ -104,7 +105,7 @@ void on_every_thread(int (*call)(const char*)) {
   if (failure < 0) throw InputError(fmt::format("its markers failed with status {}", failure));
 }
 
-Json serve(Trial& trial, const Json& request) {
+Json run_marked(Trial& trial, const Json& request) {
   trial.prepare();
   trial.reset();
   trial.run();
@@ -162,7 +163,7 @@ double measure(const TimedPoint& point, const Record& record, const Metric& metr
   if (!probed().groups.contains(metric.group))
     throw InputError(fmt::format("it has no group {} for this processor", metric.group));
   const auto passes = static_cast<int>(std::clamp<double>(
-      wanted_s / median(record.seconds), 1, 5 * record.passes_per_repetition.value_or(1)));
+      least_marked_s / median(record.seconds), 1, 5 * record.passes_per_repetition.value_or(1)));
   Json request = point.request;
   request["source"] = "likwid";
   request["passes"] = passes;
@@ -179,8 +180,9 @@ double measure(const TimedPoint& point, const Record& record, const Metric& metr
   return total_in(read_file(path, 1 << 26), metric, record.cpus.size(), passes) / passes;
 }
 
-void supervise(const TimedPoint& point, Record& record) {
-  for (const Quantity& quantity : quantities(record.params.text("precision"), probed())) {
+void wrap_in_likwid(const TimedPoint& point, Record& record) {
+  for (const GroupQuantity& quantity :
+       group_quantities(record.params.text("precision"), probed())) {
     Counter counter{quantity.name, std::nullopt, quantity.unit, Origin::measured,
                     probed().failure.value_or("")};
     try {
@@ -200,8 +202,8 @@ const bool has_likwid = add_counter_source([] {
   return CounterSource{.name = "likwid",
                        .summary = "Flops, and traffic of each cache level and of memory",
                        .why_unavailable = [] { return probed().failure; },
-                       .supervise = supervise,
-                       .serve = serve};
+                       .supervise = wrap_in_likwid,
+                       .serve = run_marked};
 });
 
 }  // namespace

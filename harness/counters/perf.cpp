@@ -18,7 +18,7 @@
 namespace fringe {
 namespace {
 
-struct Event {
+struct PerfEvent {
   const char* name;
   const char* unit;
   std::uint32_t type;
@@ -33,7 +33,7 @@ constexpr std::uint64_t read_misses(std::uint64_t cache) {
   return cache | PERF_COUNT_HW_CACHE_OP_READ << 8 | PERF_COUNT_HW_CACHE_RESULT_MISS << 16;
 }
 
-constexpr std::array<Event, 7> events{{
+constexpr std::array<PerfEvent, 7> events{{
     {"cycles", "cycles", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, 1, true},
     {"instructions", "instructions", PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS, 1, true},
     {"mispredicted_branches", "branches", PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_MISSES},
@@ -44,7 +44,7 @@ constexpr std::array<Event, 7> events{{
 }};
 
 // Counts from now on, also in the threads that `thread` starts. On failure errno says why.
-Descriptor open_event(const Event& event, pid_t thread) {
+Descriptor open_event(const PerfEvent& event, pid_t thread) {
   perf_event_attr attributes{};
   attributes.size = sizeof attributes;
   attributes.type = event.type;
@@ -59,7 +59,7 @@ Descriptor open_event(const Event& event, pid_t thread) {
 // One event on every thread.
 class OpenEvent {
  public:
-  OpenEvent(const Event& event, const std::vector<pid_t>& threads) : event_(event) {
+  OpenEvent(const PerfEvent& event, const std::vector<pid_t>& threads) : event_(event) {
     for (const pid_t thread : threads) {
       Descriptor file = open_event(event, thread);
       if (file.get() >= 0) {
@@ -116,7 +116,7 @@ class OpenEvent {
     return values;
   }
 
-  const Event& event_;
+  const PerfEvent& event_;
   std::string failure_;
   std::vector<Descriptor> files_;
   std::vector<Reading> first_;
@@ -130,7 +130,7 @@ class PerfMeter final : public Meter {
     // A new thread inherits an event, but those of OpenMP's team exist already.
     const std::vector<pid_t> threads = thread_ids();
     open_.reserve(events.size());
-    for (const Event& event : events) open_.emplace_back(event, threads);
+    for (const PerfEvent& event : events) open_.emplace_back(event, threads);
   }
 
   void start() override {
@@ -149,7 +149,7 @@ class PerfMeter final : public Meter {
 
 std::optional<std::string> why_no_perf() {
   std::optional<std::string> reason = why_no_hardware_events();
-  const Event& software = *std::ranges::find(events, PERF_TYPE_SOFTWARE, &Event::type);
+  const PerfEvent& software = *std::ranges::find(events, PERF_TYPE_SOFTWARE, &PerfEvent::type);
   if (reason && open_event(software, 0).get() >= 0) *reason += " (software events work)";
   return reason;
 }

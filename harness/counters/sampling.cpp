@@ -26,7 +26,7 @@ namespace {
 constexpr double least_period_s = 250e-6;
 constexpr double wanted_s = 0.25;
 constexpr double least_s = 0.04;
-constexpr double least_pass_s = 1e-3;
+constexpr double least_sampled_pass_s = 1e-3;
 // It carries the addresses from the worker to the supervisor, which names them.
 constexpr const char* unnamed_table = "sampled_addresses";
 
@@ -238,7 +238,7 @@ class Sampler final : public Meter {
 void sample(const CountedPass& pass, Record& record) {
   if (gpu::is_gpu_variant(record.variant)) throw InputError("it does not see the GPU");
   const double pass_s = ranks::gather(median(record.seconds))[0];
-  if (pass_s < least_pass_s) throw InputError(too_short);
+  if (pass_s < least_sampled_pass_s) throw InputError(too_short);
   std::optional<Sampler> sampler;
   std::string failure = "another rank could not be sampled";
   try {

@@ -47,10 +47,14 @@ bool enlist_builtin(RegisterFunction function) noexcept;
 // In the tree it runs at start-up. Elsewhere it is the plug-in's one entry point, and the number in
 // its name is the version of the binary interface.
 #ifdef FRINGE_BUILTIN
-#define FRINGE_REGISTER(registry)                                                                 \
-  static void fringe_register(::fringe::Registry&);                                               \
-  [[maybe_unused]] static const bool fringe_enlisted = ::fringe::enlist_builtin(fringe_register); \
-  static void fringe_register(::fringe::Registry&(registry))
+#define FRINGE_REGISTER(registry) FRINGE_REGISTER_AS(registry, FRINGE_NUMBERED(__COUNTER__))
+#define FRINGE_NUMBERED(number) FRINGE_JOINED(fringe_register_, number)
+#define FRINGE_JOINED(first, second) first##second
+#define FRINGE_REGISTER_AS(registry, name)                            \
+  static void name(::fringe::Registry&);                              \
+  [[maybe_unused]] static const bool FRINGE_JOINED(name, _enlisted) = \
+      ::fringe::enlist_builtin(name);                                 \
+  static void name(::fringe::Registry&(registry))
 #else
 #define FRINGE_REGISTER(registry)                                                            \
   extern "C" __attribute__((visibility("default"))) const std::size_t fringe_plugin_layout = \
