@@ -3,6 +3,7 @@
 import json
 import math
 import random
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,8 @@ import pytest
 from program import BUILD, ROOT, fringebench
 
 DATA = ROOT / "../shared/data/dataflow"
-HAS_XML = "dataflow/xml/" in (BUILD / "compile_commands.json").read_text()
+# The folder's files may be compiled as one, which is named after it.
+HAS_XML = bool(re.search("dataflow[/_]xml[/_]", (BUILD / "compile_commands.json").read_text()))
 needs_xml = pytest.mark.skipif(not HAS_XML, reason="built without pugixml")
 needs_data = pytest.mark.skipif(not DATA.exists(), reason="../shared/data/dataflow is absent")
 
