@@ -10,6 +10,7 @@ PROGRAM := $(BUILD)/bin/fringebench
 STUDY := runs/study-$(shell date +%Y%m%d-%H%M%S)
 FULL_STUDY ?= runs/full-study
 STUDY_FLAGS ?=
+PYTEST_FLAGS ?=
 TOOLS := $(BUILD)/lint-tools/bin
 SOURCES = $(shell git ls-files --cached --others --exclude-standard '*.cpp' '*.hpp' '*.cu' '*.cuh')
 FILES ?= $(filter %.cpp %.cu,$(SOURCES))
@@ -54,11 +55,15 @@ test:
 	@tools/install-packages build report test
 	@$(call build,$(BUILD),-DFRINGE_TESTS=ON)
 	OMP_WAIT_POLICY=passive $(BUILD)/bin/unit_tests --gtest_brief=1
-	FRINGE_BUILD=$(BUILD) $(PYTHON) -m pytest
+	FRINGE_BUILD=$(BUILD) $(PYTHON) -m pytest $(PYTEST_FLAGS)
 
-# The same tests under AddressSanitizer and UndefinedBehaviorSanitizer.
+# The same tests under AddressSanitizer and UndefinedBehaviorSanitizer. They are slow, so two files run
+# at a time where pytest-xdist is installed.
 sanitize:
-	$(MAKE) test BUILD=$(BUILD)-sanitize CMAKE_FLAGS="$(CMAKE_FLAGS) -DFRINGE_SANITIZE=address,undefined \
+	@tools/install-packages build report test
+	$(MAKE) test BUILD=$(BUILD)-sanitize \
+	  PYTEST_FLAGS="$$($(PYTHON) -c 'import xdist' 2>/dev/null && echo --dist=loadfile -n2) $(PYTEST_FLAGS)" \
+	  CMAKE_FLAGS="$(CMAKE_FLAGS) -DFRINGE_SANITIZE=address,undefined \
 	  -DFRINGE_CUDA=OFF -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG='-O1 -g1'"
 
 # ThreadSanitizer needs clang and libomp; libgomp gives false reports. Unoptimised code also has its
