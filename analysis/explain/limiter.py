@@ -124,13 +124,16 @@ def _by_roofs(roofs: list[_Roof], has_traffic: bool) -> Limiter:
 def _by_credible_roofs(
     run: Run, roofs: list[_Roof], levels: tuple[Level, ...], has_traffic: bool
 ) -> Limiter:
-    """Allow for traffic that was scaled up from a far smaller simulation."""
+    """Allow for traffic that was simulated on a far smaller problem, or with other loops."""
     is_far = any(row.number("scale") > FAR_SCALE for row in run.table("callgrind_setup").rows)
-    scaled = {level.name for level in levels if is_far and level.traffic.origin == "simulated"}
-    if any(roof.kind in scaled and roof.share > ABOVE_ROOF_SHARE for roof in roofs):
-        return _by_roofs([roof for roof in roofs if roof.kind not in scaled], has_traffic=False)
+    unsure = {level.name for level in levels if level.traffic.origin == "simulated"}
+    if not is_far:
+        # The AVX2 loops touch the same data, but have fewer registers to keep them in.
+        unsure &= {"L1"} if run.record.isa_used == "avx512" else set()
+    if any(roof.kind in unsure and roof.share > ABOVE_ROOF_SHARE for roof in roofs):
+        return _by_roofs([roof for roof in roofs if roof.kind not in unsure], has_traffic=False)
     limiter = _by_roofs(roofs, has_traffic)
-    if limiter.kind not in scaled and not (scaled and limiter.kind == "several"):
+    if limiter.kind not in unsure and not (unsure and limiter.kind == "several"):
         return limiter
     sentence = limiter.sentence.replace("Limited", "Perhaps limited").replace("would", "might")
     return replace(limiter, sentence=sentence, is_tentative=True)

@@ -159,6 +159,21 @@ def test_traffic_from_a_far_smaller_simulation_only_suggests_a_limiter(scale, tr
     assert explained(data).limiter.sentence.startswith(start)
 
 
+@pytest.mark.parametrize(
+    ("isa", "loaded", "start"),
+    [
+        ("avx2", 160 * G, "Limited by traffic with L1"),
+        ("avx512", 160 * G, "Perhaps limited by traffic with L1"),
+        ("avx512", 260 * G, "No roof that is known"),
+    ],
+)
+def test_loads_of_other_loops_only_suggest_a_limiter(isa, loaded, start):
+    data = record(QUIET | {"loads": loaded / 32}, isa_used=isa)
+    for counter in data["counters"].values():
+        counter["origin"] = "simulated"
+    assert explained(data).limiter.sentence.startswith(start)
+
+
 def test_a_rate_above_its_roof_is_doubted():
     doubts = explained(record(QUIET | {"llc_miss_bytes": 20 * G})).limiter.doubts
     assert doubts == ("Traffic with memory is above its roof, so the count or the roof is wrong.",)
