@@ -49,6 +49,8 @@ def _copy(folder: Folder, whole: set[str], study: Path, target: Path) -> None:
     target.mkdir()
     for name, text in texts.items():
         (target / name).write_text(_without_paths(text, study))
+    for picture in folder.path.glob("*.png"):
+        shutil.copy(picture, target)
 
 
 def _gather(study: Path, results: Path) -> None:

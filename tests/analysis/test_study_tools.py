@@ -1,6 +1,7 @@
 """The scripts behind `make study`, `make full-study` and `make publish-study`."""
 
 import re
+import shutil
 import subprocess
 import sys
 
@@ -77,3 +78,10 @@ def test_a_published_study_keeps_its_times_and_the_users_notes(study, tmp_path):
     assert "My own words." in text
     linked = [tmp_path / "docs" / path for path in re.findall(r"\]\((study/.*)\)", text)]
     assert sorted(linked) == sorted((tmp_path / "docs/study").iterdir()) != []
+
+
+def test_rewriting_the_document_keeps_the_pictures_of_the_data(tmp_path):
+    kept = shutil.copytree(ROOT / "results/variants", tmp_path / "results/variants")
+    tool("publish_study.py", kept.parent, "--root", tmp_path, "--program", PROGRAM)
+    for name in ("uv-coverage.png", "dirty-image.png"):
+        assert (tmp_path / "docs/study" / name).read_bytes() == (kept / name).read_bytes()
