@@ -7,7 +7,7 @@ from analysis.study.catalogue import Entry
 from analysis.study.collection import Chapter, Host, grouped
 from analysis.study.document import Block, Bullets, Heading, Item, Paragraph
 from analysis.study.limits import reasons_for_gaps
-from analysis.units import counted, listed, percent
+from analysis.units import counted, digits, listed
 
 NOT_RUN = "not-run.txt"
 MAX_ITEMS = 12
@@ -40,9 +40,9 @@ def problems(hosts: list[Host], chapters: list[Chapter]) -> list[Item]:
     """List what a reader must know before trusting any number."""
     folders = [folder for host in hosts for folder in host.folders]
     items = [Item(note, f"{folder.name}:") for folder in folders for note in folder.notes]
-    checks = dict.fromkeys(check for f in folders for check in f.machine.failed_checks)
-    items += [Item(check) for check in checks]
     for host in hosts:
+        checks = dict.fromkeys(check for f in host.folders for check in f.machine.failed_checks)
+        items += [Item(check, host.name and f"{host.name}:") for check in checks]
         if host.noise.deviation > NOISY:
             verb = "differ" if host.noise.basis.startswith("measured") else "are taken to differ"
             text = (
@@ -98,7 +98,7 @@ def _scope(host: Host, chapters: list[Chapter]) -> Item:
     if sampled := [share for share in shares if share is not None and share < 1]:
         text += (
             f" The output of {counted(len(sampled), 'point')} was checked on a sample, "
-            f"at least {percent(min(sampled))} of it."
+            f"at least {digits(100 * min(sampled))} % of it."
         )
     return Item(text, f"{host.name or 'The machine'}:")
 

@@ -204,3 +204,21 @@ def test_thirty_variants_are_all_named_and_no_names_collide(tmp_path):
         }
         heights = [rows[name] for name in names]
         assert min(b - a for a, b in pairwise(heights)) > 9
+
+
+def test_a_failed_check_and_a_note_go_with_their_own_machine(tmp_path):
+    for name in ("a", "b"):
+        results(tmp_path / name, [record("v", 1)], cpu=f"{name} CPU")
+    path = tmp_path / "b/machine.json"
+    machine = json.loads(path.read_text())
+    machine["ceilings"]["checks"] = [{"name": "clock", "passed": False, "detail": "too low"}]
+    path.write_text(json.dumps(machine))
+    (tmp_path / "observations.md").write_text("## knitting on machine 2\n### Q2\nBlunt needles.")
+    page = report(tmp_path)
+    assert "machine 2: The ceiling failed its check 'clock'" in page.between("Findings", "Contents")
+    assert "Blunt needles." in page.between("Q2", "Q3")
+
+
+def test_a_tiny_checked_sample_is_not_rounded_to_nothing(tmp_path):
+    folder = results(tmp_path / "r", [record("v", 1, fields={"checked_fraction": 8e-5})])
+    assert "at least 0.008 % of it" in report(folder).text
