@@ -18,6 +18,7 @@ from analysis.units import in_words
 
 MAX_PARTS = 5  # With MAX_SERIES lines in each, enough for 35 variants.
 MAX_TICKS = 13
+MIN_TICK_GAP = 0.05  # Of the axis.
 BARS = "Marks are medians, and bars span the repetitions."
 
 
@@ -25,6 +26,16 @@ def speed_unit(points: list[Point], items: str) -> tuple[float, str]:
     """Give a divisor for speeds, and the title of their axis."""
     unit, word = in_words(max(point.speed for point in points))
     return unit, f"{word}{items} a second".capitalize()
+
+
+def _spaced(chart: Chart, places: list[float]) -> set[float]:
+    """Keep the places whose labels have room on the chart's scale. REQUIRES: they ascend."""
+    drawn = chart.axes.xaxis.get_transform().transform(places).ravel()
+    kept = [0]
+    for index in range(1, len(places)):
+        if drawn[index] - drawn[kept[-1]] >= MIN_TICK_GAP * (drawn[-1] - drawn[0]):
+            kept.append(index)
+    return {places[index] for index in kept}
 
 
 def _set_places(chart: Chart, axis: Axis) -> None:
@@ -40,9 +51,9 @@ def _set_places(chart: Chart, axis: Axis) -> None:
         chart.axes.set_xlim(places[0] - 0.2 * positive[0], max(axis.places.values()) * 1.2)
     chart.axes.minorticks_off()
     most = 80 // len(ticks) + 4
-    chart.axes.set_xticks(
-        places, [label(text_of(v), most) if v is not None else "" for _, v in ticks]
-    )
+    spaced = _spaced(chart, places)
+    texts = [label(text_of(v), most) if v is not None and p in spaced else "" for p, v in ticks]
+    chart.axes.set_xticks(places, texts)
     followers = f" (with {', '.join(axis.names[1:])})" if axis.names[1:] else ""
     chart.axes.set_xlabel(label(axis.names[0] + followers + ", logarithmic" * is_log, 90))
 

@@ -222,3 +222,10 @@ def test_a_failed_check_and_a_note_go_with_their_own_machine(tmp_path):
 def test_a_tiny_checked_sample_is_not_rounded_to_nothing(tmp_path):
     folder = results(tmp_path / "r", [record("v", 1, fields={"checked_fraction": 8e-5})])
     assert "at least 0.008 % of it" in report(folder).text
+
+
+def test_the_labels_of_crowded_values_do_not_collide(tmp_path):
+    widths = [109, 110, 111, 112, 113, 133, 165]
+    page = report(results(tmp_path / "r", [record("v", 1, inputs=n, wide=n) for n in widths]))
+    texts = ElementTree.fromstring(page.plots()["Speed against wide"]).findall(".//{*}text")
+    assert [t.text for t in texts if t.text in map(str, widths)] == ["109", "112", "133", "165"]
