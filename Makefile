@@ -80,8 +80,8 @@ race:
 fuzz: $(BUILD)/fuzz/vdif
 	$< -max_total_time=$(or $(FUZZ_SECONDS),600) -max_len=4096 -artifact_prefix=$(<D)/ $(<D)/corpus
 
-$(BUILD)/fuzz/vdif: tests/formats/vdif_fuzz.cpp $(wildcard formats/vdif*.cpp) model/parcel.cpp \
-  model/voltages.cpp $(wildcard support/*.cpp)
+$(BUILD)/fuzz/vdif: tests/formats/vdif_fuzz.cpp $(wildcard formats/vdif*.cpp) lib/model/parcel.cpp \
+  lib/model/voltages.cpp $(wildcard support/*.cpp)
 	@tools/install-packages build race
 	@mkdir -p $(@D)/corpus
 	clang++ -std=c++20 -O1 -g1 -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \

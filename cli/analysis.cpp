@@ -1,23 +1,16 @@
 #include "cli/analysis.hpp"
 
-#include <spawn.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <cstdlib>
 
 #include "fringe/error.hpp"
 #include "support/installation.hpp"
+#include "support/programs.hpp"
 #include "support/text.hpp"
 
 namespace fringe::cli {
 namespace {
-
-std::vector<char*> argv_of(std::vector<std::string>& words) {
-  std::vector<char*> argv(words.size() + 1);
-  for (std::size_t i = 0; i < words.size(); ++i) argv[i] = words[i].data();
-  return argv;
-}
 
 bool has_libraries(const std::string& python, Plots plots) {
   std::vector<std::string> words{
@@ -25,12 +18,7 @@ bool has_libraries(const std::string& python, Plots plots) {
       "import sys, importlib.util as u; sys.exit(sys.version_info < (3, 11) or "
       "not all(map(u.find_spec, sys.argv[1:])))"};
   if (plots == Plots::yes) words.insert(words.end(), {"matplotlib", "jinja2"});
-  pid_t child = 0;
-  int status = 1;
-  if (posix_spawnp(&child, python.c_str(), nullptr, nullptr, argv_of(words).data(), environ) == 0) {
-    waitpid(child, &status, 0);
-  }
-  return status == 0;
+  return run_program(words, {}, false).failure.empty();
 }
 
 std::string find_python(const std::string& module, Plots plots) {

@@ -7,10 +7,10 @@
 #include <optional>
 
 #include "fringe/error.hpp"
-#include "harness/builtins.hpp"
 #include "harness/machine/build_info.hpp"
-#include "harness/mpirun.hpp"
-#include "support/ranks.hpp"
+#include "harness/plugins.hpp"
+#include "harness/worker/mpirun.hpp"
+#include "mpi/ranks.hpp"
 #include "support/text.hpp"
 
 namespace fringe::cli {

@@ -1,52 +1,56 @@
-#include "cli/imaging.hpp"
-#include "cli/phase_centre.hpp"
+#include "jobs/image.hpp"
+#include <fmt/format.h>
+
+#include "cli/job_setup.hpp"
 #include "formats/image_file.hpp"
 #include "fringe/error.hpp"
-#include "support/ranks.hpp"
 
 namespace fringe::cli {
 namespace {
 
 struct ImageArguments {
-  JobOptions job;
-  PhaseCentre centre;
-  gridding::ProblemOptions selection;
-  std::string grid, image, batch;
+  GridOptions job;
+  std::string grid, image, batch, centre;
   std::string fft = "pruned";
   bool quick = false;
   double timeout_s = 600;
 };
 
-ImagingOptions options_of(const ImageArguments& arguments, const Registry& registry) {
-  ImagingOptions options{arguments.grid, arguments.image};
+jobs::ImageJob job_of(const ImageArguments& arguments, const Registry& registry) {
+  jobs::ImageJob job{arguments.job.inputs(), arguments.grid, arguments.image};
   if (!arguments.batch.empty()) {
-    options.batch = std::get<std::int64_t>(
+    job.batch = std::get<std::int64_t>(
         Parameter::integer("--batch", 1, 1, 4'000'000'000, "").accept(arguments.batch));
   }
-  options.quick = arguments.quick;
-  options.dense_fft =
+  job.quick = arguments.quick;
+  job.dense_fft =
       to_text(Parameter::choice("--fft", {"pruned", "dense", "cuda"}, "").accept(arguments.fft)) !=
       "pruned";
-  if (arguments.fft == "cuda") options.dense_variant = &registry.variant("fft", "cuda-cufft");
-  return options;
+  if (arguments.fft == "cuda") job.dense_variant = &registry.variant("fft", "cuda-cufft");
+  if (image_format_of(job.image) == ImageFormat::fits)
+    job.centre_deg = jobs::phase_centre_deg(arguments.centre, job.visibilities);
+  return job;
 }
 
 int image(const ImageArguments& arguments, const Context& context) {
-  const gridding::ProblemOptions& selection = arguments.selection;
+  const uv::ProblemOptions& selection = arguments.job.problem;
   if (!(selection.min_baseline_km >= 0 && selection.min_baseline_km < selection.max_baseline_km))
     throw InputError("--min-bl must be at least 0, and below --max-bl");
   if (!(arguments.timeout_s > 0))
     throw InputError("--timeout must be a positive number of seconds");
-  ranks::set_patience(arguments.timeout_s);
-  const Topology topology = Topology::of_host();
-  Job job = arguments.job.job_for("gridding", context.registry, topology);
-  job.problem.min_baseline_km = selection.min_baseline_km;
-  job.problem.max_baseline_km = selection.max_baseline_km;
-  job.problem.psf = selection.psf;
-  ImagingOptions options = options_of(arguments, context.registry);
-  if (image_format_of(options.image) == ImageFormat::fits)
-    options.centre_deg = arguments.centre.degrees_for(job.visibilities);
-  run_imaging(job, options, topology);
+  ranks::set_timeout(arguments.timeout_s);
+  JobSetup setup;
+  const jobs::Choice gridder = arguments.job.choose("gridding", context.registry, setup);
+  const jobs::ImageJob job = job_of(arguments, context.registry);
+  const int ranks = ranks::count();
+  const std::optional<jobs::ImageAccount> account = make_image(job, gridder, setup);
+  if (!account) return 0;
+
+  std::string heading = fmt::format("{0} visibilities on a {1} x {1} grid, {2} tiles occupied",
+                                    account->visibilities, job.side(), account->tiles);
+  if (account->batches > 1) heading += fmt::format(", in {} batches", account->batches);
+  if (ranks > 1) heading += fmt::format(", on {} ranks x {} threads", ranks, gridder.threads());
+  setup.print(heading, job, gridder, *account);
   return 0;
 }
 
@@ -56,11 +60,11 @@ Action image_command(Options& options) {
   options.add("--grid", "OUT", a->grid, "Write the grid: N x N complex doubles, as a sparse file");
   options.add("--image", "OUT", a->image,
               "Write the image: OUT.fits, a preview OUT.png, or else N x N doubles");
-  a->centre.declare(options);
-  options.flag("--psf", a->selection.psf, "Make the point spread function");
+  declare_centre(options, a->centre);
+  options.flag("--psf", a->job.problem.psf, "Make the point spread function");
   options.flag("--quick", a->quick, "Use only the first time and channel of each baseline");
-  options.add("--min-bl", "KM", a->selection.min_baseline_km, "Leave out shorter baselines");
-  options.add("--max-bl", "KM", a->selection.max_baseline_km,
+  options.add("--min-bl", "KM", a->job.problem.min_baseline_km, "Leave out shorter baselines");
+  options.add("--max-bl", "KM", a->job.problem.max_baseline_km,
               "Leave out baselines of this length or more");
   options.add("--fft", "pruned|dense|cuda", a->fft, "The transform (default: pruned)");
   options.add("--batch", "N", a->batch,

@@ -3,12 +3,12 @@
 #include <algorithm>
 
 #include "cli/command.hpp"
+#include "device/device.hpp"
 #include "fringe/isa.hpp"
 #include "harness/common_parameters.hpp"
-#include "harness/json.hpp"
 #include "harness/machine/build_info.hpp"
-#include "harness/mpirun.hpp"
-#include "support/gpu.hpp"
+#include "harness/records/json.hpp"
+#include "harness/worker/mpirun.hpp"
 #include "support/installation.hpp"
 #include "support/text.hpp"
 
@@ -30,10 +30,12 @@ std::map<std::string, std::string> unavailable() {
   }
   if (const auto reason = why_no_mpi())
     missing["MPI"] = *reason + "; the variants mpi-* run only as one rank";
-  if (const auto unbuilt = gpu::why_not_built()) {
-    missing["CUDA"] = *unbuilt + "; the variants cuda-* are left out";
-  } else if (const auto reason = gpu::why_unavailable()) {
-    missing["CUDA"] = *reason + "; the variants cuda-* are skipped";
+  for (const auto& [name, title, why_not_built] : device_backends) {
+    if (device_of(name) == nullptr) {
+      missing[title] = fmt::format("{}; the variants {}-* are left out", why_not_built, name);
+    } else if (const auto reason = device_of(name)->why_unavailable()) {
+      missing[title] = fmt::format("{}; the variants {}-* are skipped", *reason, name);
+    }
   }
   return missing;
 }
@@ -62,6 +64,7 @@ Json describe(const Registry& registry) {
       variants.push_back({{"name", v->name},
                           {"idea", v->idea},
                           {"precisions", v->precisions},
+                          {"backend", v->backend},
                           {"threaded", v->threaded},
                           {"dispatches_isa", v->dispatches_isa},
                           {"distributed", v->distributed},
@@ -72,6 +75,7 @@ Json describe(const Registry& registry) {
         {{"name", info.name},
          {"summary", info.summary},
          {"items", info.items},
+         {"traits", info.traits},
          {"default", info.default_variant},
          {"default_depends_on",
           info.default_depends_on.empty() ? Json() : Json(info.default_depends_on)},

@@ -1,4 +1,4 @@
-#include "kernels/gridding/aw/locality.hpp"
+#include "kernels/uv/aw/locality.hpp"
 
 #include <fmt/format.h>
 
@@ -6,9 +6,9 @@
 #include "formats/kernel_files.hpp"
 #include "formats/visibility_file.hpp"
 #include "fringe/error.hpp"
-#include "harness/json.hpp"
 #include "harness/progress.hpp"
-#include "harness/sweep.hpp"
+#include "harness/records/json.hpp"
+#include "harness/sweep/sweep.hpp"
 #include "model/time_order.hpp"
 #include "support/parallel.hpp"
 #include "support/text.hpp"
@@ -16,10 +16,10 @@
 namespace fringe::cli {
 namespace {
 
-using gridding::LocalityPrediction;
+using uv::LocalityPrediction;
 
 struct LocalityArguments {
-  gridding::ProblemOptions problem;
+  uv::ProblemOptions problem;
   std::string visibilities, w_kernels, a_kernels;
   std::string caches = "0,1,10,100,1000,10000,100000,1000000";
   std::string arrival = "file";
@@ -101,20 +101,19 @@ int model_locality(const LocalityArguments& arguments, const Context& context) {
       to_text(Parameter::choice("--arrival", {"file", "time"}, "").accept(arguments.arrival)) ==
       "time";
   const double theta = arguments.problem.theta;
-  gridding::grid_side(theta, arguments.problem.lambda);
+  uv::grid_side(theta, arguments.problem.lambda);
   const auto threads = static_cast<int>(settings.integer("threads"));
   omp_set_num_threads(threads);
 
   const VisibilitySource source = open_visibilities(arguments.visibilities, {.processes = threads});
-  const gridding::Problem problem = gridding::make_problem(
+  const uv::Problem problem = uv::make_problem(
       by_time ? in_time_order(source) : source,
       {read_w_kernels(arguments.w_kernels, theta), read_a_kernels(arguments.a_kernels, theta)},
       arguments.problem);
   for (const std::string& warning : problem.warnings) warn(warning);
 
   (arguments.as_json ? print_json : print_table)(
-      gridding::predict_locality(problem.geometry(), caches, settings, threads,
-                                 gridding::Direction::gridding),
+      uv::predict_locality(problem.geometry(), caches, settings, threads, uv::Direction::gridding),
       problem.footprints.size(), settings);
   return 0;
 }

@@ -6,15 +6,10 @@
 #include <string_view>
 
 #include "cli/command.hpp"
-#include "cli/imaging_kernel.hpp"
-#include "formats/kernel_files.hpp"
-#include "formats/visibility_file.hpp"
 #include "fringe/error.hpp"
-#include "harness/builtins.hpp"
-#include "harness/worker.hpp"
+#include "harness/worker/worker.hpp"
 #include "kernels/all_kernels.hpp"
-#include "support/parallel.hpp"
-#include "support/ranks.hpp"
+#include "mpi/ranks.hpp"
 
 namespace {
 
@@ -27,21 +22,11 @@ void save_job_cpus() {
 }
 [[gnu::section(".preinit_array"), gnu::used]] void (*const at_start)() = save_job_cpus;
 
-fringe::VisibilitySource read_visibilities(const std::filesystem::path& path, bool labels) {
-  return fringe::open_visibilities(
-      path, {.processes = static_cast<int>(fringe::team_size()), .labels = labels});
-}
-
 int run(int argc, char** argv) {
-  const fringe::gridding::FileReaders readers{read_visibilities, fringe::read_w_kernels,
-                                              fringe::read_a_kernels};
-  fringe::Registry registry;
-  fringe::add_kernels(registry, readers);
-  fringe::add_builtins(registry);
-  fringe::cli::add_imaging(registry, readers);
+  const std::unique_ptr<fringe::Registry> registry = fringe::builtin_registry();
   if ((argc == 2 || argc == 3) && std::string_view(argv[1]) == "worker")
-    return fringe::run_worker(registry, argc == 3 ? argv[2] : "");
-  const int status = fringe::cli::dispatch(argc, argv, registry);
+    return fringe::run_worker(*registry, argc == 3 ? argv[2] : "");
+  const int status = fringe::cli::dispatch(argc, argv, *registry);
   if (std::fflush(stdout) != 0) throw fringe::InputError("cannot write to standard output");
   return status;
 }

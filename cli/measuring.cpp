@@ -7,8 +7,8 @@
 #include "fringe/error.hpp"
 #include "harness/counters/source.hpp"
 #include "harness/progress.hpp"
-#include "harness/ranking.hpp"
-#include "harness/supervisor.hpp"
+#include "harness/records/ranking.hpp"
+#include "harness/sweep/supervisor.hpp"
 #include "support/memory.hpp"
 #include "support/text.hpp"
 
@@ -49,20 +49,6 @@ void Measuring::declare(Options& options) {
       "Sources of counters: none, or a list of auto (the default) and what `machine` lists");
   options.flag("--nsight", nsight, "Also read a GPU's hardware counters, in a pass under ncu");
   options.flag("--dry-run", dry_run, "List the points, and measure nothing");
-}
-
-void Measuring::apply_to(Sweep& sweep) const {
-  if (!data.empty()) sweep.data = data;
-  sweep.repetitions = repetitions.value_or(sweep.repetitions);
-  if (sweep.repetitions < 1 || sweep.repetitions > Sweep::max_repetitions) {
-    throw InputError(fmt::format("--repetitions must be from 1 to {}", Sweep::max_repetitions));
-  }
-  if (!(timeout_s > 0)) throw InputError("--timeout must be a positive number of seconds");
-  if (!max_memory.empty()) parse_bytes(max_memory);
-}
-
-void Measuring::require_out() const {
-  if (!dry_run && out.empty()) throw InputError("--out is required; name a folder for the results");
 }
 
 int Measuring::perform(Sweep sweep, const Context& context) const {

@@ -4,13 +4,13 @@
 
 #include "cli/command.hpp"
 #include "cli/plan_output.hpp"
-#include "cli/planned.hpp"
 #include "dataflow/draw.hpp"
 #include "dataflow/emit.hpp"
 #include "dataflow/expression.hpp"
 #include "dataflow/measured.hpp"
+#include "dataflow/planned_job.hpp"
 #include "harness/progress.hpp"
-#include "harness/record_file.hpp"
+#include "harness/records/record_file.hpp"
 #include "support/installation.hpp"
 #include "support/statistics.hpp"
 #include "support/text.hpp"
@@ -21,6 +21,8 @@ namespace {
 using dataflow::Count;
 using dataflow::Pipeline;
 using dataflow::Plan;
+using dataflow::PlannedFiles;
+using dataflow::PlannedJob;
 
 struct PlanArguments {
   dataflow::Request request;

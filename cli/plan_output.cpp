@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "harness/json.hpp"
+#include "harness/records/json.hpp"
 #include "support/statistics.hpp"
 #include "support/text.hpp"
 

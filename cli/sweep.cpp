@@ -3,8 +3,8 @@
 #include <charconv>
 
 #include "cli/measuring.hpp"
-#include "cli/slurm.hpp"
 #include "fringe/error.hpp"
+#include "harness/sweep/slurm.hpp"
 #include "support/installation.hpp"
 #include "support/text.hpp"
 
@@ -33,6 +33,7 @@ Action sweep_command(Options& options) {
     std::string shard;
     Measuring measuring;
     Slurm slurm;
+    bool uses_slurm = false;
   };
   const auto arguments = std::make_shared<Arguments>();
   options.add("file", "FILE.toml", arguments->file, "The sweep, or the name of a shipped one",
@@ -40,12 +41,30 @@ Action sweep_command(Options& options) {
   arguments->measuring.declare(options);
   options.add("--shard", "I/N", arguments->shard,
               "Measure only part I of N, counted from 1; shards share one result folder");
-  arguments->slurm.declare(options);
+  Slurm& slurm = arguments->slurm;
+  options.flag("--slurm", arguments->uses_slurm,
+               "Submit the missing shards as a job array on exclusive nodes");
+  options.add("--shards", "N", slurm.shards, "With --slurm: the number of shards (default: 8)");
+  options.add("--account", "NAME", slurm.account, "With --slurm: the account to charge");
+  options.add("--partition", "NAME", slurm.partition, "With --slurm: the partition");
+  options.add("--time", "LIMIT", slurm.time,
+              "With --slurm: each shard's time limit, such as 1:30:00");
+  options.add("--sbatch", "OPTION", slurm.extras,
+              "With --slurm: another option for sbatch, as in --sbatch=--gpus=1; may be repeated");
   return [arguments](const Context& context) {
     arguments->file = own_or_shipped(arguments->file, "params", ".toml");
     if (!arguments->shard.empty()) arguments->measuring.shard = parse_shard(arguments->shard);
-    if (arguments->slurm.is_wanted())
-      return arguments->slurm.submit(arguments->file, arguments->measuring, context);
+    const Slurm& slurm = arguments->slurm;
+    if (arguments->uses_slurm) {
+      arguments->measuring.plugins = context.plugins;
+      const Slurm::Submitted done =
+          slurm.submit(arguments->file, arguments->measuring, context.registry);
+      fmt::print("{}", done.text);
+      return done.has_failures ? 1 : 0;
+    }
+    if (slurm.shards || !(slurm.account + slurm.partition + slurm.time).empty() ||
+        !slurm.extras.empty())
+      throw InputError("--shards, --account, --partition, --time and --sbatch need --slurm");
     return arguments->measuring.perform(read_sweep(arguments->file), context);
   };
 }

@@ -1,48 +1,47 @@
 # Files in a folder named cuda are found by name. fringe_cuda_variants is the host side of the variants,
-# which the tests link too. fringe_link_cuda() gives a program the GPU, or the reason why it has none.
+# which the tests link too. fringe_link_cuda() gives a program the back end, if the build has it.
 file(GLOB FRINGE_CUDA_KERNELS CONFIGURE_DEPENDS kernels/*/cuda/*.cu)
 file(GLOB variants CONFIGURE_DEPENDS kernels/*/cuda/*.cpp)
-add_library(fringe_cuda_variants OBJECT EXCLUDE_FROM_ALL ${variants} support/gpu.hpp)
-set_target_properties(fringe_cuda_variants PROPERTIES LINKER_LANGUAGE CXX)
+add_library(fringe_cuda_variants OBJECT EXCLUDE_FROM_ALL ${variants})
 target_compile_definitions(fringe_cuda_variants PRIVATE FRINGE_BUILTIN)
 target_link_libraries(fringe_cuda_variants PUBLIC fringe_model)
-
-add_library(fringe_no_cuda OBJECT EXCLUDE_FROM_ALL cuda/absent.cpp)
-target_include_directories(fringe_no_cuda PRIVATE ${PROJECT_SOURCE_DIR})
 
 if(FRINGE_CUDA)
   find_package(CUDAToolkit 12)
 endif()
-if(NOT FRINGE_CUDA OR NOT CUDAToolkit_FOUND)
-  message(STATUS "CUDA toolkit not found, or switched off: the program will have no variants cuda-*")
+if(NOT FRINGE_CUDA OR FRINGE_DEFER_CUDA OR NOT CUDAToolkit_FOUND)
+  message(STATUS "CUDA toolkit not found, switched off or deferred: the program will have no variants cuda-*")
   function(fringe_link_cuda program)
-    target_link_libraries(${program} PRIVATE fringe_no_cuda)
   endfunction()
   return()
 endif()
 set(FRINGE_CUDA_ENTRY ",cuda=${CUDAToolkit_VERSION}")
 
-file(GLOB calls CONFIGURE_DEPENDS cuda/*.cpp)
-list(FILTER calls EXCLUDE REGEX "absent\\.cpp$")
+file(GLOB calls CONFIGURE_DEPENDS lib/device/cuda/*.cpp)
 add_library(fringe_cuda OBJECT ${calls})
+fringe_unify(fringe_cuda)
 target_compile_definitions(fringe_cuda PRIVATE FRINGE_CUDA_LIBRARIES="${CUDAToolkit_LIBRARY_DIR}")
 target_link_libraries(fringe_cuda PUBLIC fringe_support CUDA::cudart_static)
 
-# Machine code for each architecture, and for later devices the last one's PTX. A spill is an error.
-set(flags -std=c++20 -O3 -lineinfo --expt-relaxed-constexpr -Xcompiler=-fPIC -Xptxas=-warn-spills,-Werror)
+# Machine code for each architecture, and for later devices the last one's PTX.
+set(flags -std=c++20 -O3 -lineinfo --expt-relaxed-constexpr -Xcompiler=-fPIC -Xptxas=-warn-spills)
+# Some versions of ptxas spill a few registers, which must not stop a user's build.
+if(FRINGE_WERROR)
+  list(APPEND flags -Xptxas=-Werror)
+endif()
 foreach(architecture ${FRINGE_CUDA_ARCHITECTURES})
   list(APPEND flags -gencode=arch=compute_${architecture},code=sm_${architecture})
   set(last ${architecture})
 endforeach()
 list(APPEND flags -gencode=arch=compute_${last},code=compute_${last})
-foreach(source ${FRINGE_CUDA_KERNELS} ${PROJECT_SOURCE_DIR}/cuda/rates.cu)
+foreach(source ${FRINGE_CUDA_KERNELS} ${PROJECT_SOURCE_DIR}/lib/device/cuda/rates.cu)
   file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR} ${source})
   string(MAKE_C_IDENTIFIER ${name} object)
   set(object ${PROJECT_BINARY_DIR}/${object}.o)
   add_custom_command(
     OUTPUT ${object}
     COMMAND ${CMAKE_CXX_COMPILER_LAUNCHER} ${CUDAToolkit_NVCC_EXECUTABLE} ${flags} -I${PROJECT_SOURCE_DIR}
-            -I${PROJECT_SOURCE_DIR}/include -MD -MF ${object}.d -c ${source} -o ${object}
+            -I${PROJECT_SOURCE_DIR}/lib -I${PROJECT_SOURCE_DIR}/include -MD -MF ${object}.d -c ${source} -o ${object}
     DEPENDS ${source}
     DEPFILE ${object}.d
     COMMENT "Building CUDA object ${name}"

@@ -1,6 +1,7 @@
 # Every library comes from the system or from CMAKE_PREFIX_PATH. Nothing is downloaded.
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(HDF5 REQUIRED COMPONENTS C)
+find_package(ICU REQUIRED COMPONENTS uc)
 foreach(package benchmark CLI11 fmt nlohmann_json tomlplusplus)
   find_package(${package} CONFIG REQUIRED)
   message(STATUS "Found ${package} ${${package}_VERSION}")
@@ -9,7 +10,7 @@ endforeach()
 # For libraries that ship no CMake package. Takes the first of the library names that exists.
 function(fringe_find_library target header)
   string(MAKE_C_IDENTIFIER ${target} id)
-  find_path(${id}_INCLUDE_DIR ${header} REQUIRED)
+  find_path(${id}_INCLUDE_DIR ${header} PATH_SUFFIXES lib${ARGV2} REQUIRED)
   find_library(${id}_LIBRARY NAMES ${ARGN} REQUIRED)
   add_library(${target} UNKNOWN IMPORTED)
   set_target_properties(${target} PROPERTIES IMPORTED_LOCATION ${${id}_LIBRARY}
@@ -22,6 +23,7 @@ fringe_find_library(FFTW::threads fftw3.h fftw3_omp fftw3_threads)
 fringe_find_library(FFTW::float fftw3.h fftw3f)
 fringe_find_library(FFTW::float_threads fftw3.h fftw3f_omp fftw3f_threads)
 fringe_find_library(HWLOC::hwloc hwloc.h hwloc)
+fringe_find_library(LZF::lzf lzf.h lzf)
 fringe_find_library(XXHASH::xxhash xxhash.h xxhash)
 
 # Loaded at run time, and only by the process that times dgemm, because it starts threads of its own.

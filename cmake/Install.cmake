@@ -2,7 +2,7 @@
 # the build folder gets links in the same places.
 set(share share/fringebench)
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${share}/tools)
-foreach(folder analysis dataflow/graphs examples params)
+foreach(folder analysis lib/dataflow/graphs examples params)
   get_filename_component(name ${folder} NAME)
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${PROJECT_BINARY_DIR}/${share}/${name} SYMBOLIC)
   install(DIRECTORY ${folder} DESTINATION ${share} PATTERN __pycache__ EXCLUDE)
@@ -34,7 +34,7 @@ endif()
 list(JOIN depends ", " CPACK_DEBIAN_PACKAGE_DEPENDS)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "binutils, libpapi-dev, valgrind")
 # For building plug-ins, and the programs of `plan --emit`.
-set(suggests cmake g++ libbenchmark-dev libfftw3-dev libfmt-dev libhdf5-dev libhwloc-dev libpugixml-dev
+set(suggests cmake g++ libbenchmark-dev libfftw3-dev libfmt-dev libhdf5-dev libhwloc-dev libicu-dev liblzf-dev libpugixml-dev
              libtomlplusplus-dev libxxhash-dev likwid)
 list(JOIN suggests ", " CPACK_DEBIAN_PACKAGE_SUGGESTS)
 include(CPack)

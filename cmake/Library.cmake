@@ -1,9 +1,8 @@
 # The CMake package: the headers for plug-ins, and the library that programs from `plan --emit` link
 # against. The build folder is laid out like an installation, so one package file serves both.
-set_source_files_properties(cli/planned.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-add_library(fringe STATIC $<FILTER:$<TARGET_OBJECTS:fringe_cli>,INCLUDE,/planned\\.cpp\\.o$>)
+add_library(fringe STATIC)
 set_target_properties(fringe PROPERTIES LINKER_LANGUAGE CXX ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
-fringe_link_parts(fringe ${FRINGE_PARTS})
+fringe_link_parts(fringe)
 fringe_link_cuda(fringe)
 # Both need the CUDA objects, which two targets must not make at once.
 add_dependencies(fringe fringebench)

@@ -20,9 +20,9 @@ message(STATUS "Found Open MPI ${CMAKE_MATCH_2}")
 set(FRINGE_MPIRUN ${MPIEXEC_EXECUTABLE})
 set(FRINGE_MPI_ENTRY ",openmpi=${CMAKE_MATCH_2}")
 
-add_library(fringe_mpi MODULE mpi/transport.cpp)
-target_include_directories(fringe_mpi PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(fringe_mpi PRIVATE MPI::MPI_CXX)
-set_target_properties(fringe_mpi PROPERTIES PREFIX "" OUTPUT_NAME mpi
+add_library(fringe_mpi_module MODULE lib/mpi/transport.module.cpp)
+target_include_directories(fringe_mpi_module PRIVATE ${FRINGE_INCLUDE_ROOTS})
+target_link_libraries(fringe_mpi_module PRIVATE MPI::MPI_CXX)
+set_target_properties(fringe_mpi_module PROPERTIES PREFIX "" OUTPUT_NAME mpi
                                             LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/fringebench)
-install(TARGETS fringe_mpi LIBRARY DESTINATION lib/fringebench)
+install(TARGETS fringe_mpi_module LIBRARY DESTINATION lib/fringebench)

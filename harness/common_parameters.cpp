@@ -1,11 +1,12 @@
 #include "harness/common_parameters.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
 #include "fringe/isa.hpp"
-#include "harness/mpirun.hpp"
+#include "harness/worker/mpirun.hpp"
 
 namespace fringe {
 namespace {

@@ -6,7 +6,7 @@
 
 #include <cstdio>
 
-#include "support/ranks.hpp"
+#include "mpi/ranks.hpp"
 
 namespace fringe {
 

@@ -6,15 +6,18 @@
 #include <algorithm>
 #include <set>
 
+#include "device/device.hpp"
 #include "fringe/error.hpp"
-#include "harness/builtins.hpp"
 #include "harness/common_parameters.hpp"
+#include "harness/plugins.hpp"
 #include "support/files.hpp"
-#include "support/gpu.hpp"
 #include "support/text.hpp"
 
 namespace fringe {
 namespace {
+
+// The number in the name of FRINGE_REGISTER's entry point.
+constexpr int interface_version = 2;
 
 std::vector<RegisterFunction>& builtins() {
   static std::vector<RegisterFunction> functions;
@@ -61,6 +64,10 @@ void Registry::add(VariantInfo variant) {
   if (variant.distributed) variant.parameters.push_back(ranks_parameter());
   check_parameters(kernel(variant.kernel).info().parameters, variant.parameters);
   if (!variant.create) throw InputError("the variant '" + variant.name + "' cannot be created");
+  if (variant.backend != "cpu" && device_of(variant.backend) == nullptr) {
+    throw InputError(fmt::format("the variant '{}' needs the back end '{}', which this build lacks",
+                                 variant.name, variant.backend));
+  }
   // An empty output has an error of 1, and must never pass.
   if (variant.tolerance && !(*variant.tolerance >= 0 && *variant.tolerance < 1)) {
     throw InputError("the tolerance of '" + variant.name + "' must be at least 0 and below 1");
@@ -84,8 +91,10 @@ const VariantInfo& Registry::variant(std::string_view kernel_name, std::string_v
     if (variant->name == name) return *variant;
     known.push_back(variant->name);
   }
-  if (const auto reason = gpu::why_not_built(); reason && gpu::is_gpu_variant(name))
-    throw InputError(fmt::format("there is no variant '{}': {}", name, *reason));
+  for (const Backend& backend : device_backends) {
+    if (device_of(backend.name) == nullptr && name.starts_with(backend.name))
+      throw InputError(fmt::format("there is no variant '{}': {}", name, backend.why_not_built));
+  }
   throw InputError(unknown_name("variant", name, known));
 }
 
@@ -125,12 +134,12 @@ void require_compatible(const fs::path& path) {
   const auto has_entry = [&](int version) {
     return dlsym(library.get(), fmt::format("fringe_plugin_v{}", version).c_str()) != nullptr;
   };
-  for (int version = 0; version <= last_version && !has_entry(1); ++version) {
+  for (int version = 0; version <= last_version && !has_entry(interface_version); ++version) {
     if (!has_entry(version)) continue;
     throw InputError(fmt::format(
-        "{}: was built for version {} of the plug-in interface, and this program has version 1; "
-        "use FRINGE_REGISTER from this program's headers",
-        path.string(), version));
+        "{}: was built for version {} of the plug-in interface, and this program has version {}; "
+        "compile it again, with FRINGE_REGISTER from this program's headers",
+        path.string(), version, interface_version));
   }
   const auto* layout = static_cast<std::size_t*>(dlsym(library.get(), "fringe_plugin_layout"));
   if (layout != nullptr && *layout != library_layout) {
@@ -150,10 +159,11 @@ void load_plugin(Registry& registry, const fs::path& path) {
   require_compatible(path);
   if (library == nullptr)
     throw InputError(fmt::format("{}: cannot be loaded as a plug-in: {}", path.string(), fault));
-  const auto entry = reinterpret_cast<RegisterFunction>(dlsym(library, "fringe_plugin_v1"));
+  const auto entry = reinterpret_cast<RegisterFunction>(
+      dlsym(library, fmt::format("fringe_plugin_v{}", interface_version).c_str()));
   if (entry == nullptr) {
     throw InputError(path.string() +
-                     ": has no entry point fringe_plugin_v1; use FRINGE_REGISTER and "
+                     ": has no entry point; use FRINGE_REGISTER and "
                      "build it against this version's headers");
   }
   try {

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "kernels/gridding/inputs.hpp"
+#include "fringe/registry.hpp"
 
 namespace fringe {
 
-// Adds every kernel of the tree, which must come before their variants.
-void add_kernels(Registry& registry, const gridding::FileReaders& readers);
+// Every kernel and variant of the tree. Variants may keep references to it, so it is never moved.
+std::unique_ptr<Registry> builtin_registry();
 
 }  // namespace fringe

@@ -7,13 +7,14 @@ find_package(Boost CONFIG REQUIRED COMPONENTS context)
 # The CUDA kernels as C++, and what stands in for the device.
 file(GLOB stand_ins CONFIGURE_DEPENDS cuda/host_*.cpp)
 add_library(host_cuda OBJECT ${stand_ins} ${FRINGE_CUDA_KERNELS})
-set_source_files_properties(${FRINGE_CUDA_KERNELS} PROPERTIES LANGUAGE CXX)
+set_source_files_properties(${FRINGE_CUDA_KERNELS} PROPERTIES LANGUAGE CXX
+                            COMPILE_OPTIONS "-include;tests/cuda/host_xengine.hpp")
 target_link_libraries(host_cuda PUBLIC fringe_model Boost::context)
 target_compile_options(host_cuda PRIVATE -O1 -Wno-unknown-pragmas -fno-strict-aliasing)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(unit_tests ${sources} kernels/gridding/conformance.cpp)
-fringe_link_parts(unit_tests ${FRINGE_PARTS})
+fringe_link_parts(unit_tests)
 target_link_libraries(unit_tests PRIVATE host_cuda fringe_cuda_variants GTest::gmock RAPIDCHECK::rapidcheck)
 target_compile_definitions(unit_tests PRIVATE FRINGE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 # Optimising the tests would take far longer than running them.
@@ -23,11 +24,11 @@ fringe_precompile(unit_tests <gmock/gmock.h> <rapidcheck.h>)
 
 # `make race` builds this alone, under ThreadSanitizer.
 add_executable(race_tests EXCLUDE_FROM_ALL main_test.cpp races.cpp kernels/gridding/conformance.cpp)
-fringe_link_parts(race_tests support model kernels harness no_cuda)
+fringe_link_parts(race_tests)
 target_link_libraries(race_tests PRIVATE GTest::gtest)
 
 # Files that this build has no use for. `make tidy` needs their compile commands.
-add_library(unused OBJECT EXCLUDE_FROM_ALL formats/vdif_fuzz.cpp ${PROJECT_SOURCE_DIR}/dataflow/no_xml.cpp)
+add_library(unused OBJECT EXCLUDE_FROM_ALL formats/vdif_fuzz.cpp ${PROJECT_SOURCE_DIR}/lib/dataflow/no_xml.cpp)
 target_link_libraries(unused PRIVATE fringe_model)
 
 # Built as a user would build it: against the public headers alone.

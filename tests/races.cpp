@@ -1,6 +1,6 @@
 // For ThreadSanitizer, which ends the program at the first race that it sees.
 #include "kernels/gridding/answer.hpp"
-#include "kernels/gridding/tuned/tuned_gridder.hpp"
+#include "kernels/gridding/tuned_gridder.hpp"
 #include "tests/kernels/gridding/conformance.hpp"
 
 #include "kernels/degridding/answer.hpp"
@@ -8,7 +8,7 @@
 namespace fringe::conformance {
 namespace {
 
-using gridding::Direction;
+using uv::Direction;
 
 // A core that all threads meet in, and enough squares for a checkerboard.
 constexpr Sizes plain{.side = 700, .support = 5, .planes = 3, .baselines = 90, .channels = 12};
@@ -18,7 +18,7 @@ constexpr Sizes with_beams{
 TEST(Races, NoGridderHasOne) {
   for (const Sizes& sizes : {plain, with_beams}) {
     Random random(1);
-    const gridding::Problem problem = random_problem(sizes, Direction::gridding, random);
+    const uv::Problem problem = random_problem(sizes, Direction::gridding, random);
     const Grid expected = gridding::expected_grid(problem.geometry(), problem.values.span());
     for (const VariantInfo* variant : registry().variants("gridding")) {
       for (const int threads : {2, 5}) {
@@ -35,7 +35,7 @@ TEST(Races, NoGridderHasOne) {
 TEST(Races, NoDegridderHasOne) {
   for (const Sizes& sizes : {plain, with_beams}) {
     Random random(2);
-    const gridding::Case made =
+    const uv::Case made =
         degridding::make_case(random_problem(sizes, Direction::degridding, random));
     for (const VariantInfo* variant : registry().variants("degridding")) {
       for (const int threads : {2, 5}) {
@@ -53,7 +53,7 @@ template <class Real>
 class Unlocked final : public gridding::Scheme<Real> {
  public:
   using gridding::Scheme<Real>::Scheme;
-  void add(const gridding::Patch<Real>& part, std::uint32_t /*label*/, Grid& grid) override {
+  void add(const uv::Patch<Real>& part, std::uint32_t /*label*/, Grid& grid) override {
     this->add_to(grid, part);
   }
 };
@@ -66,7 +66,7 @@ TEST(RacesDeathTest, APlantedOneIsFound) {
   const VariantInfo planted = gridding::tuned_gridder<Planted>({.name = "planted"});
   const auto grid_unlocked = [&] {
     Random random(1);
-    const gridding::Problem problem = random_problem(plain, Direction::gridding, random);
+    const uv::Problem problem = random_problem(plain, Direction::gridding, random);
     // On a busy machine one thread may take all the work of a pass.
     gridded(planted, default_settings(planted, 5), problem.geometry(), problem.values.span(), 200);
   };

@@ -71,7 +71,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3, choices=range(1, 100), metavar="N")
     parser.add_argument("--program", type=Path, default=ROOT / "build/bin/fringebench")
     given = parser.parse_args()
-    own = [ROOT / "dataflow/graphs/correlator.pi", "--set=TILE_ANT=1", "--set=TILE_FFTS=1"]
+    own = [ROOT / "lib/dataflow/graphs/correlator.pi", "--set=TILE_ANT=1", "--set=TILE_FFTS=1"]
     rows, sweep = [["Antennas x FFTs", *METHODS]], []
     with tempfile.NamedTemporaryFile("w", suffix=".toml") as machine:
         print(MACHINE, file=machine, flush=True)

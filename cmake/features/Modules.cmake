@@ -1,4 +1,4 @@
-# Optional libraries that only one command needs. Each is called from a file formats/NAME.module.cpp,
+# Optional libraries that only one command needs. Each is called from a file lib/formats/NAME.module.cpp,
 # which becomes lib/fringebench/NAME.so, so that the program starts without them.
 function(fringe_module name library header)
   string(TOUPPER FRINGE_${library} switch)
@@ -18,8 +18,8 @@ function(fringe_module name library header)
     return()
   endif()
   message(STATUS "Found ${library}")
-  add_library(fringe_${name} MODULE formats/${name}.module.cpp)
-  target_include_directories(fringe_${name} PRIVATE ${PROJECT_SOURCE_DIR})
+  add_library(fringe_${name} MODULE lib/formats/${name}.module.cpp)
+  target_include_directories(fringe_${name} PRIVATE ${FRINGE_INCLUDE_ROOTS})
   target_include_directories(fringe_${name} SYSTEM PRIVATE ${${library}_INCLUDE_DIR})
   target_link_libraries(fringe_${name} PRIVATE ${files})
   set_target_properties(fringe_${name} PROPERTIES PREFIX "" OUTPUT_NAME ${name}

@@ -3,7 +3,7 @@
 
 #include "harness/common_parameters.hpp"
 #include "harness/counters/meter.hpp"
-#include "harness/worker_process.hpp"
+#include "harness/worker/worker_process.hpp"
 #include "support/statistics.hpp"
 
 namespace fringe {

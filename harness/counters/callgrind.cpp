@@ -13,9 +13,8 @@
 #include "harness/counters/meter.hpp"
 #include "harness/counters/reduced_workload.hpp"
 #include "harness/counters/tools.hpp"
-#include "harness/worker_process.hpp"
+#include "harness/worker/worker_process.hpp"
 #include "support/files.hpp"
-#include "support/gpu.hpp"
 #include "support/statistics.hpp"
 #include "support/text.hpp"
 
@@ -119,7 +118,7 @@ constexpr const char* how_to_fit =
     "raise the limit, lower FRINGE_CALLGRIND_FLOPS, or set a smaller problem";
 
 ReducedWorkload feasible_workload(const TimedPoint& point, const Record& record) {
-  if (gpu::is_gpu_variant(record.variant)) throw InputError("it cannot simulate a GPU");
+  if (record.device) throw InputError("it cannot simulate a GPU");
   if (ranks_of(record.params) > 1) throw InputError("it simulates one process; set ranks=1");
   ReducedWorkload workload = reduced_workload(point, record, most_flops());
   const double least_s = 2 * least_slowdown * median(record.seconds);

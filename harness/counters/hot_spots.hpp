@@ -5,7 +5,7 @@
 #include <map>
 #include <string>
 
-#include "harness/record.hpp"
+#include "harness/records/record.hpp"
 
 namespace fringe {
 

@@ -1,6 +1,7 @@
 // Flops and traffic from likwid. A worker with markers runs under likwid-perfctr for each group.
 #include <dlfcn.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sched.h>
 
 #include <algorithm>
@@ -11,9 +12,8 @@
 #include "harness/common_parameters.hpp"
 #include "harness/counters/meter.hpp"
 #include "harness/counters/tools.hpp"
-#include "harness/worker_process.hpp"
+#include "harness/worker/worker_process.hpp"
 #include "support/files.hpp"
-#include "support/gpu.hpp"
 #include "support/statistics.hpp"
 #include "support/text.hpp"
 
@@ -156,7 +156,7 @@ double total_in(const std::string& output, const Metric& metric, std::size_t thr
 }
 
 double measure(const TimedPoint& point, const Record& record, const Metric& metric) {
-  if (gpu::is_gpu_variant(record.variant)) throw InputError("it does not see the GPU");
+  if (record.device) throw InputError("it does not see the GPU");
   if (ranks_of(record.params) > 1) throw InputError("it counts one process; set ranks=1");
   if (std::set(record.cpus.begin(), record.cpus.end()).size() != record.cpus.size())
     throw InputError("it counts by hardware thread, and the threads share those");

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <fstream>
 
+#include "mpi/ranks.hpp"
 #include "support/files.hpp"
-#include "support/ranks.hpp"
 #include "support/stopwatch.hpp"
 
 namespace fringe {

@@ -14,19 +14,19 @@
 
 #include <algorithm>
 
-#include "support/ranks.hpp"
+#include "mpi/ranks.hpp"
 #include "support/text.hpp"
 #endif
 
 namespace fringe {
 namespace {
 
-struct Event {
+struct PapiEvent {
   std::string papi_name;
   Counter total;  // It has a reason as soon as the event fails.
 };
 
-std::vector<Event> preset_events() {
+std::vector<PapiEvent> preset_events() {
   return {{"PAPI_DP_OPS", {"counted_f64_flops", std::nullopt, "flop"}},
           {"PAPI_SP_OPS", {"counted_f32_flops", std::nullopt, "flop"}},
           {"PAPI_FP_OPS", {"counted_flops", std::nullopt, "flop"}},
@@ -48,7 +48,7 @@ std::optional<std::string> why_no_papi() {
 }
 
 void count_with_papi(const CountedPass& /*pass*/, Record& record) {
-  for (Event& event : preset_events()) {
+  for (PapiEvent& event : preset_events()) {
     event.total.reason = *why_no_papi();
     store(event.total, record);
   }
@@ -109,13 +109,13 @@ std::optional<std::string> why_no_papi() {
   return std::nullopt;
 }
 
-using Group = std::vector<Event*>;
+using Group = std::vector<PapiEvent*>;
 
 // Gives PAPI's status. Call release() whatever that is.
 int fill(int& set, const Group& group) {
   set = PAPI_NULL;
   int code = papi().create_eventset(&set);
-  for (const Event* event : group) {
+  for (const PapiEvent* event : group) {
     if (code == PAPI_OK) code = papi().add_named_event(set, event->papi_name.c_str());
   }
   return code;
@@ -140,7 +140,7 @@ int probe(const Group& group) {
 }
 
 // Puts the event in the first group that has room, or gives it a reason.
-void place(Event& event, std::vector<Group>& groups) {
+void place(PapiEvent& event, std::vector<Group>& groups) {
   if (const int code = probe({&event}); code != PAPI_OK) {
     event.total.reason = refusal(event.papi_name, code);
     return;
@@ -221,9 +221,9 @@ std::optional<std::string> initialise() {
 }
 
 // Collective. The presets that no other source has counted, and the user's own events.
-std::vector<Event> wanted_events(const Record& record) {
-  std::vector<Event> events = preset_events();
-  std::erase_if(events, [&](const Event& event) {
+std::vector<PapiEvent> wanted_events(const Record& record) {
+  std::vector<PapiEvent> events = preset_events();
+  std::erase_if(events, [&](const PapiEvent& event) {
     const auto found = record.counters.find(event.total.name);
     return found != record.counters.end() && found->second.value;
   });
@@ -237,10 +237,10 @@ std::vector<Event> wanted_events(const Record& record) {
 }
 
 void count_with_papi(const CountedPass& pass, Record& record) {
-  std::vector<Event> events = wanted_events(record);
+  std::vector<PapiEvent> events = wanted_events(record);
   const std::optional<std::string> failure = initialise();
   std::vector<Group> groups;
-  for (Event& event : events) {
+  for (PapiEvent& event : events) {
     if (failure) {
       event.total.reason = *failure;
     } else {
@@ -253,7 +253,7 @@ void count_with_papi(const CountedPass& pass, Record& record) {
     meter.store(run_metered({&meter}, pass, 1), record);
   }
   if (!failure) papi().shutdown();
-  for (const Event& event : events) store(per_pass(event.total, 1), record);
+  for (const PapiEvent& event : events) store(per_pass(event.total, 1), record);
   // Intel's cores count the precisions apart, and AMD's together.
   const std::optional<double> f64 = record.counters["counted_f64_flops"].value;
   const std::optional<double> f32 = record.counters["counted_f32_flops"].value;

@@ -12,8 +12,8 @@
 #include <cstring>
 
 #include "harness/counters/meter.hpp"
+#include "mpi/ranks.hpp"
 #include "support/files.hpp"
-#include "support/ranks.hpp"
 
 namespace fringe {
 namespace {

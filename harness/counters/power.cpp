@@ -2,8 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "support/gpu.hpp"
-#include "support/ranks.hpp"
+#include "mpi/ranks.hpp"
 #include "support/statistics.hpp"
 #include "support/text.hpp"
 
@@ -64,7 +63,7 @@ void compare_power(Meter& unused, const std::function<double()>& rest, const cha
     limit = tdp_from(stated_tdp != nullptr ? stated_tdp : "");
     offer(limit, record);
     Counter seconds{.value = median(record.seconds)};
-    if (gpu::is_gpu_variant(record.variant)) seconds = {.reason = "the TDP is not the GPU's"};
+    if (record.device) seconds = {.reason = "the TDP is not the GPU's"};
     offer(derived({"energy_at_tdp", {}, "J", Origin::modelled}, limit, seconds, std::multiplies()),
           record);
   }

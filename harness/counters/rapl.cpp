@@ -15,9 +15,8 @@
 
 #include "fringe/error.hpp"
 #include "harness/counters/power.hpp"
+#include "mpi/ranks.hpp"
 #include "support/files.hpp"
-#include "support/gpu.hpp"
-#include "support/ranks.hpp"
 #include "support/stopwatch.hpp"
 #include "support/text.hpp"
 
@@ -123,8 +122,7 @@ class RaplMeter final : public Meter {
     };
     const double energy_j = energy.value.value_or(1);
     const auto items = static_cast<double>(record.items.value_or(0));
-    const char* on_gpu =
-        gpu::is_gpu_variant(record.variant) ? "RAPL does not see the GPU" : nullptr;
+    const char* on_gpu = record.device ? "RAPL does not see the GPU" : nullptr;
     derive("power", "W", energy_j * counted.passes / counted.seconds, nullptr);
     derive("energy_per_item", "J", energy_j / std::max(items, 1.0),
            items == 0 ? "the pass has no items" : on_gpu);

@@ -4,8 +4,7 @@
 #include <cmath>
 
 #include "fringe/error.hpp"
-#include "harness/worker_process.hpp"
-#include "support/workload_sizes.hpp"
+#include "harness/worker/worker_process.hpp"
 
 namespace fringe {
 namespace {
@@ -33,11 +32,10 @@ double flops_of(Json request, const Limits& limits) {
 }  // namespace
 
 ReducedWorkload reduced_workload(const TimedPoint& point, const Record& record, double most_flops) {
-  const auto found = workload_sizes().find(record.kernel);
-  double flops = record.flops.value_or(0);
-  if (flops <= most_flops || found == workload_sizes().end()) return {point.request, ""};
-  const WorkloadSize& size = found->second;
   const KernelInfo& kernel = point.kernel.info();
+  const std::string& length = kernel.traits.length_parameter;
+  double flops = record.flops.value_or(0);
+  if (flops <= most_flops || length.empty()) return {point.request, ""};
 
   // The user's data cannot be cut, so generated inputs with what is known of them stand in.
   Settings changes;
@@ -45,17 +43,17 @@ ReducedWorkload reduced_workload(const TimedPoint& point, const Record& record, 
     changes.set(name, record.params.has(name) ? record.params.values().at(name)
                                               : parameter_of(kernel, name).default_value);
   }
-  const bool has_data = !record.params.has(size.parameter);
+  const bool has_data = !record.params.has(length);
   if (has_data) flops = flops_of(request_with(point, changes), point.limits);
 
-  const std::int64_t whole = (has_data ? changes : record.params).integer(size.parameter);
-  const double fitting = whole * std::pow(std::min(1.0, most_flops / flops), 1 / size.exponent);
-  const auto value =
-      static_cast<std::int64_t>(std::max(fitting, parameter_of(kernel, size.parameter).min));
+  const std::int64_t whole = (has_data ? changes : record.params).integer(length);
+  const double fitting =
+      whole * std::pow(std::min(1.0, most_flops / flops), 1 / kernel.traits.length_exponent);
+  const auto value = static_cast<std::int64_t>(std::max(fitting, parameter_of(kernel, length).min));
   if (value == whole && !has_data) return {point.request, ""};
-  changes.set(size.parameter, value);
+  changes.set(length, value);
   return {request_with(point, changes),
-          (has_data ? "generated inputs with " : "") + size.parameter + "=" + to_text(value)};
+          (has_data ? "generated inputs with " : "") + length + "=" + to_text(value)};
 }
 
 }  // namespace fringe

@@ -16,8 +16,7 @@
 #include "harness/counters/perf.hpp"
 #include "harness/counters/sample_stream.hpp"
 #include "harness/counters/thread_times.hpp"
-#include "support/gpu.hpp"
-#include "support/ranks.hpp"
+#include "mpi/ranks.hpp"
 #include "support/statistics.hpp"
 
 namespace fringe {
@@ -236,7 +235,7 @@ class Sampler final : public Meter {
 
 // Collective. All ranks throw InputError, or none does.
 void sample(const CountedPass& pass, Record& record) {
-  if (gpu::is_gpu_variant(record.variant)) throw InputError("it does not see the GPU");
+  if (record.device) throw InputError("it does not see the GPU");
   const double pass_s = ranks::gather(median(record.seconds))[0];
   if (pass_s < least_sampled_pass_s) throw InputError(too_short);
   std::optional<Sampler> sampler;

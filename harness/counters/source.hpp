@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "harness/json.hpp"
-#include "harness/limits.hpp"
+#include "harness/records/json.hpp"
+#include "harness/worker/limits.hpp"
 
 namespace fringe {
 

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "support/ranks.hpp"
+#include "mpi/ranks.hpp"
 
 namespace fringe {
 namespace {

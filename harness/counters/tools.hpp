@@ -1,19 +1,11 @@
 // What the sources that rely on other programs have in common.
 #pragma once
 
-#include <filesystem>
-#include <optional>
 #include <string>
-#include <vector>
+
+#include "support/programs.hpp"
 
 namespace fringe {
-
-// The program of that name on the PATH.
-std::optional<std::filesystem::path> find_program(const std::string& name);
-
-// Runs a program from the PATH in the C locale, and returns its standard output. Throws InputError,
-// with what it said on standard error, if it is missing or fails.
-std::string output_of(std::vector<std::string> words, const std::string& input = {});
 
 // "file:line" with no more than two folders before the file's name.
 std::string short_place(const std::string& place);

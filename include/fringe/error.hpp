@@ -11,4 +11,11 @@ class InputError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// A variant cannot use these settings, though others can. If making the variant throws it, a sweep
+// skips the point.
+class Unsuited : public InputError {
+ public:
+  using InputError::InputError;
+};
+
 }  // namespace fringe

@@ -31,6 +31,8 @@ struct VariantInfo {
   bool distributed = false;
   // An approximate variant's limit on the error. Exact variants leave it unset.
   std::optional<double> tolerance{};
+  // What it computes on: "cpu", or a back end with a device of its own, such as "cuda".
+  std::string backend = "cpu";
   // A kernel's own helper, such as gridder(), fills in the rest.
   std::string kernel{};
   std::vector<std::string> precisions{};
@@ -83,6 +85,23 @@ class Trial {
   virtual std::vector<Stage> stages() { return {}; }
 };
 
+// What the counters and the analysis may assume of a kernel. Each part is optional.
+struct KernelTraits {
+  // The parameters that change the number of items, and not the work for one.
+  std::vector<std::string> size_parameters{};
+  // The integer parameter that shortens the workload and keeps its tables and blocks as they are,
+  // for tools too slow for the whole. The flops grow as about that power of it.
+  std::string length_parameter{};
+  double length_exponent = 1;
+  // Its term in the SDP's parametric model: "gridding", "fft" or "dft".
+  std::string model{};
+  // Its items in a telescope's terms: "visibilities", "source_terms", "pixels", "channel_samples"
+  // or "voltage_samples".
+  std::string demand{};
+  bool is_snapshot = false;           // Its items are the visibilities of the SOW's snapshot.
+  bool prepares_every_batch = false;  // In real use, each run() needs a prepare() of its own.
+};
+
 struct KernelInfo {
   std::string name;
   std::string summary;
@@ -95,6 +114,7 @@ struct KernelInfo {
   // A choice among them that decides the default, and its options that have a default of their own.
   std::string default_depends_on{};
   std::map<std::string, std::string> other_defaults{};
+  KernelTraits traits{};
 
   const std::string& default_for(const std::string& option) const {
     const auto found = other_defaults.find(option);

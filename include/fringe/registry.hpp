@@ -37,6 +37,8 @@ using RegisterFunction = void (*)(Registry&);
 
 // Remembers `function` for the program's start. Use FRINGE_REGISTER instead.
 bool enlist_builtin(RegisterFunction function) noexcept;
+// Runs every function that was so remembered.
+void add_builtins(Registry& registry);
 
 }  // namespace fringe
 
@@ -59,6 +61,6 @@ bool enlist_builtin(RegisterFunction function) noexcept;
 #define FRINGE_REGISTER(registry)                                                            \
   extern "C" __attribute__((visibility("default"))) const std::size_t fringe_plugin_layout = \
       ::fringe::library_layout;                                                              \
-  extern "C" __attribute__((visibility("default"))) void fringe_plugin_v1(                   \
+  extern "C" __attribute__((visibility("default"))) void fringe_plugin_v2(                   \
       ::fringe::Registry&(registry))
 #endif

@@ -1,22 +1,19 @@
 #include "kernels/correlator/kernel.hpp"
 
-#include <fcntl.h>
-
 #include <algorithm>
 #include <cmath>
 #include <random>
 
 #include "fringe/buffer.hpp"
-#include "fringe/error.hpp"
-#include "support/files.hpp"
-#include "support/ranks.hpp"
+#include "kernels/common/difference.hpp"
+#include "kernels/common/typed_kernel.hpp"
+#include "mpi/ranks.hpp"
 #include "support/statistics.hpp"
 #include "support/stopwatch.hpp"
 
 namespace fringe::correlator {
 namespace {
 
-constexpr const char* file_name = "visibilities.bin";
 // Passes take turns with them, so that a variant cannot keep an answer.
 constexpr std::size_t recordings = 2;
 
@@ -96,19 +93,15 @@ double textbook_flops(const Problem& problem) {
                                                   8 * static_cast<double>(problem.visibilities()));
 }
 
-class CorrelatorTrial final : public Trial {
+class CorrelatorTrial final : public TypedTrial<FxVariant> {
  public:
   CorrelatorTrial(const Settings& settings, const fs::path& folder,
                   std::unique_ptr<Variant> variant)
-      : settings_(settings),
+      : TypedTrial(std::move(variant), settings),
         problem_(generated_problem(settings)),
-        owned_(std::move(variant)),
-        variant_(dynamic_cast<FxVariant*>(owned_.get())),
         visibilities_(ranks::index() == 0 ? 2 * problem_.visibilities() : 0),
         expected_(recordings * visibilities_.size()) {
-    if (variant_ == nullptr)
-      throw InputError("a correlator variant must derive from fringe::correlator::FxVariant");
-    File(folder / file_name, O_RDONLY).read_at(0, std::as_writable_bytes(expected_.span()));
+    StoredArrays(folder).read(expected_.span());
     for (std::size_t index = 0; index < recordings; ++index)
       sources_.push_back(generated_source(problem_, settings, index));
   }
@@ -131,20 +124,13 @@ class CorrelatorTrial final : public Trial {
 
   Check check() const override {
     const double* expected = &expected_[turn_ * visibilities_.size()];
-    double largest = 0;
-    double worst = 0;
-    std::size_t place = 0;
-    for (std::size_t at = 0; at < visibilities_.size() && !std::isnan(worst); at += 2) {
-      largest = std::max(largest, std::hypot(expected[at], expected[at + 1]));
-      const double error =
-          std::hypot(visibilities_[at] - expected[at], visibilities_[at + 1] - expected[at + 1]);
-      if (error <= worst) continue;
-      worst = error;
-      place = at / 2;
-    }
-    return {.error = worst == 0 ? 0 : worst / largest,
-            .worst = "channel " + std::to_string(place / problem_.baselines()) + ", baseline " +
-                     std::to_string(place % problem_.baselines())};
+    Difference worst;
+    for (std::size_t at = 0; at < visibilities_.size(); at += 2)
+      worst.take({visibilities_[at], visibilities_[at + 1]}, {expected[at], expected[at + 1]},
+                 at / 2);
+    return {.error = worst.relative(),
+            .worst = "channel " + std::to_string(worst.place / problem_.baselines()) +
+                     ", baseline " + std::to_string(worst.place % problem_.baselines())};
   }
 
   Work work() const override {
@@ -171,10 +157,7 @@ class CorrelatorTrial final : public Trial {
   }
 
  private:
-  Settings settings_;
   Problem problem_;
-  std::unique_ptr<Variant> owned_;
-  FxVariant* variant_;
   Buffer<double> visibilities_;
   Buffer<double> expected_;
   std::vector<RandomSource> sources_;
@@ -183,29 +166,37 @@ class CorrelatorTrial final : public Trial {
   std::array<std::vector<double>, step_names.size()> step_seconds_;
 };
 
-class CorrelatorKernel final : public Kernel {
+class CorrelatorKernel final : public KernelBase {
  public:
-  const KernelInfo& info() const override { return info_; }
-
-  std::vector<fs::path> data_files(const Settings& /*settings*/,
-                                   const fs::path& data) const override {
-    throw InputError(data.string() +
-                     ": the kernel correlator generates its samples; leave the data out, or give "
-                     "recordings to the command correlate");
-  }
+  CorrelatorKernel()
+      : KernelBase(
+            {.name = "correlator",
+             .summary =
+                 "An FX correlator, from packed samples through delays and FFTs to visibilities",
+             .items = "samples",
+             .default_variant = "tuned",
+             .parameters =
+                 {Parameter::integer("stations", 8, 1, 1 << 16, "Each has one real stream"),
+                  Parameter::power_of_two("fft", 512, 2, 1 << 20, "Samples in a block"),
+                  Parameter::integer("blocks", 2048, 1, 1 << 24, "Blocks in the integration"),
+                  Parameter::power_of_two("bits", 2, 1, 8, "Bits in a sample"),
+                  Parameter::flag("delays", true, "Whether the stations have moving delays"),
+                  Parameter::integer("seed", 1, 0, 1'000'000'000, "Seed of samples and delays")},
+             .traits = {.size_parameters = {"blocks"},
+                        .length_parameter = "blocks",
+                        .demand = "voltage_samples"}},
+            "give recordings to the command correlate") {}
 
   InputSummary write_inputs(const Settings& settings, const fs::path& /*data*/,
                             const fs::path& folder) const override {
     const Problem problem = generated_problem(settings);
-    require_disk(folder, recordings * output_bytes(problem), "the correlator's right answers");
-    Buffer<double> expected(2 * problem.visibilities());
-    const File file(folder / file_name, O_WRONLY | O_CREAT | O_TRUNC);
+    const std::size_t each = 2 * problem.visibilities();
+    Buffer<double> expected(recordings * each);
     for (std::size_t index = 0; index < recordings; ++index) {
       RandomSource source = generated_source(problem, settings, index);
-      correlate_plainly(problem, source, expected.span());
-      file.write_at(index * expected.span().size_bytes(), std::as_bytes(expected.span()));
+      correlate_plainly(problem, source, expected.span().subspan(index * each, each));
     }
-    file.sync();
+    store_arrays(folder, {std::as_bytes(expected.span())});
     return {};
   }
 
@@ -213,20 +204,6 @@ class CorrelatorKernel final : public Kernel {
                               std::unique_ptr<Variant> variant) const override {
     return std::make_unique<CorrelatorTrial>(settings, folder, std::move(variant));
   }
-
- private:
-  KernelInfo info_{
-      .name = "correlator",
-      .summary = "An FX correlator, from packed samples through delays and FFTs to visibilities",
-      .items = "samples",
-      .default_variant = "tuned",
-      .parameters = {Parameter::integer("stations", 8, 1, 1 << 16, "Each has one real stream"),
-                     Parameter::power_of_two("fft", 512, 2, 1 << 20, "Samples in a block"),
-                     Parameter::integer("blocks", 2048, 1, 1 << 24, "Blocks in the integration"),
-                     Parameter::power_of_two("bits", 2, 1, 8, "Bits in a sample"),
-                     Parameter::flag("delays", true, "Whether the stations have moving delays"),
-                     Parameter::integer("seed", 1, 0, 1'000'000'000, "Seed of samples and delays")},
-  };
 };
 
 }  // namespace

@@ -58,6 +58,4 @@ std::unique_ptr<Stages> stages_by_name(const Registry& registry, const std::stri
 void correlate_plainly(const Problem& problem, VoltageSource& source,
                        std::span<double> visibilities);
 
-std::unique_ptr<Kernel> make_kernel();
-
 }  // namespace fringe::correlator

@@ -144,7 +144,7 @@ std::unique_ptr<Correlator> Stages::correlator(const Problem& problem,
   return std::make_unique<Pipeline>(problem, *this, options);
 }
 
-std::unique_ptr<Stages> stages_round(const VariantInfo& xengine, const Settings& settings) {
+std::unique_ptr<Stages> stages_around(const VariantInfo& xengine, const Settings& settings) {
   const std::string& precision = settings.text("precision");
   if (precision == "f32") return std::make_unique<CpuStages<float>>(xengine, settings);
   if (precision == "f64") return std::make_unique<CpuStages<double>>(xengine, settings);
@@ -162,7 +162,7 @@ std::unique_ptr<Correlator> make_pipeline(const Problem& problem, const Stages& 
 std::unique_ptr<Correlator> make_pipeline(const Problem& problem, const VariantInfo& xengine,
                                           const Settings& settings,
                                           const PipelineOptions& options) {
-  return make_pipeline(problem, *stages_round(xengine, settings), options);
+  return make_pipeline(problem, *stages_around(xengine, settings), options);
 }
 
 }  // namespace fringe::correlator

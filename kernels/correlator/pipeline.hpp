@@ -114,7 +114,7 @@ class Stages {
 
 // `settings` are those of `xengine`; their precision and instruction set apply to every stage.
 // Throws InputError.
-std::unique_ptr<Stages> stages_round(const VariantInfo& xengine, const Settings& settings);
+std::unique_ptr<Stages> stages_around(const VariantInfo& xengine, const Settings& settings);
 
 // Both choose the batch, unless it is set.
 std::unique_ptr<Correlator> make_pipeline(const Problem& problem, const Stages& stages,

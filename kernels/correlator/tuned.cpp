@@ -10,7 +10,7 @@ std::unique_ptr<Stages> stages_by_name(const Registry& registry, const std::stri
   const VariantInfo& variant = registry.variant("xengine", xengine);
   for (const Parameter& parameter : variant.parameters)
     settings.set(parameter.name, parameter.default_value);
-  return stages_round(variant, settings);
+  return stages_around(variant, settings);
 }
 
 FRINGE_REGISTER(registry) {

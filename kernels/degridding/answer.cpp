@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "kernels/gridding/coverage.hpp"
-#include "kernels/gridding/difference.hpp"
-#include "kernels/gridding/plain_kernels.hpp"
+#include "kernels/common/difference.hpp"
+#include "kernels/uv/coverage.hpp"
+#include "kernels/uv/plain_kernels.hpp"
 #include "support/parallel.hpp"
 #include "support/random.hpp"
 
@@ -15,7 +15,7 @@ namespace {
 
 Grid noise_under(const Geometry& geometry) {
   Grid grid(geometry.grid_side, Precision::f64, GridStorage::tiled);
-  const std::vector<std::uint32_t> tiles = gridding::covered_tiles(geometry);
+  const std::vector<std::uint32_t> tiles = uv::covered_tiles(geometry);
   grid.reserve(tiles);
   parallel_for(tiles.size(), [&](std::size_t index) {
     Random random(tiles[index]);
@@ -44,8 +44,7 @@ Complex plain_sum(const Grid& grid, const Footprint& footprint, int support, con
 
 // Calls visit(n, whether its answer is known) for a range of the case's visibilities.
 template <class Visit>
-void for_each_value(const gridding::Case& known, std::size_t begin, std::size_t end,
-                    const Visit& visit) {
+void for_each_value(const uv::Case& known, std::size_t begin, std::size_t end, const Visit& visit) {
   auto unchecked = std::ranges::lower_bound(known.unchecked, begin);
   for (std::size_t n = begin; n < end; ++n) {
     const bool is_checked = unchecked == known.unchecked.end() || *unchecked != n;
@@ -56,22 +55,22 @@ void for_each_value(const gridding::Case& known, std::size_t begin, std::size_t 
 
 }  // namespace
 
-gridding::Case make_case(gridding::Problem problem) {
+uv::Case make_case(uv::Problem problem) {
   Grid grid = noise_under(problem.geometry());
-  gridding::Case made{std::move(problem), std::move(grid), {}};
+  uv::Case made{std::move(problem), std::move(grid), {}};
   const Geometry geometry = made.problem.geometry();
   const int support = geometry.kernels->support;
   const std::size_t count = geometry.footprints.size();
   if (geometry.beams != nullptr) {
     const double share =
-        static_cast<double>(gridding::affordable_aw_answers(support)) / static_cast<double>(count);
+        static_cast<double>(uv::affordable_aw_answers(support)) / static_cast<double>(count);
     Random random(count);
     for (std::uint32_t n = 0; n < count; ++n) {
       if (random.uniform() >= share) made.unchecked.push_back(n);
     }
   }
   parallel_ranges(count, 16 * team_size(), [&](std::size_t, std::size_t begin, std::size_t end) {
-    gridding::PlainKernels kernels(geometry);
+    uv::PlainKernels kernels(geometry);
     for_each_value(made, begin, end, [&](std::size_t n, bool is_checked) {
       if (is_checked)
         made.problem.values[n] =
@@ -81,16 +80,15 @@ gridding::Case make_case(gridding::Problem problem) {
   return made;
 }
 
-Check compare_values(std::span<const Complex> actual, const gridding::Case& expected,
-                     Complex factor) {
+Check compare_values(std::span<const Complex> actual, const uv::Case& expected, Complex factor) {
   const auto wanted = [&](std::size_t n) {
     const Complex value = expected.problem.values[n];
     return factor.real() * value + factor.imag() * Complex(-value.imag(), value.real());
   };
-  std::vector<gridding::Difference> of_part(team_size());
+  std::vector<Difference> of_part(team_size());
   parallel_ranges(actual.size(), of_part.size(),
                   [&](std::size_t part, std::size_t begin, std::size_t end) {
-                    gridding::Difference difference;
+                    Difference difference;
                     for_each_value(expected, begin, end, [&](std::size_t n, bool is_checked) {
                       if (is_checked) {
                         difference.take(actual[n], wanted(n), n);
@@ -100,8 +98,8 @@ Check compare_values(std::span<const Complex> actual, const gridding::Case& expe
                     });
                     of_part[part] = difference;
                   });
-  gridding::Difference all;
-  for (const gridding::Difference& difference : of_part) all.take(difference);
+  Difference all;
+  for (const Difference& difference : of_part) all.take(difference);
   const Complex got = actual[all.place];
   return {.error = all.relative(),
           .checked_fraction = 1 - static_cast<double>(expected.unchecked.size()) /

@@ -1,29 +1,29 @@
-#include "kernels/degridding/kernel.hpp"
 
 #include <algorithm>
 
 #include "fringe/error.hpp"
 #include "kernels/degridding/answer.hpp"
 #include "kernels/degridding/trial.hpp"
+#include "kernels/uv/inputs.hpp"
 
 namespace fringe::degridding {
 namespace {
 
-class DegriddingKernel final : public gridding::VisibilityKernel {
+class DegriddingKernel final : public uv::VisibilityKernel {
  public:
-  explicit DegriddingKernel(gridding::FileReaders readers)
+  explicit DegriddingKernel(uv::FileReaders readers)
       : VisibilityKernel(
             {.name = "degridding",
              .summary = "Reads visibilities off a random uv grid: the adjoint of gridding",
              .default_variant = "sorted-buckets",
              .default_depends_on = "method",
-             .other_defaults = {{"aw", "aw-fft"}}},
+             .other_defaults = {{"aw", "aw-fft"}},
+             .traits = uv::snapshot_traits()},
             std::move(readers)) {}
 
   InputSummary write_inputs(const Settings& settings, const std::filesystem::path& data,
                             const std::filesystem::path& folder) const override {
-    const gridding::Case made =
-        make_case(problem_for(settings, data, gridding::Direction::degridding));
+    const uv::Case made = make_case(problem_for(settings, data, uv::Direction::degridding));
     if (std::ranges::all_of(made.problem.values, [](Complex value) { return value == 0.0; })) {
       throw InputError(data.string() +
                        ": the right values are all zero; give kernels that are not");
@@ -34,13 +34,13 @@ class DegriddingKernel final : public gridding::VisibilityKernel {
 
   std::unique_ptr<Trial> open(const Settings& settings, const std::filesystem::path& folder,
                               std::unique_ptr<Variant> variant) const override {
-    return degridding::make_trial(gridding::load_case(folder), std::move(variant), settings);
+    return degridding::make_trial(uv::load_case(folder), std::move(variant), settings);
   }
 };
 
 }  // namespace
 
-std::unique_ptr<Kernel> make_kernel(gridding::FileReaders readers) {
+std::unique_ptr<Kernel> make_kernel(uv::FileReaders readers) {
   return std::make_unique<DegriddingKernel>(std::move(readers));
 }
 

@@ -1,18 +1,18 @@
 // The plain loop, one visibility at a time in the order of the file, on a dense grid. It is the
 // baseline that the other variants are ranked against, and wins only where preparation dominates.
 #include "fringe/degridding.hpp"
-#include "kernels/gridding/plain_operator.hpp"
+#include "kernels/uv/plain_operator.hpp"
 
 namespace fringe::degridding {
 namespace {
 
 template <class Real>
-class Reference final : public gridding::PlainOperator<Degridder, Real> {
+class Reference final : public uv::PlainOperator<Degridder, Real> {
  public:
   void run(const Grid& grid, std::span<Complex> values) override {
     using Cell = std::complex<Real>;
     const int support = this->geometry_.kernels->support;
-    gridding::DirectKernels<Real>& kernels = this->kernels_.value();
+    uv::DirectKernels<Real>& kernels = this->kernels_.value();
     kernels.restart();
     for (std::size_t n = 0; n < values.size(); ++n) {
       const Cell* kernel = kernels.of(n);

@@ -6,8 +6,8 @@
 
 #include "fringe/degridding.hpp"
 #include "fringe/isa.hpp"
-#include "kernels/gridding/tuned/schedule.hpp"
-#include "kernels/gridding/tuned/workspace.hpp"
+#include "kernels/uv/tuned/schedule.hpp"
+#include "kernels/uv/tuned/workspace.hpp"
 
 namespace fringe::gridding {
 namespace {
@@ -23,19 +23,19 @@ class SortedDegridder final : public Degridder {
     workspaces_.clear();
     geometry_ = geometry;
     loops_ = FRINGE_FOR_ISA(isa_named(settings.text("isa")), degridding_loops<Real>)();
-    const Shape& shape =
-        shape_.emplace(choose_shape(geometry, settings, traits_of(loops_.passes, false)));
-    const Buckets buckets(geometry, shape, Order::buckets);
+    const uv::Shape& shape =
+        shape_.emplace(uv::choose_shape(geometry, settings, uv::traits_of(loops_.passes, false)));
+    const uv::Buckets buckets(geometry, shape, uv::Order::buckets);
     taps_.emplace(*geometry.kernels, buckets.planes(), shape.taps);
     plan_.emplace(geometry_, shape, buckets.tasks());
-    jobs_ = each_alone(buckets.tasks().size());
+    jobs_ = uv::each_alone(buckets.tasks().size());
     for (std::size_t thread = 0; thread < team_size(); ++thread)
       workspaces_.emplace_back(shape, loops_.passes);
   }
 
   void run(const Grid& grid, std::span<Complex> values) override {
-    const std::vector<TaskPlan>& tasks = plan_.value().tasks();
-    run_phase(jobs_, [&](std::size_t task, std::size_t next) {
+    const std::vector<uv::TaskPlan>& tasks = plan_.value().tasks();
+    uv::run_phase(jobs_, [&](std::size_t task, std::size_t next) {
       run_task(tasks[task], tasks[next].chunks[0], grid, values);
     });
   }
@@ -47,17 +47,17 @@ class SortedDegridder final : public Degridder {
   std::vector<Counter> counters() const override { return shape_.value().counters(); }
 
  private:
-  void run_task(const TaskPlan& task, const Chunk& next, const Grid& grid,
+  void run_task(const uv::TaskPlan& task, const uv::Chunk& next, const Grid& grid,
                 std::span<Complex> values) {
-    Workspace<Real>& workspace = workspaces_[thread_index()];
-    for (const Slot& slot : task.slots) {
-      workspace.patch(slot).for_each_part([&](const Patch<Real>& part) {
+    uv::Workspace<Real>& workspace = workspaces_[thread_index()];
+    for (const uv::Slot& slot : task.slots) {
+      workspace.patch(slot).for_each_part([&](const uv::Patch<Real>& part) {
         // Cells that no footprint reaches keep old values, and meet only taps of zero.
         const auto* from = reinterpret_cast<const Real*>(grid.cell<Real>(part.x, part.y));
         if (from != nullptr) loops_.fill(part.cells, from, grid.row_stride());
       });
     }
-    for (const Chunk& chunk : task.chunks) {
+    for (const uv::Chunk& chunk : task.chunks) {
       const Real* entries = workspace.cleared_entries(chunk);
       workspace.run(chunk, &chunk == &task.chunks.back() ? next : (&chunk)[1], taps_.value(),
                     {values.data(), sizeof(Complex), chunk.lines});
@@ -68,11 +68,11 @@ class SortedDegridder final : public Degridder {
 
   Geometry geometry_;
   DegriddingLoops<Real> loops_{};
-  std::optional<Shape> shape_;
-  std::optional<PaddedTable<Real>> taps_;
-  std::optional<Plan> plan_;
-  Phase jobs_;
-  std::vector<Workspace<Real>> workspaces_;
+  std::optional<uv::Shape> shape_;
+  std::optional<uv::PaddedTable<Real>> taps_;
+  std::optional<uv::Plan> plan_;
+  uv::Phase jobs_;
+  std::vector<uv::Workspace<Real>> workspaces_;
 };
 
 }  // namespace
@@ -81,7 +81,7 @@ FRINGE_REGISTER(registry) {
   registry.add(degridder<SortedDegridder>({
       .name = "sorted-buckets",
       .idea = "Sorted by w and tile, vectorised, each cell's footprint held in registers",
-      .parameters = shape_parameters(),
+      .parameters = uv::shape_parameters(),
       .threaded = true,
       .dispatches_isa = true,
   }));

@@ -3,30 +3,28 @@
 #include <algorithm>
 #include <limits>
 
-#include "fringe/error.hpp"
 #include "kernels/degridding/answer.hpp"
-#include "kernels/gridding/aw/with_beams.hpp"
-#include "kernels/gridding/trial.hpp"
-#include "kernels/gridding/work.hpp"
+#include "kernels/uv/aw/with_beams.hpp"
+#include "kernels/uv/work.hpp"
 #include "support/parallel.hpp"
 
 namespace fringe::degridding {
 namespace {
 
-class DegriddingTrial final : public Trial {
+class DegriddingTrial final : public TypedTrial<Degridder> {
  public:
-  DegriddingTrial(gridding::Case inputs, std::unique_ptr<Variant> variant, Settings settings)
-      : case_(std::move(inputs)),
+  DegriddingTrial(uv::Case inputs, std::unique_ptr<Variant> variant, Settings settings)
+      : TypedTrial(as_degridder(std::move(variant), inputs.problem.kernels.beams.has_value()),
+                   std::move(settings)),
+        case_(std::move(inputs)),
         geometry_(case_.problem.geometry()),
-        degridder_(as_degridder(std::move(variant), geometry_.beams != nullptr)),
-        settings_(std::move(settings)),
         tiles_(case_.grid.occupied_tiles()),
-        grid_(geometry_.grid_side, gridding::precision_of(settings_), degridder_->storage()),
+        grid_(geometry_.grid_side, precision_of(settings_), variant_->storage()),
         values_(geometry_.footprints.size()) {
     grid_.reserve(tiles_);
   }
 
-  void prepare() override { degridder_->prepare(geometry_, settings_); }
+  void prepare() override { variant_->prepare(geometry_, settings_); }
 
   // Each pass gets the grid times i, and values of NaN. A variant that kept anything of the pass
   // before, or that leaves a value unset, is then wrong.
@@ -40,19 +38,15 @@ class DegriddingTrial final : public Trial {
                     });
   }
 
-  void run() override { degridder_->run(grid_, values_.span()); }
+  void run() override { variant_->run(grid_, values_.span()); }
 
   Check check() const override { return compare_values(values_.span(), case_, factor_); }
 
-  Work work() const override {
-    return gridding::work_of(*degridder_, geometry_, grid_.precision(), 1);
-  }
+  Work work() const override { return uv::work_of(*variant_, geometry_, grid_.precision(), 1); }
 
  private:
-  gridding::Case case_;
+  uv::Case case_;
   Geometry geometry_;
-  std::unique_ptr<Degridder> degridder_;
-  Settings settings_;
   std::vector<std::uint32_t> tiles_;
   Grid grid_;
   Buffer<Complex> values_;
@@ -62,11 +56,8 @@ class DegriddingTrial final : public Trial {
 }  // namespace
 
 std::unique_ptr<Degridder> as_degridder(std::unique_ptr<Variant> variant, bool has_beams) {
-  if (dynamic_cast<Degridder*>(variant.get()) == nullptr) {
-    throw InputError("a degridding variant must derive from fringe::Degridder");
-  }
-  std::unique_ptr<Degridder> degridder(static_cast<Degridder*>(variant.release()));
-  if (has_beams && !degridder->applies_beams()) return gridding::with_beams(std::move(degridder));
+  auto degridder = variant_as<Degridder>(std::move(variant));
+  if (has_beams && !degridder->applies_beams()) return uv::with_beams(std::move(degridder));
   return degridder;
 }
 
@@ -87,7 +78,7 @@ void copy_tiles(const Grid& from, std::span<const std::uint32_t> tiles, Complex 
   });
 }
 
-std::unique_ptr<Trial> make_trial(gridding::Case inputs, std::unique_ptr<Variant> variant,
+std::unique_ptr<Trial> make_trial(uv::Case inputs, std::unique_ptr<Variant> variant,
                                   Settings settings) {
   return std::make_unique<DegriddingTrial>(std::move(inputs), std::move(variant),
                                            std::move(settings));

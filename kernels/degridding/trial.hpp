@@ -4,7 +4,8 @@
 #include <memory>
 
 #include "fringe/degridding.hpp"
-#include "kernels/gridding/stored_case.hpp"
+#include "kernels/common/typed_kernel.hpp"
+#include "kernels/uv/stored_case.hpp"
 
 namespace fringe::degridding {
 
@@ -16,7 +17,7 @@ std::unique_ptr<Degridder> as_degridder(std::unique_ptr<Variant> variant, bool h
 // REQUIRES: `from` is in double, and both have the tiles.
 void copy_tiles(const Grid& from, std::span<const std::uint32_t> tiles, Complex factor, Grid& to);
 
-std::unique_ptr<Trial> make_trial(gridding::Case inputs, std::unique_ptr<Variant> variant,
+std::unique_ptr<Trial> make_trial(uv::Case inputs, std::unique_ptr<Variant> variant,
                                   Settings settings);
 
 }  // namespace fringe::degridding

@@ -1,15 +1,14 @@
 #include "kernels/fft/hermitian.hpp"
 
-#include "kernels/gridding/coverage.hpp"
+#include "kernels/uv/coverage.hpp"
 #include "support/parallel.hpp"
 
 namespace fringe::fft {
 
 Grid made_hermitian(const Grid& grid) {
   const int side = grid.side();
-  const auto mirror = [side](int cell) { return gridding::mirror_cell(cell, side); };
-  const std::vector<std::uint32_t> tiles =
-      gridding::with_mirror_images(grid, grid.occupied_tiles());
+  const auto mirror = [side](int cell) { return uv::mirror_cell(cell, side); };
+  const std::vector<std::uint32_t> tiles = uv::with_mirror_images(grid, grid.occupied_tiles());
 
   Grid result(side, Precision::f64, GridStorage::tiled);
   result.reserve(tiles);

@@ -9,24 +9,24 @@
 namespace fringe::fft {
 namespace {
 
-class FftKernel final : public gridding::VisibilityKernel {
+class FftKernel final : public uv::VisibilityKernel {
  public:
-  explicit FftKernel(gridding::FileReaders readers)
+  explicit FftKernel(uv::FileReaders readers)
       : VisibilityKernel(
             {.name = "fft",
              .summary = "Transforms the Hermitian grid of a gridding problem to its image",
              .items = "pixels",
-             .default_variant = "sparse"},
-            std::move(readers)),
-        info_(VisibilityKernel::info()) {
-    std::ranges::find(info_.parameters, "theta", &Parameter::name)->default_value = default_theta;
+             .default_variant = "sparse",
+             .traits = {.size_parameters = {"lambda", "theta"},
+                        .model = "fft",
+                        .demand = "pixels"}},
+            std::move(readers)) {
+    parameter("theta").default_value = default_theta;
   }
-
-  const KernelInfo& info() const override { return info_; }
 
   InputSummary write_inputs(const Settings& settings, const std::filesystem::path& data,
                             const std::filesystem::path& folder) const override {
-    const gridding::Problem problem = problem_for(settings, data, gridding::Direction::gridding);
+    const uv::Problem problem = problem_for(settings, data, uv::Direction::gridding);
     store_case(case_of(problem, data), folder);
     return summary_of(problem);
   }
@@ -35,14 +35,11 @@ class FftKernel final : public gridding::VisibilityKernel {
                               std::unique_ptr<Variant> variant) const override {
     return make_trial(load_case(folder), std::move(variant), settings);
   }
-
- private:
-  KernelInfo info_;
 };
 
 }  // namespace
 
-Case case_of(const gridding::Problem& problem, const std::filesystem::path& data) {
+Case case_of(const uv::Problem& problem, const std::filesystem::path& data) {
   Grid grid = made_hermitian(gridding::expected_grid(problem.geometry(), problem.values.span()));
   Sums expected = expected_sums(grid);
   if (std::ranges::count(expected.of_rows, 0.0) == grid.side()) {
@@ -53,7 +50,7 @@ Case case_of(const gridding::Problem& problem, const std::filesystem::path& data
   return {std::move(grid), std::move(expected)};
 }
 
-std::unique_ptr<Kernel> make_kernel(gridding::FileReaders readers) {
+std::unique_ptr<Kernel> make_kernel(uv::FileReaders readers) {
   return std::make_unique<FftKernel>(std::move(readers));
 }
 

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "kernels/fft/trial.hpp"
-#include "kernels/gridding/inputs.hpp"
+#include "kernels/uv/inputs.hpp"
 
 namespace fringe::fft {
 
@@ -12,8 +12,6 @@ namespace fringe::fft {
 constexpr double default_theta = 0.004;
 
 // The right grid and image of a problem from the folder `data`. Throws InputError if they are zero.
-Case case_of(const gridding::Problem& problem, const std::filesystem::path& data);
-
-std::unique_ptr<Kernel> make_kernel(gridding::FileReaders readers);
+Case case_of(const uv::Problem& problem, const std::filesystem::path& data);
 
 }  // namespace fringe::fft

@@ -1,20 +1,15 @@
 #include "kernels/fft/trial.hpp"
 
-#include <fcntl.h>
-
 #include <algorithm>
 #include <array>
 
-#include "fringe/error.hpp"
+#include "kernels/common/typed_kernel.hpp"
 #include "kernels/fft/plan.hpp"
 #include "kernels/fft/plane.hpp"
-#include "support/files.hpp"
 #include "support/parallel.hpp"
 
 namespace fringe::fft {
 namespace {
-
-constexpr const char* file_name = "grid.bin";
 
 // REQUIRES: `grid` is tiled.
 template <class Real, class AnyGrid>
@@ -24,22 +19,20 @@ auto cells_of(AnyGrid& grid, std::uint32_t tile) {
 }
 
 template <class Real>
-class FftTrial final : public Trial {
+class FftTrial final : public TypedTrial<Fft> {
  public:
-  FftTrial(Case inputs, std::unique_ptr<Fft> fft, Settings settings)
-      : inputs_(std::move(inputs)),
-        fft_(std::move(fft)),
-        settings_(std::move(settings)),
+  FftTrial(Case inputs, std::unique_ptr<Variant> variant, Settings settings)
+      : TypedTrial(std::move(variant), std::move(settings)),
+        inputs_(std::move(inputs)),
         tiles_(inputs_.grid.occupied_tiles()),
-        grid_(inputs_.grid.side(), sizeof(Real) == 8 ? Precision::f64 : Precision::f32,
-              GridStorage::tiled),
-        plane_(grid_.side(), fft_->layout()) {
+        grid_(inputs_.grid.side(), precision_of(settings_), GridStorage::tiled),
+        plane_(grid_.side(), variant_->layout()) {
     grid_.reserve(tiles_);
     // The array's page faults are no part of any variant's preparation.
     plane_.clear();
   }
 
-  void prepare() override { fft_->prepare(plane_.array(), tiles_, settings_); }
+  void prepare() override { variant_->prepare(plane_.array(), tiles_, settings_); }
 
   // Each pass gets the grid with the other sign. A variant that kept the values or the result of
   // the pass before, and so skipped work, is then wrong.
@@ -54,7 +47,7 @@ class FftTrial final : public Trial {
     plane_.add(grid_);
   }
 
-  void run() override { fft_->run(grid_); }
+  void run() override { variant_->run(grid_); }
 
   Check check() const override {
     return compare_image([&](int y, std::span<double> pixels) { plane_.read(y, pixels); },
@@ -69,15 +62,13 @@ class FftTrial final : public Trial {
     return {
         .items = pixels,
         .flops = flops,
-        .executed_flops = fft_->executed_flops().value_or(flops),
+        .executed_flops = variant_->executed_flops().value_or(flops),
         .compulsory_bytes = static_cast<double>((2 * cells + pixels) * sizeof(Real)),
         .counters = {{"occupied_tile_fraction", static_cast<double>(tiles_.size()) / tiles, "1"}}};
   }
 
  private:
   Case inputs_;
-  std::unique_ptr<Fft> fft_;
-  Settings settings_;
   std::vector<std::uint32_t> tiles_;
   Grid grid_;  // What the variant sees.
   Plane<Real> plane_;
@@ -97,24 +88,15 @@ void for_each_array(AnyCase& inputs, std::span<const std::uint32_t> tiles, const
 void store_case(const Case& inputs, const fs::path& folder) {
   const std::vector<std::uint32_t> tiles = inputs.grid.occupied_tiles();
   const std::array<std::int64_t, 2> sizes{inputs.grid.side(), std::ssize(tiles)};
-  double bytes = 0;
-  for_each_array(inputs, tiles, [&](auto array) { bytes += array.size_bytes(); });
-  require_disk(folder, bytes, "the cached grid");
-  const File file(folder / file_name, O_WRONLY | O_CREAT | O_TRUNC);
-  const auto write = [&](auto array) { file.write_at(file.size(), std::as_bytes(array)); };
-  write(std::span(sizes));
-  write(std::span(tiles));
-  for_each_array(inputs, tiles, write);
-  file.sync();
+  std::vector<std::span<const std::byte>> arrays{std::as_bytes(std::span(sizes)),
+                                                 std::as_bytes(std::span(tiles))};
+  for_each_array(inputs, tiles, [&](auto array) { arrays.push_back(std::as_bytes(array)); });
+  store_arrays(folder, arrays);
 }
 
 Case load_case(const fs::path& folder) {
-  const File file(folder / file_name, O_RDONLY);
-  std::uint64_t offset = 0;
-  const auto read = [&](auto array) {
-    file.read_at(offset, std::as_writable_bytes(array));
-    offset += array.size_bytes();
-  };
+  StoredArrays stored(folder);
+  const auto read = [&](auto array) { stored.read(array); };
   std::array<std::int64_t, 2> sizes{};
   read(std::span(sizes));
   const auto side = static_cast<int>(sizes[0]);
@@ -129,14 +111,7 @@ Case load_case(const fs::path& folder) {
 
 std::unique_ptr<Trial> make_trial(Case inputs, std::unique_ptr<Variant> variant,
                                   const Settings& settings) {
-  if (dynamic_cast<Fft*>(variant.get()) == nullptr) {
-    throw InputError("an FFT variant must derive from fringe::Fft");
-  }
-  std::unique_ptr<Fft> fft(static_cast<Fft*>(variant.release()));
-  if (settings.text("precision") == "f32") {
-    return std::make_unique<FftTrial<float>>(std::move(inputs), std::move(fft), settings);
-  }
-  return std::make_unique<FftTrial<double>>(std::move(inputs), std::move(fft), settings);
+  return trial_in_precision<FftTrial>(std::move(inputs), std::move(variant), settings);
 }
 
 }  // namespace fringe::fft

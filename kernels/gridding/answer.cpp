@@ -6,9 +6,9 @@
 #include <iterator>
 #include <map>
 
-#include "kernels/gridding/coverage.hpp"
-#include "kernels/gridding/difference.hpp"
-#include "kernels/gridding/plain_kernels.hpp"
+#include "kernels/common/difference.hpp"
+#include "kernels/uv/coverage.hpp"
+#include "kernels/uv/plain_kernels.hpp"
 #include "support/parallel.hpp"
 
 namespace fringe::gridding {
@@ -73,7 +73,7 @@ void add_aw_projection(const Geometry& geometry, std::span<const Complex> values
     }
     parallel_ranges(batch.size(), team_size(),
                     [&](std::size_t, std::size_t begin, std::size_t end) {
-                      PlainKernels plain(geometry);
+                      uv::PlainKernels plain(geometry);
                       for (std::size_t k = begin; k < end; ++k)
                         std::ranges::copy(plain.of(batch[k]), &kernels[k * taps]);
                     });
@@ -91,7 +91,7 @@ void add_aw_projection(const Geometry& geometry, std::span<const Complex> values
 
 std::vector<std::uint32_t> tiles_left_unchecked(const Geometry& geometry) {
   const int support = geometry.kernels->support;
-  const std::size_t budget = affordable_aw_answers(support);
+  const std::size_t budget = uv::affordable_aw_answers(support);
   if (geometry.beams == nullptr || geometry.footprints.size() <= budget) return {};
   const Grid grid(geometry.grid_side, Precision::f64, GridStorage::tiled);
   std::vector<std::uint32_t> loads(static_cast<std::size_t>(grid.tiles_per_side()) *
@@ -132,7 +132,7 @@ Grid expected_grid(const Geometry& geometry, std::span<const Complex> values,
                    std::span<const std::uint32_t> unchecked) {
   Grid grid(geometry.grid_side, Precision::f64, GridStorage::tiled);
   std::vector<std::uint32_t> tiles;
-  std::ranges::set_difference(covered_tiles(geometry), unchecked, std::back_inserter(tiles));
+  std::ranges::set_difference(uv::covered_tiles(geometry), unchecked, std::back_inserter(tiles));
   grid.reserve(tiles);
   (geometry.beams == nullptr ? add_w_projection : add_aw_projection)(geometry, values, grid);
   return grid;
@@ -141,12 +141,13 @@ Grid expected_grid(const Geometry& geometry, std::span<const Complex> values,
 Check compare_grids(const Grid& actual, const Grid& expected, const Comparison& how) {
   const int side = expected.side();
   const auto is_mirrored = [&](int x, int y) {
-    return how.hermitian && mirror_cell(x, side) < side && mirror_cell(y, side) < side;
+    return how.hermitian && uv::mirror_cell(x, side) < side && uv::mirror_cell(y, side) < side;
   };
   const auto value_at = [&](const Grid& grid, Complex factor, int x, int y) {
     const Complex value = factor * grid.value(x, y);
     if (!is_mirrored(x, y)) return value;
-    return value + std::conj(factor * grid.value(mirror_cell(x, side), mirror_cell(y, side)));
+    return value +
+           std::conj(factor * grid.value(uv::mirror_cell(x, side), uv::mirror_cell(y, side)));
   };
   const auto is_unchecked = [&](int x, int y) {
     return std::ranges::binary_search(how.unchecked, expected.tile_of(x, y));
@@ -163,8 +164,8 @@ Check compare_grids(const Grid& actual, const Grid& expected, const Comparison& 
     for (int y = box.y; y < box.y + box.height; ++y) {
       for (int x = box.x; x < box.x + box.width; ++x) {
         const std::uint64_t place = static_cast<std::uint64_t>(y) * side + x;
-        if (skips_tile ||
-            (is_mirrored(x, y) && is_unchecked(mirror_cell(x, side), mirror_cell(y, side)))) {
+        if (skips_tile || (is_mirrored(x, y) &&
+                           is_unchecked(uv::mirror_cell(x, side), uv::mirror_cell(y, side)))) {
           difference.take_unchecked(actual.value(x, y), place);
         } else {
           difference.take(value_at(actual, 1, x, y), value_at(expected, how.factor, x, y), place);

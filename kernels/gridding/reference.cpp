@@ -1,19 +1,19 @@
 // The plain loop, one visibility at a time in the order of the file, on a dense grid. It is the
 // baseline that the other variants are ranked against, and wins only where preparation dominates.
 #include "fringe/gridding.hpp"
-#include "kernels/gridding/plain_operator.hpp"
+#include "kernels/uv/plain_operator.hpp"
 
 namespace fringe::gridding {
 namespace {
 
 template <class Real>
-class Reference final : public PlainOperator<Gridder, Real> {
+class Reference final : public uv::PlainOperator<Gridder, Real> {
  public:
   void run(std::span<const Complex> values, Grid& grid) override {
     using Cell = std::complex<Real>;
     const int support = this->geometry_.kernels->support;
     const std::size_t stride = grid.row_stride();
-    DirectKernels<Real>& kernels = this->kernels_.value();
+    uv::DirectKernels<Real>& kernels = this->kernels_.value();
     kernels.restart();
     for (std::size_t n = 0; n < values.size(); ++n) {
       const Footprint& footprint = this->geometry_.footprints[n];

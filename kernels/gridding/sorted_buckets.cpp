@@ -2,7 +2,7 @@
 // keeps only a slice of the kernel table in use at a time. Threads sum into private tiles, and lock
 // a tile of the sparse grid only to add a finished one. Loses where the data are gridded once with
 // a tiny kernel, because the sorting then costs more than it saves.
-#include "kernels/gridding/tuned/tuned_gridder.hpp"
+#include "kernels/gridding/tuned_gridder.hpp"
 
 namespace fringe::gridding {
 

@@ -2,31 +2,30 @@
 
 #include <optional>
 
-#include "fringe/error.hpp"
 #include "kernels/gridding/answer.hpp"
-#include "kernels/gridding/aw/with_beams.hpp"
-#include "kernels/gridding/coverage.hpp"
-#include "kernels/gridding/work.hpp"
+#include "kernels/uv/aw/with_beams.hpp"
+#include "kernels/uv/coverage.hpp"
+#include "kernels/uv/work.hpp"
 #include "support/parallel.hpp"
 
 namespace fringe::gridding {
 namespace {
 
-class GriddingTrial final : public Trial {
+class GriddingTrial final : public TypedTrial<Gridder> {
  public:
-  GriddingTrial(Case inputs, std::unique_ptr<Variant> variant, Settings settings)
-      : case_(std::move(inputs)),
+  GriddingTrial(uv::Case inputs, std::unique_ptr<Variant> variant, Settings settings)
+      : TypedTrial(as_gridder(std::move(variant), inputs.problem.kernels.beams.has_value()),
+                   std::move(settings)),
+        case_(std::move(inputs)),
         geometry_(case_.problem.geometry()),
-        values_(case_.problem.values.span()),
-        gridder_(as_gridder(std::move(variant), geometry_.beams != nullptr)),
-        settings_(std::move(settings)) {
-    if (gridder_->storage() == GridStorage::dense) make_grid();
+        values_(case_.problem.values.span()) {
+    if (variant_->storage() == GridStorage::dense) make_grid();
   }
 
   void prepare() override {
     // Finding the tiles is part of the price of a sparse grid.
     if (!grid_) make_grid();
-    gridder_->prepare(geometry_, settings_);
+    variant_->prepare(geometry_, settings_);
   }
 
   // Each pass gets the values times i, which is exact. A variant that kept the values or the result
@@ -41,27 +40,27 @@ class GriddingTrial final : public Trial {
     factor_ *= Complex(0, 1);
   }
 
-  void run() override { gridder_->run(values_, grid_.value()); }
+  void run() override { variant_->run(values_, grid_.value()); }
 
   Check check() const override {
     return compare_grids(grid_.value(), case_.grid,
-                         {factor_, gridder_->conjugates(), case_.unchecked});
+                         {factor_, variant_->conjugates(), case_.unchecked});
   }
 
-  Work work() const override { return work_of(*gridder_, geometry_, precision_of(settings_), 2); }
+  Work work() const override {
+    return uv::work_of(*variant_, geometry_, precision_of(settings_), 2);
+  }
 
-  std::vector<Stage> stages() override { return gridder_->stages(values_); }
+  std::vector<Stage> stages() override { return variant_->stages(values_); }
 
  private:
   void make_grid() {
-    grid_ = grid_for(*gridder_, geometry_.grid_side, covered_tiles(geometry_), settings_);
+    grid_ = grid_for(*variant_, geometry_.grid_side, uv::covered_tiles(geometry_), settings_);
   }
 
-  Case case_;
+  uv::Case case_;
   Geometry geometry_;
   std::span<Complex> values_;
-  std::unique_ptr<Gridder> gridder_;
-  Settings settings_;
   std::optional<Grid> grid_;
   Complex factor_ = 1;
 };
@@ -69,17 +68,14 @@ class GriddingTrial final : public Trial {
 }  // namespace
 
 std::unique_ptr<Gridder> as_gridder(std::unique_ptr<Variant> variant, bool has_beams) {
-  if (dynamic_cast<Gridder*>(variant.get()) == nullptr) {
-    throw InputError("a gridding variant must derive from fringe::Gridder");
-  }
-  std::unique_ptr<Gridder> gridder(static_cast<Gridder*>(variant.release()));
-  if (has_beams && !gridder->applies_beams()) return with_beams(std::move(gridder));
+  auto gridder = variant_as<Gridder>(std::move(variant));
+  if (has_beams && !gridder->applies_beams()) return uv::with_beams(std::move(gridder));
   return gridder;
 }
 
 void reserve_for(const Gridder& gridder, std::span<const std::uint32_t> tiles, Grid& grid) {
   if (gridder.conjugates()) {
-    grid.reserve(with_mirror_images(grid, tiles));
+    grid.reserve(uv::with_mirror_images(grid, tiles));
   } else {
     grid.reserve(tiles);
   }
@@ -92,7 +88,7 @@ Grid grid_for(const Gridder& gridder, int side, std::span<const std::uint32_t> t
   return grid;
 }
 
-std::unique_ptr<Trial> make_trial(Case inputs, std::unique_ptr<Variant> variant,
+std::unique_ptr<Trial> make_trial(uv::Case inputs, std::unique_ptr<Variant> variant,
                                   Settings settings) {
   return std::make_unique<GriddingTrial>(std::move(inputs), std::move(variant),
                                          std::move(settings));

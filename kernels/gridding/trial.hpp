@@ -4,17 +4,14 @@
 #include <memory>
 
 #include "fringe/gridding.hpp"
-#include "kernels/gridding/stored_case.hpp"
+#include "kernels/common/typed_kernel.hpp"
+#include "kernels/uv/stored_case.hpp"
 
 namespace fringe::gridding {
 
 // `variant` as a gridder that can take Aw-projection if `has_beams`. Throws InputError if a plug-in
 // registered something else as a gridder.
 std::unique_ptr<Gridder> as_gridder(std::unique_ptr<Variant> variant, bool has_beams);
-
-inline Precision precision_of(const Settings& settings) {
-  return settings.text("precision") == "f32" ? Precision::f32 : Precision::f64;
-}
 
 // Makes room in `grid` for what `gridder` may write when the footprints cover `tiles`.
 void reserve_for(const Gridder& gridder, std::span<const std::uint32_t> tiles, Grid& grid);
@@ -23,6 +20,7 @@ void reserve_for(const Gridder& gridder, std::span<const std::uint32_t> tiles, G
 Grid grid_for(const Gridder& gridder, int side, std::span<const std::uint32_t> tiles,
               const Settings& settings);
 
-std::unique_ptr<Trial> make_trial(Case inputs, std::unique_ptr<Variant> variant, Settings settings);
+std::unique_ptr<Trial> make_trial(uv::Case inputs, std::unique_ptr<Variant> variant,
+                                  Settings settings);
 
 }  // namespace fringe::gridding

@@ -1,20 +1,15 @@
-#include "kernels/psv/kernel.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
 
 #include <limits>
 
-#include "fringe/error.hpp"
-#include "kernels/gridding/difference.hpp"
+#include "kernels/common/difference.hpp"
+#include "kernels/common/typed_kernel.hpp"
 #include "kernels/psv/workload.hpp"
-#include "support/files.hpp"
 #include "support/parallel.hpp"
 
 namespace fringe::psv {
 namespace {
-
-constexpr const char* file_name = "answer.bin";
 
 // Sines, cosines and a Gaussian's factor are not counted.
 double textbook_flops(const PsvProblem& problem) {
@@ -25,24 +20,23 @@ double textbook_flops(const PsvProblem& problem) {
 }
 
 template <class Real>
-class PsvTrial final : public Trial {
+class PsvTrial final : public TypedTrial<Predictor<Real>> {
+  using Base = TypedTrial<Predictor<Real>>;
+  using Base::settings_, Base::variant_;
+
  public:
-  PsvTrial(Settings settings, const fs::path& folder, std::unique_ptr<Variant> variant)
-      : settings_(std::move(settings)),
-        variant_(std::move(variant)),
-        predictor_(dynamic_cast<Predictor<Real>*>(variant_.get())),
+  PsvTrial(const fs::path& folder, std::unique_ptr<Variant> variant, const Settings& settings)
+      : Base(std::move(variant), settings),
         workload_(settings_),
         problem_(workload_.problem()),
         places_(checked_places(problem_)),
         answer_(places_.size() * problem_.correlations()),
         flux_jy_(problem_.flux_count()),
         visibilities_(problem_.visibility_count()) {
-    if (predictor_ == nullptr)
-      throw InputError("a PSV variant must derive from fringe::Predictor of its precision");
-    File(folder / file_name, O_RDONLY).read_at(0, std::as_writable_bytes(std::span(answer_)));
+    StoredArrays(folder).read(std::span(answer_));
   }
 
-  void prepare() override { predictor_->prepare(problem_, settings_); }
+  void prepare() override { variant_->prepare(problem_, settings_); }
 
   // Each pass gets fluxes of the other sign, so a variant that kept those of the pass before, or
   // its result, is wrong. So is one that leaves a visibility as it found it.
@@ -58,11 +52,11 @@ class PsvTrial final : public Trial {
                     });
   }
 
-  void run() override { predictor_->run({flux_jy_.span(), {}, visibilities_.span()}); }
+  void run() override { variant_->run({flux_jy_.span(), {}, visibilities_.span()}); }
 
   Check check() const override {
     const std::size_t count = problem_.correlations();
-    std::vector<gridding::Difference> parts(team_size());
+    std::vector<Difference> parts(team_size());
     parallel_ranges(visibilities_.size(), parts.size(),
                     [&](std::size_t part, std::size_t begin, std::size_t end) {
                       for (std::size_t index = begin; index < end; ++index) {
@@ -71,8 +65,8 @@ class PsvTrial final : public Trial {
                           return parts[part].take_unchecked(value, index);
                       }
                     });
-    gridding::Difference worst;
-    for (const gridding::Difference& part : parts) worst.take(part);
+    Difference worst;
+    for (const Difference& part : parts) worst.take(part);
     for (std::size_t k = 0; k < answer_.size(); ++k) {
       const std::size_t index = places_[k / count] * count + k % count;
       worst.take(visibilities_[index], sign_ * answer_[k], index);
@@ -94,15 +88,12 @@ class PsvTrial final : public Trial {
                               flux_jy_.span().size_bytes() + 2 * visibilities_.span().size_bytes();
     return {.items = problem_.sources() * problem_.rows() * problem_.channels(),
             .flops = flops,
-            .executed_flops = predictor_->executed_flops().value_or(flops),
+            .executed_flops = variant_->executed_flops().value_or(flops),
             .compulsory_bytes = static_cast<double>(bytes),
-            .counters = predictor_->counters()};
+            .counters = variant_->counters()};
   }
 
  private:
-  Settings settings_;
-  std::unique_ptr<Variant> variant_;
-  Predictor<Real>* predictor_;
   Workload workload_;
   PsvProblem problem_;
   std::vector<std::size_t> places_;
@@ -112,43 +103,31 @@ class PsvTrial final : public Trial {
   double sign_ = -1;
 };
 
-class PsvKernel final : public Kernel {
+class PsvKernel final : public KernelBase {
  public:
-  const KernelInfo& info() const override { return info_; }
-
-  std::vector<fs::path> data_files(const Settings& /*settings*/,
-                                   const fs::path& data) const override {
-    throw InputError(data.string() +
-                     ": the kernel psv generates its sky and baselines; leave the data out");
-  }
+  PsvKernel()
+      : KernelBase({.name = "psv",
+                    .summary = "Predicts visibilities by summing over a list of sources",
+                    .items = "terms",
+                    .default_variant = "recurrence",
+                    .parameters = workload_parameters(),
+                    .traits = {.size_parameters = {"sources", "rows", "channels"},
+                               .length_parameter = "rows",
+                               .model = "dft",
+                               .demand = "source_terms"}}) {}
 
   InputSummary write_inputs(const Settings& settings, const fs::path& /*data*/,
                             const fs::path& folder) const override {
     const Workload workload(settings);
     const std::vector<Complex> answer = right_answer(workload, checked_places(workload.problem()));
-    const std::span bytes = std::as_bytes(std::span(answer));
-    require_disk(folder, static_cast<double>(bytes.size()), "the right visibilities");
-    const File file(folder / file_name, O_WRONLY | O_CREAT | O_TRUNC);
-    file.write_at(0, bytes);
-    file.sync();
+    store_arrays(folder, {std::as_bytes(std::span(answer))});
     return {};
   }
 
   std::unique_ptr<Trial> open(const Settings& settings, const fs::path& folder,
                               std::unique_ptr<Variant> variant) const override {
-    if (settings.text("precision") == "f32")
-      return std::make_unique<PsvTrial<float>>(settings, folder, std::move(variant));
-    return std::make_unique<PsvTrial<double>>(settings, folder, std::move(variant));
+    return trial_in_precision<PsvTrial>(folder, std::move(variant), settings);
   }
-
- private:
-  KernelInfo info_{
-      .name = "psv",
-      .summary = "Predicts visibilities by summing over a list of sources",
-      .items = "terms",
-      .default_variant = "recurrence",
-      .parameters = workload_parameters(),
-  };
 };
 
 }  // namespace

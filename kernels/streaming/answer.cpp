@@ -1,13 +1,11 @@
 #include "kernels/streaming/answer.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 
+#include "kernels/common/difference.hpp"
 #include "kernels/gridding/answer.hpp"
-#include "kernels/gridding/difference.hpp"
-#include "support/files.hpp"
 #include "support/parallel.hpp"
 #include "support/random.hpp"
 
@@ -15,7 +13,6 @@ namespace fringe::streaming {
 namespace {
 
 constexpr int side = Workload::grid_side;
-constexpr const char* file_name = "answer.bin";
 
 // Calls visit(footprints, values) for each piece of the stream.
 template <class Visit>
@@ -68,8 +65,7 @@ Answer degridded(const Workload& workload, const KernelTable& kernels) {
     parallel_ranges(values.size(), team_size(), [&](std::size_t, std::size_t n, std::size_t end) {
       for (; n < end; ++n) values[n] = value_at(footprints[n], grid, kernels);
     });
-    for (const Complex value : values)
-      answer.largest = std::max(answer.largest, gridding::magnitude(value));
+    for (const Complex value : values) answer.largest = std::max(answer.largest, magnitude(value));
     ring.append(values);
   });
   std::ranges::copy(ring.places(), answer.values.begin());
@@ -79,7 +75,7 @@ Answer degridded(const Workload& workload, const KernelTable& kernels) {
 // `name` says in words what an index stands for.
 template <class Actual, class Name>
 Check compare_all(const Actual& actual, const Answer& answer, Complex factor, const Name& name) {
-  gridding::Difference difference;
+  Difference difference;
   for (std::size_t n = 0; n < answer_size; ++n)
     difference.take(actual(n), factor * answer.values[n], n);
   const Complex got = actual(difference.place);
@@ -125,22 +121,6 @@ void fill_with_noise(Grid& grid, Complex factor) {
 
 Answer answer_for(const Workload& workload, const KernelTable& kernels) {
   return workload.is_gridding ? gridded(workload, kernels) : degridded(workload, kernels);
-}
-
-void store_answer(const Answer& answer, const fs::path& folder) {
-  const File file(folder / file_name, O_WRONLY | O_CREAT | O_TRUNC);
-  file.write_at(0, std::as_bytes(std::span(&answer.largest, 1)));
-  file.write_at(sizeof answer.largest, std::as_bytes(answer.values.span()));
-  // Writing back later would disturb the measurements.
-  file.sync();
-}
-
-Answer load_answer(const fs::path& folder) {
-  const File file(folder / file_name, O_RDONLY);
-  Answer answer;
-  file.read_at(0, std::as_writable_bytes(std::span(&answer.largest, 1)));
-  file.read_at(sizeof answer.largest, std::as_writable_bytes(answer.values.span()));
-  return answer;
 }
 
 Check compare(const Grid& grid, const Answer& answer, Complex factor) {

@@ -2,8 +2,6 @@
 // output is from it. The sums share no code with any variant.
 #pragma once
 
-#include <filesystem>
-
 #include "kernels/streaming/workload.hpp"
 
 namespace fringe::streaming {
@@ -37,8 +35,6 @@ struct Answer {
 void fill_with_noise(Grid& grid, Complex factor);
 
 Answer answer_for(const Workload& workload, const KernelTable& kernels);
-void store_answer(const Answer& answer, const std::filesystem::path& folder);
-Answer load_answer(const std::filesystem::path& folder);
 
 // Both compare with `factor` times the answer. REQUIRES: |factor| = 1.
 Check compare(const Grid& grid, const Answer& answer, Complex factor);

@@ -1,27 +1,27 @@
-#include "kernels/streaming/kernel.hpp"
 
 #include <algorithm>
 #include <optional>
 
-#include "fringe/error.hpp"
-#include "kernels/gridding/trial.hpp"
+#include "kernels/common/typed_kernel.hpp"
 #include "kernels/streaming/answer.hpp"
 #include "kernels/streaming/streamer.hpp"
 
 namespace fringe::streaming {
 namespace {
 
-class StreamingTrial final : public Trial {
+class StreamingTrial final : public TypedTrial<Streamer> {
  public:
-  StreamingTrial(Settings settings, Answer answer, std::unique_ptr<Streamer> streamer)
-      : settings_(std::move(settings)),
+  StreamingTrial(const fs::path& folder, std::unique_ptr<Variant> variant, const Settings& settings)
+      : TypedTrial(std::move(variant), settings),
         workload_(workload_of(settings_)),
         kernels_(kernels_for(workload_)),
-        answer_(std::move(answer)),
-        streamer_(std::move(streamer)),
-        grid_(Workload::grid_side, gridding::precision_of(settings_), GridStorage::dense) {}
+        grid_(Workload::grid_side, precision_of(settings_), GridStorage::dense) {
+    StoredArrays stored(folder);
+    stored.read(std::span(&answer_.largest, 1));
+    stored.read(answer_.values.span());
+  }
 
-  void prepare() override { streamer_->prepare(kernels_, workload_.is_gridding, settings_); }
+  void prepare() override { variant_->prepare(kernels_, workload_.is_gridding, settings_); }
 
   // Each pass gets its input times i, so a variant that kept anything of the pass before is wrong.
   void reset() override {
@@ -34,8 +34,8 @@ class StreamingTrial final : public Trial {
 
   void run() override {
     const Sink sink = [&](std::span<const Complex> values) { ring_.append(values); };
-    passes_.push_back(workload_.is_gridding ? streamer_->grid(stream_.value(), grid_)
-                                            : streamer_->degrid(stream_.value(), grid_, sink));
+    passes_.push_back(workload_.is_gridding ? variant_->grid(stream_.value(), grid_)
+                                            : variant_->degrid(stream_.value(), grid_, sink));
   }
 
   Check check() const override {
@@ -87,11 +87,9 @@ class StreamingTrial final : public Trial {
                                cells * (grid_.precision() == Precision::f64 ? 16 : 8));
   }
 
-  Settings settings_;
   Workload workload_;
   KernelTable kernels_;
   Answer answer_;
-  std::unique_ptr<Streamer> streamer_;
   Grid grid_;
   Ring ring_;
   std::optional<ObservedStream> stream_;
@@ -99,41 +97,33 @@ class StreamingTrial final : public Trial {
   std::vector<Statistics> passes_;
 };
 
-class StreamingKernel final : public Kernel {
+class StreamingKernel final : public KernelBase {
  public:
-  const KernelInfo& info() const override { return info_; }
-
-  std::vector<std::filesystem::path> data_files(const Settings& /*settings*/,
-                                                const std::filesystem::path& data) const override {
-    throw InputError(data.string() +
-                     ": the kernel streaming generates its stream; leave the data out, or run the "
-                     "variant streaming of the kernel gridding or degridding on them");
-  }
+  StreamingKernel()
+      : KernelBase({.name = "streaming",
+                    .summary = "Grids or degrids a shuffled stream of any length in bounded memory",
+                    .items = "samples",
+                    .default_variant = "master-worker",
+                    .parameters = workload_parameters(),
+                    .traits = {.size_parameters = {"times", "baselines", "channels"},
+                               .length_parameter = "times",
+                               .model = "gridding",
+                               .demand = "visibilities"}},
+                   "run the variant streaming of the kernel gridding or degridding on them") {}
 
   InputSummary write_inputs(const Settings& settings, const std::filesystem::path& /*data*/,
                             const std::filesystem::path& folder) const override {
     const Workload workload = workload_of(settings);
-    store_answer(answer_for(workload, kernels_for(workload)), folder);
+    const Answer answer = answer_for(workload, kernels_for(workload));
+    store_arrays(folder, {std::as_bytes(std::span(&answer.largest, 1)),
+                          std::as_bytes(answer.values.span())});
     return {};
   }
 
   std::unique_ptr<Trial> open(const Settings& settings, const std::filesystem::path& folder,
                               std::unique_ptr<Variant> variant) const override {
-    if (dynamic_cast<Streamer*>(variant.get()) == nullptr)
-      throw InputError("a streaming variant must derive from fringe::streaming::Streamer");
-    return std::make_unique<StreamingTrial>(
-        settings, load_answer(folder),
-        std::unique_ptr<Streamer>(static_cast<Streamer*>(variant.release())));
+    return std::make_unique<StreamingTrial>(folder, std::move(variant), settings);
   }
-
- private:
-  KernelInfo info_{
-      .name = "streaming",
-      .summary = "Grids or degrids a shuffled stream of any length in bounded memory",
-      .items = "samples",
-      .default_variant = "master-worker",
-      .parameters = workload_parameters(),
-  };
 };
 
 }  // namespace

@@ -2,7 +2,7 @@
 // and fringe/degridding.hpp, on a dense grid.
 #pragma once
 
-#include "kernels/streaming/kernel.hpp"
+#include "fringe/registry.hpp"
 #include "kernels/streaming/sizing.hpp"
 #include "kernels/streaming/statistics.hpp"
 #include "kernels/streaming/workload.hpp"

@@ -1,21 +1,16 @@
-#include "kernels/xengine/kernel.hpp"
 
-#include <fcntl.h>
 
 #include <cmath>
 #include <limits>
 
-#include "fringe/error.hpp"
-#include "kernels/gridding/difference.hpp"
+#include "kernels/common/difference.hpp"
+#include "kernels/common/typed_kernel.hpp"
 #include "kernels/xengine/answer.hpp"
 #include "kernels/xengine/extensions.hpp"
 #include "kernels/xengine/trial.hpp"
-#include "support/files.hpp"
 
 namespace fringe::xengine {
 namespace {
-
-constexpr const char* file_name = "visibilities.bin";
 
 // As doubles, because the product of the largest sizes does not fit in 64 bits.
 double input_bytes(const XShape& shape, double each) {
@@ -34,28 +29,30 @@ void narrow_to_4_bits(Case& inputs) {
 }
 
 template <class Sample>
-class XEngineTrial final : public Trial {
+using EngineOf =
+    std::conditional_t<std::is_same_v<Sample, Nibbles>, PackedXEngine, XEngine<Sample>>;
+
+template <class Sample>
+class XEngineTrial final : public TypedTrial<EngineOf<Sample>> {
+  using Base = TypedTrial<EngineOf<Sample>>;
+  using Base::settings_, Base::variant_;
   static constexpr bool is_packed = std::is_same_v<Sample, Nibbles>;
   static constexpr bool is_exact = !std::is_floating_point_v<Sample>;
   static constexpr std::size_t parts = is_packed ? 1 : 2;  // Samples that make a complex value.
-  using Engine = std::conditional_t<is_packed, PackedXEngine, XEngine<Sample>>;
   using Sum = std::conditional_t<is_exact, std::int64_t, Sample>;
 
  public:
   XEngineTrial(Case inputs, std::unique_ptr<Variant> variant, Settings settings)
-      : inputs_(std::move(inputs)), shape_(inputs_.shape), settings_(std::move(settings)) {
-    if (dynamic_cast<Engine*>(variant.get()) == nullptr) {
-      throw InputError("an X-engine variant must derive from the fringe::XEngine of precision " +
-                       settings_.text("precision"));
-    }
-    engine_.reset(static_cast<Engine*>(variant.release()));
+      : Base(std::move(variant), std::move(settings)),
+        inputs_(std::move(inputs)),
+        shape_(inputs_.shape) {
     if (is_packed) narrow_to_4_bits(inputs_);
     require_memory(compulsory_bytes(), "the X-engine variant's copy of the problem");
     samples_.resize(parts * shape_.samples());
     visibilities_.resize(2 * shape_.visibilities());
   }
 
-  void prepare() override { engine_->prepare(shape_, settings_); }
+  void prepare() override { variant_->prepare(shape_, settings_); }
 
   // Each pass moves the channels round by one and exchanges re with im, which conjugates the
   // visibilities. A variant that kept anything of the pass before is then wrong.
@@ -84,14 +81,14 @@ class XEngineTrial final : public Trial {
     });
   }
 
-  void run() override { engine_->run(samples_.span(), visibilities_.span()); }
+  void run() override { variant_->run(samples_.span(), visibilities_.span()); }
 
   Check check() const override {
-    std::vector<gridding::Difference> of_threads(team_size());
+    std::vector<Difference> of_threads(team_size());
     parallel_for(shape_.channels,
                  [&](std::size_t c) { of_threads[thread_index()].take(compare_channel(c)); });
-    gridding::Difference worst;
-    for (const gridding::Difference& difference : of_threads) worst.take(difference);
+    Difference worst;
+    for (const Difference& difference : of_threads) worst.take(difference);
     return {.error = worst.error,
             .worst = "channel " + std::to_string(worst.place / shape_.baselines()) + ", baseline " +
                      std::to_string(worst.place % shape_.baselines())};
@@ -99,10 +96,10 @@ class XEngineTrial final : public Trial {
 
   Work work() const override {
     const double flops = 8.0 * static_cast<double>(shape_.visibilities()) * shape_.spectra;
-    const auto* counting = dynamic_cast<const Counting*>(engine_.get());
+    const auto* counting = dynamic_cast<const Counting*>(variant_.get());
     return {.items = shape_.samples(),
             .flops = flops,
-            .executed_flops = engine_->executed_flops().value_or(flops),
+            .executed_flops = variant_->executed_flops().value_or(flops),
             .compulsory_bytes = compulsory_bytes(),
             .counters = counting != nullptr ? counting->counters() : std::vector<Counter>()};
   }
@@ -125,21 +122,20 @@ class XEngineTrial final : public Trial {
 
   // The error of baseline (i, j) is relative to sqrt(V_ii · V_jj). Exact sums stay below 2⁵³, so
   // doubles hold them.
-  gridding::Difference compare_channel(std::size_t c) const {
+  Difference compare_channel(std::size_t c) const {
     const std::int64_t* expected = &inputs_.expected[2 * source_of(c) * shape_.baselines()];
     const Sum* actual = &visibilities_[2 * c * shape_.baselines()];
     const std::vector<double> gains = this->gains();
     const double sign = pass_ % 2 == 0 ? 1 : -1;
     std::vector<double> amplitudes(gains.size());
-    gridding::Difference worst;
+    Difference worst;
     for (std::size_t j = 0, b = 0; j < gains.size(); ++j) {
       amplitudes[j] =
           gains[j] * std::sqrt(static_cast<double>(expected[2 * XShape::baseline(j, j)]));
       for (std::size_t i = 0; i <= j; ++i, ++b) {
         const double gain = gains[i] * gains[j];
-        const double error =
-            gridding::magnitude({actual[2 * b] - gain * expected[2 * b],
-                                 actual[2 * b + 1] - sign * gain * expected[2 * b + 1]});
+        const double error = magnitude({actual[2 * b] - gain * expected[2 * b],
+                                        actual[2 * b + 1] - sign * gain * expected[2 * b + 1]});
         if (error != 0)
           worst.take({0, error / (amplitudes[i] * amplitudes[j]), c * shape_.baselines() + b});
       }
@@ -149,8 +145,6 @@ class XEngineTrial final : public Trial {
 
   Case inputs_;
   XShape shape_;
-  Settings settings_;
-  std::unique_ptr<Engine> engine_;
   Buffer<Sample> samples_;
   Buffer<Sum> visibilities_;
   std::size_t pass_ = 0;
@@ -167,25 +161,31 @@ Case generated_case(const Settings& settings, int copies) {
   return {shape, random_samples(shape, settings.integer("seed")), {}};
 }
 
-class XEngineKernel final : public Kernel {
+class XEngineKernel final : public KernelBase {
  public:
-  const KernelInfo& info() const override { return info_; }
-
-  std::vector<fs::path> data_files(const Settings& /*settings*/,
-                                   const fs::path& data) const override {
-    throw InputError(data.string() +
-                     ": the kernel xengine generates its samples; leave the data out");
-  }
+  XEngineKernel()
+      : KernelBase(
+            {.name = "xengine",
+             .summary =
+                 "Cross-multiplies the spectra of every pair of streams, and sums them over time",
+             .items = "samples",
+             .default_variant = "tiled",
+             .parameters = {Parameter::integer("streams", 64, 1, 1 << 16,
+                                               "Inputs, each one polarisation of one antenna"),
+                            Parameter::integer("channels", 16, 1, 1 << 24, "Frequency channels"),
+                            Parameter::integer("spectra", 1024, 1, 1 << 24,
+                                               "Spectra in an integration"),
+                            Parameter::integer("seed", 1, 0, 1'000'000'000,
+                                               "Seed of the random samples")},
+             .traits = {.size_parameters = {"spectra", "channels"},
+                        .length_parameter = "spectra",
+                        .demand = "channel_samples"}}) {}
 
   InputSummary write_inputs(const Settings& settings, const fs::path& /*data*/,
                             const fs::path& folder) const override {
     const Case inputs = generated_case(settings, 3);
-    require_disk(folder, output_bytes(inputs.shape, sizeof(std::int64_t)),
-                 "the X-engine's right answer");
-    const Buffer<std::int64_t> expected = exact_visibilities(inputs.shape, inputs.samples.span());
-    const File file(folder / file_name, O_WRONLY | O_CREAT | O_TRUNC);
-    file.write_at(0, std::as_bytes(expected.span()));
-    file.sync();
+    store_arrays(folder,
+                 {std::as_bytes(exact_visibilities(inputs.shape, inputs.samples.span()).span())});
     return {};
   }
 
@@ -193,22 +193,9 @@ class XEngineKernel final : public Kernel {
                               std::unique_ptr<Variant> variant) const override {
     Case inputs = generated_case(settings, 1);
     inputs.expected.resize(2 * inputs.shape.visibilities());
-    File(folder / file_name, O_RDONLY).read_at(0, std::as_writable_bytes(inputs.expected.span()));
+    StoredArrays(folder).read(inputs.expected.span());
     return make_trial(std::move(inputs), std::move(variant), settings);
   }
-
- private:
-  KernelInfo info_{
-      .name = "xengine",
-      .summary = "Cross-multiplies the spectra of every pair of streams, and sums them over time",
-      .items = "samples",
-      .default_variant = "tiled",
-      .parameters = {Parameter::integer("streams", 64, 1, 1 << 16,
-                                        "Inputs, each one polarisation of one antenna"),
-                     Parameter::integer("channels", 16, 1, 1 << 24, "Frequency channels"),
-                     Parameter::integer("spectra", 1024, 1, 1 << 24, "Spectra in an integration"),
-                     Parameter::integer("seed", 1, 0, 1'000'000'000, "Seed of the random samples")},
-  };
 };
 
 }  // namespace

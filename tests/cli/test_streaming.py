@@ -96,7 +96,7 @@ def test_refuses_a_bad_setting(tmp_path, setting):
 
 def test_refuses_data(tmp_path, observation):
     message = refusal("run", "streaming", "--data", observation.folder, "--out", tmp_path)
-    assert "generates its stream" in message
+    assert "generates its inputs" in message
 
 
 def test_refuses_kernels_that_do_not_fit(tmp_path):

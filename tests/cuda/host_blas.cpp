@@ -1,17 +1,17 @@
 // cherk on the host, as BLAS defines it: the lower triangle is left alone.
-#include "kernels/xengine/cuda/blas.hpp"
+#include "device/cuda/libraries.hpp"
 
-namespace fringe::xengine {
+namespace fringe::gpu {
 
-Cherk make_cherk(int /*queues*/) {
-  return [](const FloatJob& job, gpu::Pair<float>* squares) {
-    const std::size_t side = job.streams;
-    for (std::size_t column = 0; column < job.channels * side; ++column) {
+Cherk plan_cherk(int /*queues*/) {
+  return [](const Matrices& a, Pair<float>* squares) {
+    const std::size_t side = a.rows;
+    for (std::size_t column = 0; column < a.count * side; ++column) {
       const std::size_t j = column % side;
       for (std::size_t i = 0; i <= j; ++i) {
-        const gpu::Pair<float>* x = job.samples + column / side * job.channel_stride;
-        gpu::Pair<float> sum{};
-        for (int t = 0; t < job.spectra; ++t, x += job.spectrum_stride) {
+        const Pair<float>* x = a.first + column / side * a.stride;
+        Pair<float> sum{};
+        for (int t = 0; t < a.columns; ++t, x += a.column_stride) {
           sum.re += x[i].re * x[j].re + x[i].im * x[j].im;
           sum.im += x[i].im * x[j].re - x[i].re * x[j].im;
         }
@@ -21,4 +21,4 @@ Cherk make_cherk(int /*queues*/) {
   };
 }
 
-}  // namespace fringe::xengine
+}  // namespace fringe::gpu

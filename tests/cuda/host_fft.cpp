@@ -1,13 +1,12 @@
 // FFTW stands in for cuFFT.
 #include <fftw3.h>
 
-#include "kernels/correlator/cuda/launchers.hpp"
-#include "kernels/fft/cuda/spectrum.hpp"
+#include "device/cuda/libraries.hpp"
 
 namespace fringe {
 
-std::function<void()> correlator::cuda::plan_spectra(int length, std::size_t rows, bool is_real,
-                                                     float* blocks, gpu::Pair<float>* spectra) {
+std::function<void()> gpu::plan_spectra(int length, std::size_t rows, bool is_real, float* blocks,
+                                        gpu::Pair<float>* spectra) {
   return [=] {
     auto* const out = reinterpret_cast<fftwf_complex*>(spectra);
     const int count = static_cast<int>(rows);
@@ -22,7 +21,7 @@ std::function<void()> correlator::cuda::plan_spectra(int length, std::size_t row
   };
 }
 
-std::function<void()> fft::cuda::plan_image(int side, bool in_double, void* half, void* pixels) {
+std::function<void()> gpu::plan_image(int side, bool in_double, void* half, void* pixels) {
   return [=] {
     if (in_double) {
       fftw_plan plan = fftw_plan_dft_c2r_2d(side, side, static_cast<fftw_complex*>(half),

@@ -5,7 +5,7 @@
 #include <stdexcept>
 #include <vector>
 
-#include "support/gpu.hpp"
+#include "device/cuda/gpu.hpp"
 
 namespace fringe::gpu::host {
 namespace {
@@ -97,7 +97,7 @@ void run_blocks(dim3 blocks, dim3 threads, std::size_t shared_bytes,
                 const std::function<void()>& kernel) {
   const unsigned count = threads.x * threads.y * threads.z;
   if (count == 0 || count > 1024 || threads.z > 64 || max(blocks.y, blocks.z) > 65'535 ||
-      shared_bytes > device().shared_bytes)
+      shared_bytes > properties().shared_bytes)
     throw std::logic_error("no device launches this shape");
   while (block().threads.size() < count) add_thread();
   std::vector<std::vector<Thread*>> warps((count + 31) / 32);

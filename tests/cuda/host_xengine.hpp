@@ -1,5 +1,5 @@
 // The instructions of kernels/xengine/cuda/instructions.cuh on the host, as the PTX manual defines
-// them. That file includes this one.
+// them. The tests put it in front of every .cu file.
 #pragma once
 
 #include <array>
@@ -7,6 +7,12 @@
 #include <cstring>
 #include <stdexcept>
 #include <vector>
+
+#include "tests/cuda/host_threads.hpp"
+// Which needs the above.
+#include "kernels/xengine/cuda/instructions.cuh"
+
+#define FRINGE_UNROLL
 
 namespace fringe::xengine {
 

@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "harness/sweep.hpp"
+#include "harness/sweep/sweep.hpp"
 #include "tests/helpers.hpp"
 #include "tests/kernels/gridding/conformance.hpp"
 

@@ -23,8 +23,8 @@ from recordings import Recorder, cross, spectra_of
 
 pytestmark = needs_xml
 
-CORRELATOR = ROOT / "dataflow/graphs/correlator.pi"
-IMAGING = ROOT / "dataflow/graphs/imaging.pi"
+CORRELATOR = ROOT / "lib/dataflow/graphs/correlator.pi"
+IMAGING = ROOT / "lib/dataflow/graphs/imaging.pi"
 ON_GPU = """gpus = 1
 [cpu_ns]
 "*" = 1000

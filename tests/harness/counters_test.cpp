@@ -12,7 +12,7 @@
 #include "harness/counters/perf.hpp"
 #include "harness/counters/power.hpp"
 #include "harness/counters/rapl.hpp"
-#include "harness/measure.hpp"
+#include "harness/worker/measure.hpp"
 #include "tests/helpers.hpp"
 
 namespace fringe {
@@ -61,7 +61,7 @@ class Rapl : public testing::Test {
       work();
       meter->stop();
     }
-    Record record{.variant = variant, .items = 1000, .executed_flops = 6e9};
+    Record record{.items = 1000, .executed_flops = 6e9, .device = device};
     meter->store(counted, record);
     return record;
   }
@@ -86,7 +86,7 @@ class Rapl : public testing::Test {
       {"intel-rapl-mmio:0", "package-0"}};
   Scratch tree;
   std::int64_t count_uj = range_uj - 5;
-  std::string variant = "reference";
+  std::optional<std::string> device;
 };
 
 TEST_F(Rapl, AddsPackagesAndDramOverTheTimedRegionsAlone) {
@@ -132,7 +132,7 @@ TEST_F(Rapl, GivesNoNumberThatItCannotTrust) {
   EXPECT_THAT(metered([] {}).counters["energy"], lacks_because("did not advance"));
   EXPECT_THAT(metered(work, {1, 0.09}).counters["power"], lacks_because("enlarge the problem"));
   EXPECT_THAT(metered(work, {30, 0.12}).counters["energy"], lacks_because("passes of 5 ms"));
-  variant = "cuda-tiles";
+  device = "a GPU";
   EXPECT_THAT(metered(work).counters["flops_per_joule"], lacks_because("GPU"));
   for (const char* text : {"", "many\n", "-4\n", "99999999999999\n"}) {
     spend(0);

@@ -1,8 +1,8 @@
 #include <cmath>
 
 #include "fringe/registry.hpp"
-#include "harness/measure.hpp"
-#include "harness/ranking.hpp"
+#include "harness/records/ranking.hpp"
+#include "harness/worker/measure.hpp"
 #include "tests/helpers.hpp"
 
 namespace fringe {

@@ -1,4 +1,4 @@
-#include "harness/nsight.hpp"
+#include "harness/counters/nsight.hpp"
 
 #include <gmock/gmock.h>
 

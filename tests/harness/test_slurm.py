@@ -140,5 +140,5 @@ def test_what_would_fail_every_job_is_refused_at_once(stand_in, study, copy, tmp
     assert "a different sweep" in refusal(*other, env=stand_in)
     assert not (tmp_path / "bin/arguments").exists()
     assert not (tmp_path / "out").exists()
-    assert "cannot run sbatch" in refusal(*words, "--slurm", env={"PATH": str(tmp_path)})
+    assert "sbatch is not on the PATH" in refusal(*words, "--slurm", env={"PATH": str(tmp_path)})
     assert "invalid partition" in refusal(*words, "--slurm", "--partition=absent", env=stand_in)

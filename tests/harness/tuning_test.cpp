@@ -1,4 +1,4 @@
-#include "harness/tuning.hpp"
+#include "harness/sweep/tuning.hpp"
 
 #include <cmath>
 

@@ -3,4 +3,4 @@
 #include <cstdlib>
 
 extern "C" const std::size_t fringe_plugin_layout = 1;
-extern "C" void fringe_plugin_v1() { std::abort(); }
+extern "C" void fringe_plugin_v2() { std::abort(); }

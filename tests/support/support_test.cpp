@@ -75,7 +75,8 @@ TEST(Files, TextReadsTheSameHoweverItWasSaved) {
 TEST(Files, WhatIsNotTextIsRefused) {
   const Scratch scratch;
   EXPECT_THAT([&] { read_text(scratch.write("f", "a\0b"s), 9); }, refuses("not a text file"));
-  EXPECT_THAT([&] { read_text(scratch.write("f", "\xFF\xFEx"), 9); }, refuses("broken UTF-16"));
+  // Half a character becomes one that no number or name holds.
+  EXPECT_EQ(read_text(scratch.write("f", "\xFF\xFEx"), 9), "\uFFFD");
   EXPECT_THAT([&] { read_text(scratch.write("f", "0123456789"), 9); }, refuses("limit of 9"));
   EXPECT_THAT([&] { read_text(scratch.path(), 9); }, refuses("is a folder"));
   EXPECT_THAT([&] { read_text(scratch.path() / "absent", 9); }, refuses("absent: cannot open"));

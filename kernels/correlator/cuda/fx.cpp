@@ -4,14 +4,15 @@
 #include <algorithm>
 #include <cstring>
 
+#include "device/cuda/gpu.hpp"
+#include "device/cuda/libraries.hpp"
+#include "device/cuda/streams.hpp"
 #include "fringe/buffer.hpp"
 #include "kernels/correlator/cuda/launchers.hpp"
 #include "kernels/correlator/kernel.hpp"
 #include "kernels/correlator/stages.hpp"
 #include "kernels/xengine/cuda/launchers.hpp"
 #include "kernels/xengine/sum_blocks.hpp"
-#include "support/gpu.hpp"
-#include "support/gpu_streams.hpp"
 #include "support/stopwatch.hpp"
 
 namespace fringe::correlator::cuda {
@@ -43,8 +44,8 @@ class OnDevice final : public Channeliser {
         turned_(rows_ * problem.channels(), "the spectra of a batch") {
     if (problem.is_channelised) return;
     blocks_ = {rows_ * problem.length * (problem.has_real_fft() ? 1 : 2), "the blocks of a batch"};
-    transform_ = plan_spectra(problem.length, rows_, problem.has_real_fft(), blocks_.data(),
-                              spectra_.data());
+    transform_ = gpu::plan_spectra(problem.length, rows_, problem.has_real_fft(), blocks_.data(),
+                                   spectra_.data());
   }
 
   // Returns where the spectra will be.
@@ -210,6 +211,7 @@ FRINGE_REGISTER(registry) {
   registry.add(VariantInfo{
       .name = "cuda-fx",
       .idea = "The whole pipeline on a GPU, with cuFFT, while the next samples are uploaded",
+      .backend = "cuda",
       .kernel = "correlator",
       .precisions = {"f32"},
       .create = [&registry](const Settings& settings) {

@@ -6,8 +6,8 @@
 #include <cstdint>
 #include <functional>
 
+#include "device/cuda/pair.hpp"
 #include "kernels/correlator/rotation.hpp"
-#include "kernels/cuda/pair.hpp"
 #include "model/parcel.hpp"
 
 namespace fringe::correlator::cuda {
@@ -42,9 +42,5 @@ void launch_corner_turn(const Batch& batch, const gpu::Pair<float>* spectra, int
 // Adds `count` sums, laid out as PipelineOptions::split says, from the X-engine's triangles.
 void launch_accumulation(const gpu::Pair<float>* visibilities, int streams, int split,
                          std::size_t count, gpu::Pair<double>* sums);
-
-// By cuFFT. A spectrum has length / 2 + 1 values if the blocks are real, and otherwise `length`.
-std::function<void()> plan_spectra(int length, std::size_t rows, bool is_real, float* blocks,
-                                   gpu::Pair<float>* spectra);
 
 }  // namespace fringe::correlator::cuda

@@ -1,5 +1,5 @@
+#include "device/cuda/launch.cuh"
 #include "kernels/correlator/cuda/launchers.hpp"
-#include "kernels/cuda/launch.cuh"
 
 namespace fringe::correlator::cuda {
 namespace {

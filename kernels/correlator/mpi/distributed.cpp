@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "kernels/correlator/mpi/feeds.hpp"
-#include "support/ranks.hpp"
+#include "mpi/ranks.hpp"
 #include "support/statistics.hpp"
 #include "support/stopwatch.hpp"
 

@@ -1,6 +1,6 @@
 #include "kernels/correlator/mpi/feeds.hpp"
 
-#include "support/ranks.hpp"
+#include "mpi/ranks.hpp"
 
 namespace fringe::correlator {
 namespace {

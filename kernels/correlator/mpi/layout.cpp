@@ -1,11 +1,12 @@
 #include "kernels/correlator/mpi/layout.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <numeric>
 #include <string>
 
-#include "support/unsuited.hpp"
+#include "fringe/error.hpp"
 
 namespace fringe::correlator {
 namespace {

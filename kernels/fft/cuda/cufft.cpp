@@ -2,10 +2,11 @@
 // most of the gain to fetching the image.
 #include <cmath>
 
+#include "device/cuda/libraries.hpp"
 #include "fringe/fft.hpp"
 #include "kernels/fft/centring.hpp"
 #include "kernels/fft/cuda/spectrum.hpp"
-#include "kernels/gridding/cuda/packed_tiles.hpp"
+#include "kernels/uv/cuda/packed_tiles.hpp"
 
 namespace fringe::fft::cuda {
 namespace {
@@ -25,7 +26,7 @@ class Cufft final : public Fft {
     for (int k = 0; k < array.side; ++k) factors[k] = centring.factor(k);
     factors_ = {side, "the phase ramp"};
     factors_.upload(factors.data());
-    transform_ = plan_image(array.side, sizeof(Real) == 8, half_.data(), pixels_.data());
+    transform_ = gpu::plan_image(array.side, sizeof(Real) == 8, half_.data(), pixels_.data());
   }
 
   void run(const Grid& grid) override {
@@ -47,7 +48,7 @@ class Cufft final : public Fft {
 
  private:
   FftArray array_;
-  gridding::cuda::PackedTiles<Real> tiles_;
+  uv::cuda::PackedTiles<Real> tiles_;
   gpu::Array<gpu::Pair<Real>> factors_;
   gpu::Array<gpu::Pair<Real>> half_;
   gpu::Array<Real> pixels_;
@@ -61,6 +62,7 @@ FRINGE_REGISTER(registry) {
       .name = "cuda-cufft",
       .idea = "cuFFT's dense complex-to-real transform of half the grid",
       .threaded = true,
+      .backend = "cuda",
   }));
 }
 

@@ -1,12 +1,12 @@
-#include "kernels/cuda/arithmetic.cuh"
+#include "kernels/common/cuda/arithmetic.cuh"
 #include "kernels/fft/cuda/spectrum.hpp"
 
 namespace fringe::fft::cuda {
 namespace {
 
 using gpu::Pair;
-using gridding::cuda::tile_cells;
-using gridding::cuda::tile_side;
+using uv::cuda::tile_cells;
+using uv::cuda::tile_side;
 
 constexpr int threads = 128;
 
@@ -18,7 +18,7 @@ __global__ void scatter_tiles(Spectrum<Real> spectrum) {
     if (x <= side / 2)
       gpu::add_atomically(spectrum.half + y * (side / 2 + std::size_t{1}) + x, term);
   };
-  const gridding::cuda::Corner tile = spectrum.tiles[blockIdx.x];
+  const uv::cuda::Corner tile = spectrum.tiles[blockIdx.x];
   for (int n = threadIdx.x; n < tile_cells; n += threads) {
     const int column = tile.x + n % tile_side;
     const int row = tile.y + n / tile_side;

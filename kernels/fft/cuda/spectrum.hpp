@@ -3,14 +3,14 @@
 
 #include <functional>
 
-#include "kernels/gridding/cuda/batch.hpp"
+#include "kernels/uv/cuda/batch.hpp"
 
 namespace fringe::fft::cuda {
 
 template <class Real>
 struct Spectrum {
   int side = 0;
-  const gridding::cuda::Corner* tiles = nullptr;
+  const uv::cuda::Corner* tiles = nullptr;
   std::size_t tile_count = 0;
   const gpu::Pair<Real>* packed = nullptr;
   const gpu::Pair<Real>* factors = nullptr;  // Centring's, by frequency.
@@ -19,9 +19,5 @@ struct Spectrum {
   // Adds the Hermitian part of the tiles to `half`.
   void scatter() const;
 };
-
-// Plans the backward transform of `half`, which it overwrites, into side × side pixels. Calling the
-// result starts it. It is cuFFT's in the program.
-std::function<void()> plan_image(int side, bool in_double, void* half, void* pixels);
 
 }  // namespace fringe::fft::cuda

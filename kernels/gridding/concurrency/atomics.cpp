@@ -3,7 +3,7 @@
 // vectorised, even on one thread.
 #include <atomic>
 
-#include "kernels/gridding/tuned/tuned_gridder.hpp"
+#include "kernels/gridding/tuned_gridder.hpp"
 
 namespace fringe::gridding {
 namespace {
@@ -14,7 +14,7 @@ class AtomicCells final : public Scheme<Real> {
   explicit AtomicCells(const SchemeInputs<Real>& inputs)
       : Scheme<Real>(inputs), is_atomic_(!inputs.settings.has("without_atomics")) {}
 
-  void add(const Patch<Real>& part, std::uint32_t /*label*/, Grid& grid) override {
+  void add(const uv::Patch<Real>& part, std::uint32_t /*label*/, Grid& grid) override {
     tallies_[thread_index()].updates +=
         is_atomic_ ? add_cells<true>(part, grid) : add_cells<false>(part, grid);
   }
@@ -31,7 +31,7 @@ class AtomicCells final : public Scheme<Real> {
  private:
   // Returns the number of additions. Without IsAtomic some may be lost: that is only for timing.
   template <bool IsAtomic>
-  static std::uint64_t add_cells(const Patch<Real>& part, Grid& grid) {
+  static std::uint64_t add_cells(const uv::Patch<Real>& part, Grid& grid) {
     constexpr auto relaxed = std::memory_order_relaxed;
     const SplitCells<Real>& cells = part.cells;
     std::uint64_t updates = 0;

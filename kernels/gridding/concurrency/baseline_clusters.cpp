@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "kernels/gridding/concurrency/thread_grids.hpp"
-#include "kernels/gridding/tuned/tuned_gridder.hpp"
+#include "kernels/gridding/tuned_gridder.hpp"
 
 namespace fringe::gridding {
 namespace {
@@ -30,8 +30,8 @@ std::vector<std::uint32_t> cluster_baselines(const Geometry& geometry, std::uint
   for (std::uint32_t baseline = 0; baseline < tracks.size(); ++baseline) {
     const Track& track = tracks[baseline];
     if (track.count > 0)
-      along.emplace_back(hilbert_index(track.x / track.count / 2, track.y / track.count / 2, bits),
-                         baseline);
+      along.emplace_back(
+          uv::hilbert_index(track.x / track.count / 2, track.y / track.count / 2, bits), baseline);
   }
   std::ranges::sort(along);
   std::vector<std::uint32_t> cluster_of(tracks.size());
@@ -50,26 +50,26 @@ class Clusters final : public WithThreadGrids<Real> {
       : WithThreadGrids<Real>(inputs),
         geometry_(inputs.geometry),
         shape_(inputs.shape),
-        cluster_of_(cluster_baselines(geometry_, shares_for_team())),
+        cluster_of_(cluster_baselines(geometry_, uv::shares_for_team())),
         per_side_((geometry_.grid_side + Grid::tile_side - 1) / Grid::tile_side),
         owners_(per_side_ * per_side_) {}
 
-  Labeller labeller() const override {
-    return [this](const Stretch& stretch) {
+  uv::Labeller labeller() const override {
+    return [this](const uv::Stretch& stretch) {
       return geometry_.rows.empty() ? 0 : cluster_of_[geometry_.rows[stretch.row].baseline];
     };
   }
 
-  std::vector<Phase> schedule(std::span<const Task> tasks) override {
-    for (const Task& task : tasks) {
+  std::vector<uv::Phase> schedule(std::span<const uv::Task> tasks) override {
+    for (const uv::Task& task : tasks) {
       for (std::size_t s = 0; s < task.size(); ++s) {
         if (s == 0 || task[s].tile() != task[s - 1].tile()) claim(task[s]);
       }
     }
-    return {each_label(tasks)};
+    return {uv::each_label(tasks)};
   }
 
-  void add(const Patch<Real>& part, std::uint32_t label, Grid& grid) override {
+  void add(const uv::Patch<Real>& part, std::uint32_t label, Grid& grid) override {
     if (owners_[grid.tile_of(part.x, part.y)] != label + 1) return this->add_privately(part, grid);
     this->add_to(grid, part);
   }
@@ -78,7 +78,7 @@ class Clusters final : public WithThreadGrids<Real> {
   static constexpr std::uint32_t shared = ~0U;
 
   // Every tile of the grid that a footprint from the stretch's own tile could reach.
-  void claim(const Stretch& stretch) {
+  void claim(const uv::Stretch& stretch) {
     const auto first = [&](std::size_t tile) { return tile * shape_.tile / Grid::tile_side; };
     const auto last = [&](std::size_t tile) {
       return std::min(((tile + 1) * shape_.tile + shape_.taps.support - 2) / Grid::tile_side,
@@ -93,7 +93,7 @@ class Clusters final : public WithThreadGrids<Real> {
   }
 
   const Geometry& geometry_;
-  const Shape& shape_;
+  const uv::Shape& shape_;
   std::vector<std::uint32_t> cluster_of_;
   std::size_t per_side_;
   Buffer<std::uint32_t> owners_;  // For each tile of the grid: its cluster plus 1, 0 or `shared`.

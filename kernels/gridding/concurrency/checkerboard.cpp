@@ -6,7 +6,7 @@
 #include <map>
 
 #include "kernels/gridding/concurrency/thread_grids.hpp"
-#include "kernels/gridding/tuned/tuned_gridder.hpp"
+#include "kernels/gridding/tuned_gridder.hpp"
 
 namespace fringe::gridding {
 namespace {
@@ -15,26 +15,26 @@ template <class Real>
 class Board final : public WithThreadGrids<Real> {
  public:
   explicit Board(const SchemeInputs<Real>& inputs)
-      : WithThreadGrids<Real>(inputs), shares_(shares_for_team()) {
+      : WithThreadGrids<Real>(inputs), shares_(uv::shares_for_team()) {
     const std::uint32_t wanted = inputs.settings.integer("square");
     const std::uint32_t side =
         std::max({wanted, inputs.shape.tile, std::bit_ceil(inputs.shape.taps.support)});
     shift_ = std::countr_zero(side / inputs.shape.tile);
     std::array<std::map<std::uint32_t, std::uint64_t>, colours> loads;
-    for (const Stretch& stretch : find_stretches(inputs.geometry, inputs.shape, {})) {
+    for (const uv::Stretch& stretch : uv::find_stretches(inputs.geometry, inputs.shape, {})) {
       const std::uint32_t square = square_of(stretch);
       loads.at((square & 1U) + 2 * (square >> 16 & 1U))[square] += stretch.count;
     }
     for (std::uint32_t colour = 0; colour < colours; ++colour) share_out(loads.at(colour), colour);
   }
 
-  Labeller labeller() const override {
-    return [this](const Stretch& stretch) { return labels_.at(square_of(stretch)); };
+  uv::Labeller labeller() const override {
+    return [this](const uv::Stretch& stretch) { return labels_.at(square_of(stretch)); };
   }
 
-  std::vector<Phase> schedule(std::span<const Task> tasks) override {
-    std::vector<Phase> phases(colours);
-    for (const Job& job : each_label(tasks)) {
+  std::vector<uv::Phase> schedule(std::span<const uv::Task> tasks) override {
+    std::vector<uv::Phase> phases(colours);
+    for (const uv::Job& job : uv::each_label(tasks)) {
       const std::uint32_t label = tasks[job.first][0].label;
       if (label != heavy()) {
         phases[label / shares_].push_back(job);
@@ -47,7 +47,7 @@ class Board final : public WithThreadGrids<Real> {
     return phases;
   }
 
-  void add(const Patch<Real>& part, std::uint32_t label, Grid& grid) override {
+  void add(const uv::Patch<Real>& part, std::uint32_t label, Grid& grid) override {
     if (label == heavy()) return this->add_privately(part, grid);
     this->add_to(grid, part);
   }
@@ -56,7 +56,7 @@ class Board final : public WithThreadGrids<Real> {
   static constexpr std::uint32_t colours = 4;
 
   std::uint32_t heavy() const { return colours * shares_; }
-  std::uint32_t square_of(const Stretch& stretch) const {
+  std::uint32_t square_of(const uv::Stretch& stretch) const {
     return std::uint32_t{stretch.line} >> shift_ << 16 | std::uint32_t{stretch.column} >> shift_;
   }
 

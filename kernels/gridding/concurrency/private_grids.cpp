@@ -1,7 +1,7 @@
 // Each thread has a sparse grid of its own, and the team sums them at the end, so nothing is shared
 // meanwhile. Loses with many threads: memory and reduction time grow with their number.
 #include "kernels/gridding/concurrency/thread_grids.hpp"
-#include "kernels/gridding/tuned/tuned_gridder.hpp"
+#include "kernels/gridding/tuned_gridder.hpp"
 
 namespace fringe::gridding {
 namespace {
@@ -10,7 +10,7 @@ template <class Real>
 class AlwaysPrivate final : public WithThreadGrids<Real> {
  public:
   using WithThreadGrids<Real>::WithThreadGrids;
-  void add(const Patch<Real>& part, std::uint32_t /*label*/, Grid& grid) override {
+  void add(const uv::Patch<Real>& part, std::uint32_t /*label*/, Grid& grid) override {
     this->add_privately(part, grid);
   }
 };

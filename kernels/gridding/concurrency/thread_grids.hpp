@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "kernels/gridding/tuned/scheme.hpp"
+#include "kernels/gridding/scheme.hpp"
 #include "support/activity.hpp"
 
 namespace fringe::gridding {
@@ -50,7 +50,7 @@ class WithThreadGrids : public Scheme<Real> {
   }
 
  protected:
-  void add_privately(const Patch<Real>& part, const Grid& grid) {
+  void add_privately(const uv::Patch<Real>& part, const Grid& grid) {
     ThreadGrid& own = grids_[thread_index()];
     const auto [found, is_new] = own.tiles.try_emplace(grid.tile_of(part.x, part.y));
     if (is_new) found->second = own.tile(own.tiles.size() - 1);

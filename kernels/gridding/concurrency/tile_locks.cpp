@@ -1,6 +1,6 @@
 // The default's way of sharing the grid, with the order as a parameter so that it can be set
 // against the other schemes. Loses where many threads finish small patches of the same tile.
-#include "kernels/gridding/tuned/tuned_gridder.hpp"
+#include "kernels/gridding/tuned_gridder.hpp"
 
 namespace fringe::gridding {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "kernels/gridding/coverage.hpp"
 #include "kernels/gridding/trial.hpp"
+#include "kernels/uv/coverage.hpp"
 #include "support/stopwatch.hpp"
 
 namespace fringe::gridding {
@@ -27,9 +27,10 @@ Distributed::Distributed(const VariantInfo& inner, Settings settings, Reduction:
 void Distributed::prepare(const Geometry& given, const Settings& /*settings*/) {
   const std::uint64_t sent_before = ranks::bytes_sent();
   share_ = share_of(given);
-  std::vector<std::uint32_t> tiles = covered_tiles(share_);
+  std::vector<std::uint32_t> tiles = uv::covered_tiles(share_);
   if (conjugates())
-    tiles = with_mirror_images(Grid(given.grid_side, Precision::f32, GridStorage::tiled), tiles);
+    tiles =
+        uv::with_mirror_images(Grid(given.grid_side, Precision::f32, GridStorage::tiled), tiles);
   reduction_.emplace(std::move(tiles), route_);
   figures_ = {static_cast<double>(share_.footprints.size()),
               static_cast<double>(ranks::bytes_sent() - sent_before)};
@@ -50,7 +51,8 @@ void Distributed::run(std::span<const Complex> values, Grid& grid) {
 }
 
 std::optional<double> Distributed::executed_flops() const {
-  return share_.footprints.empty() ? 0 : inner_->executed_flops().value_or(textbook_flops(share_));
+  return share_.footprints.empty() ? 0
+                                   : inner_->executed_flops().value_or(uv::textbook_flops(share_));
 }
 
 std::vector<Counter> Distributed::counters() const {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "fringe/grid.hpp"
-#include "support/ranks.hpp"
+#include "mpi/ranks.hpp"
 
 namespace fringe::gridding {
 

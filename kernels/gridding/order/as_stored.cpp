@@ -1,14 +1,14 @@
 // Sorts nothing, so a chunk is only what follows in the input without leaving its band of w-planes.
 // Prepares fastest. Loses because few visibilities share a cell or a kernel that is still in the
 // cache.
-#include "kernels/gridding/tuned/tuned_gridder.hpp"
+#include "kernels/gridding/tuned_gridder.hpp"
 
 namespace fringe::gridding {
 namespace {
 
 template <class Real>
 class AsStored final : public TunedGridder<Real> {
-  Order order(const Settings& /*settings*/) const override { return Order::stored; }
+  uv::Order order(const Settings& /*settings*/) const override { return uv::Order::stored; }
 };
 
 }  // namespace

@@ -1,13 +1,13 @@
 // Takes each baseline's track whole, whatever order the input arrives in. Loses to a global sort,
 // because baselines that cross the same cells and w-planes do not meet.
-#include "kernels/gridding/tuned/tuned_gridder.hpp"
+#include "kernels/gridding/tuned_gridder.hpp"
 
 namespace fringe::gridding {
 namespace {
 
 template <class Real>
 class ByBaseline final : public TunedGridder<Real> {
-  Order order(const Settings& /*settings*/) const override { return Order::baseline; }
+  uv::Order order(const Settings& /*settings*/) const override { return uv::Order::baseline; }
 };
 
 }  // namespace

@@ -1,13 +1,13 @@
 // Keeps a band of the kernel table in the cache, and within it the order of the input. Loses
 // where tracks overlap, because a cell's visibilities fall into different chunks.
-#include "kernels/gridding/tuned/tuned_gridder.hpp"
+#include "kernels/gridding/tuned_gridder.hpp"
 
 namespace fringe::gridding {
 namespace {
 
 template <class Real>
 class ByWPlane final : public TunedGridder<Real> {
-  Order order(const Settings& /*settings*/) const override { return Order::plane; }
+  uv::Order order(const Settings& /*settings*/) const override { return uv::Order::plane; }
 };
 
 }  // namespace

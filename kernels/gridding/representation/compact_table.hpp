@@ -7,18 +7,18 @@
 #include <limits>
 #include <vector>
 
-#include "kernels/gridding/tuned/padded_table.hpp"
+#include "kernels/uv/tuned/padded_table.hpp"
 
 namespace fringe::gridding {
 
 // A Plane is built from (kernels, plane, layout, options...), and has bytes() and expand(layout,
 // Real*).
 template <class Real, class Plane>
-class CompactTable final : public TapSource<Real> {
+class CompactTable final : public uv::TapSource<Real> {
  public:
   template <class... Options>
-  CompactTable(const KernelTable& kernels, std::span<const std::uint32_t> used, const Shape& shape,
-               Options... options)
+  CompactTable(const KernelTable& kernels, std::span<const std::uint32_t> used,
+               const uv::Shape& shape, Options... options)
       : layout_(shape.taps), planes_(kernels.plane_w.size()), threads_(team_size()) {
     require_memory(static_cast<double>(threads_.size() * layout_.size(shape.band) * sizeof(Real) +
                                        layout_.size(used.size()) * sizeof(float)),
@@ -36,7 +36,7 @@ class CompactTable final : public TapSource<Real> {
     for (Expanded& thread : threads_) std::ranges::fill(thread.planes, none);
   }
 
-  const Real* band_for(const Chunk& chunk) override {
+  const Real* band_for(const uv::Chunk& chunk) override {
     Expanded& own = threads_[thread_index()];
     for (std::uint32_t plane = chunk.first_plane; plane <= chunk.last_plane; ++plane) {
       const std::size_t place = plane - chunk.base_plane;
@@ -46,7 +46,7 @@ class CompactTable final : public TapSource<Real> {
     return own.taps.data();
   }
 
-  const Real* address_of(const Chunk& /*chunk*/) const override {
+  const Real* address_of(const uv::Chunk& /*chunk*/) const override {
     return threads_[thread_index()].taps.data();
   }
 
@@ -64,7 +64,7 @@ class CompactTable final : public TapSource<Real> {
     std::vector<std::uint32_t> planes;  // Which one each place holds.
   };
 
-  TapLayout layout_;
+  uv::TapLayout layout_;
   std::vector<Plane> planes_;
   std::vector<Expanded> threads_;
 };
@@ -75,13 +75,13 @@ template <class Stored>
 class NarrowPlane {
  public:
   NarrowPlane() = default;
-  NarrowPlane(const KernelTable& kernels, std::size_t plane, const TapLayout& layout)
+  NarrowPlane(const KernelTable& kernels, std::size_t plane, const uv::TapLayout& layout)
       : taps_(layout.size(1)) {
     double largest = std::numeric_limits<double>::min();
-    lay_out(kernels, plane, layout,
-            [&](std::size_t, double tap) { largest = std::max(largest, std::abs(tap)); });
+    uv::lay_out(kernels, plane, layout,
+                [&](std::size_t, double tap) { largest = std::max(largest, std::abs(tap)); });
     if constexpr (std::is_integral_v<Stored>) unit_ = largest / std::numeric_limits<Stored>::max();
-    lay_out(kernels, plane, layout, [&](std::size_t at, double tap) {
+    uv::lay_out(kernels, plane, layout, [&](std::size_t at, double tap) {
       taps_[at] = static_cast<Stored>(std::is_integral_v<Stored> ? std::rint(tap / unit_) : tap);
     });
   }
@@ -89,7 +89,7 @@ class NarrowPlane {
   std::size_t bytes() const { return taps_.size() * sizeof(Stored); }
 
   template <class Real>
-  void expand(const TapLayout& layout, Real* out) const {
+  void expand(const uv::TapLayout& layout, Real* out) const {
     const auto unit = static_cast<Real>(unit_);
     const std::size_t end = layout.size(1) - (layout.block_height - 1) * layout.row_stride;
     for (std::size_t at = layout.lead; at < end; ++at) out[at] = unit * taps_[at];

@@ -1,7 +1,7 @@
 // Gathers from values of 16 bits a part, with a scale for every four: 5 bytes each instead of 16.
 // Compressing is work on values, so it counts as kernel time and makes this variant lose. Its time
 // is shown by itself: subtract it for data that arrive compressed.
-#include "kernels/gridding/tuned/tuned_gridder.hpp"
+#include "kernels/gridding/tuned_gridder.hpp"
 
 namespace fringe::gridding {
 namespace {
@@ -18,7 +18,7 @@ class CompressedValues final : public TunedGridder<Real> {
  private:
   static constexpr std::size_t width = GatherLine::width;
 
-  ComingValues encode(std::span<const Complex> values) override {
+  uv::ComingValues encode(std::span<const Complex> values) override {
     const std::size_t whole = values.size() / width;
     const auto pack = [&](std::size_t first_value, std::size_t count, std::size_t line) {
       this->loops().pack(reinterpret_cast<const double*>(values.data() + first_value), count,
@@ -35,7 +35,7 @@ class CompressedValues final : public TunedGridder<Real> {
     return {packed_.data(), sizeof(PackedLine) / width, {}};
   }
 
-  void gather(const void* encoded, const Chunk& chunk, Real* entries) const override {
+  void gather(const void* encoded, const uv::Chunk& chunk, Real* entries) const override {
     this->loops().gather_packed(static_cast<const PackedLine*>(encoded), chunk.lines.data(),
                                 chunk.lines.size(), entries);
   }

@@ -2,30 +2,31 @@
 // the cells and kernels from the rows' uvw and frequencies, and plans each task anew. Needs the
 // least preparation and memory of the sorted variants, and loses as soon as the data are gridded
 // twice.
-#include "kernels/gridding/positions.hpp"
-#include "kernels/gridding/tuned/tuned_gridder.hpp"
+#include "kernels/gridding/tuned_gridder.hpp"
+#include "kernels/uv/positions.hpp"
 
 namespace fringe::gridding {
 namespace {
 
 template <class Real>
 class ComputedCoordinates final : public TunedGridder<Real> {
-  FootprintSource make_footprint_source() const override {
+  uv::FootprintSource make_footprint_source() const override {
     const Geometry& geometry = this->geometry();
     if (geometry.rows.empty()) return {};
-    return [&geometry, locator = Locator(geometry.grid_side, geometry.lambda, *geometry.kernels),
-            footprints = std::vector<Footprint>()](const Stretch& stretch) mutable {
-      footprints.resize(stretch.count);
-      for (std::size_t done = 0, index = stretch.row; done < stretch.count; ++index) {
-        const Row& row = geometry.rows[index];
-        const std::size_t skipped = stretch.first + done - row.first;
-        const std::size_t count = std::min(row.count - skipped, stretch.count - done);
-        locator.locate(row, geometry.frequency_hz.subspan(row.channel + skipped, count),
-                       &footprints[done]);
-        done += count;
-      }
-      return std::span<const Footprint>(footprints);
-    };
+    return
+        [&geometry, locator = uv::Locator(geometry.grid_side, geometry.lambda, *geometry.kernels),
+         footprints = std::vector<Footprint>()](const uv::Stretch& stretch) mutable {
+          footprints.resize(stretch.count);
+          for (std::size_t done = 0, index = stretch.row; done < stretch.count; ++index) {
+            const Row& row = geometry.rows[index];
+            const std::size_t skipped = stretch.first + done - row.first;
+            const std::size_t count = std::min(row.count - skipped, stretch.count - done);
+            locator.locate(row, geometry.frequency_hz.subspan(row.channel + skipped, count),
+                           &footprints[done]);
+            done += count;
+          }
+          return std::span<const Footprint>(footprints);
+        };
   }
 };
 

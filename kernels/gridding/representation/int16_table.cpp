@@ -2,15 +2,15 @@
 // point serves better than half-precision floats. Gains time only where the table comes from memory
 // again and again.
 #include "kernels/gridding/representation/compact_table.hpp"
-#include "kernels/gridding/tuned/tuned_gridder.hpp"
+#include "kernels/gridding/tuned_gridder.hpp"
 
 namespace fringe::gridding {
 namespace {
 
 template <class Real>
 class Int16Table final : public TunedGridder<Real> {
-  std::unique_ptr<TapSource<Real>> make_taps(std::span<const std::uint32_t> planes,
-                                             const Settings& /*settings*/) const override {
+  std::unique_ptr<uv::TapSource<Real>> make_taps(std::span<const std::uint32_t> planes,
+                                                 const Settings& /*settings*/) const override {
     return std::make_unique<CompactTable<Real, NarrowPlane<std::int16_t>>>(
         *this->geometry().kernels, planes, this->shape());
   }

@@ -2,7 +2,7 @@
 // separable, so one or two terms replace the table. Every tap must still be multiplied by every
 // value, so this saves memory rather than flops, and loses on kernels without such structure.
 #include "kernels/gridding/representation/compact_table.hpp"
-#include "kernels/gridding/tuned/tuned_gridder.hpp"
+#include "kernels/gridding/tuned_gridder.hpp"
 
 namespace fringe::gridding {
 namespace {
@@ -13,7 +13,7 @@ class LowRankPlane {
   LowRankPlane() = default;
 
   // Cross approximation: takes out the row and column of the largest remainder until that is small.
-  LowRankPlane(const KernelTable& kernels, std::size_t plane, const TapLayout& /*layout*/,
+  LowRankPlane(const KernelTable& kernels, std::size_t plane, const uv::TapLayout& /*layout*/,
                double accuracy)
       : oversampling_(kernels.oversampling), side_(oversampling_ * kernels.support) {
     const std::size_t support = kernels.support;
@@ -44,7 +44,7 @@ class LowRankPlane {
   std::size_t bytes() const { return (downs_.size() + acrosses_.size()) * sizeof(Complex); }
 
   template <class Real>
-  void expand(const TapLayout& layout, Real* out) const {
+  void expand(const uv::TapLayout& layout, Real* out) const {
     const std::size_t support = layout.support;
     std::array<Complex, KernelTable::max_support> row;
     for (std::uint32_t kernel = 0; kernel < layout.kernels_per_plane; ++kernel) {
@@ -76,8 +76,8 @@ class LowRankPlane {
 
 template <class Real>
 class LowRank final : public TunedGridder<Real> {
-  std::unique_ptr<TapSource<Real>> make_taps(std::span<const std::uint32_t> planes,
-                                             const Settings& settings) const override {
+  std::unique_ptr<uv::TapSource<Real>> make_taps(std::span<const std::uint32_t> planes,
+                                                 const Settings& settings) const override {
     return std::make_unique<CompactTable<Real, LowRankPlane>>(
         *this->geometry().kernels, planes, this->shape(), settings.real("accuracy"));
   }

@@ -1,6 +1,6 @@
 // One row-major array, which needs no list of tiles in advance. Loses on a large grid, where each
 // row of a footprint lies on a page of its own.
-#include "kernels/gridding/tuned/tuned_gridder.hpp"
+#include "kernels/gridding/tuned_gridder.hpp"
 
 namespace fringe::gridding {
 namespace {

@@ -1,8 +1,8 @@
 // Puts each visibility on the half of the plane where the file has it, instead of folding all onto
 // one. The computed footprint is mirrored, because stored kernels are not exactly symmetric. It
 // shows what folding saves: here twice the tiles are written, and mirror images share no run.
-#include "kernels/gridding/coverage.hpp"
-#include "kernels/gridding/tuned/tuned_gridder.hpp"
+#include "kernels/gridding/tuned_gridder.hpp"
+#include "kernels/uv/coverage.hpp"
 
 namespace fringe::gridding {
 namespace {
@@ -14,8 +14,8 @@ class BothHalves final : public LockedTiles<Real> {
       : LockedTiles<Real>(inputs), geometry_(inputs.geometry) {}
 
   // With an even side, row 0 and column 0 have no mirror image, so their tiles stay.
-  Labeller labeller() const override {
-    return [this](const Stretch& stretch) {
+  uv::Labeller labeller() const override {
+    return [this](const uv::Stretch& stretch) {
       const bool can_move =
           geometry_.grid_side % 2 == 1 || (stretch.column > 0 && stretch.line > 0);
       return can_move && !geometry_.rows.empty() && geometry_.rows[stretch.row].mirrored != 0 ? 1
@@ -24,7 +24,7 @@ class BothHalves final : public LockedTiles<Real> {
   }
 
   // Turns the patch half round and conjugates it.
-  void adjust(Patch<Real>& patch, std::uint32_t label) const override {
+  void adjust(uv::Patch<Real>& patch, std::uint32_t label) const override {
     if (label == 0) return;
     const auto [first, line, width, height] = patch.cells;
     for (std::size_t half = 0; half < (height + 1) / 2 * 2; ++half) {
@@ -38,8 +38,8 @@ class BothHalves final : public LockedTiles<Real> {
         lower[width - 1 - x] = sign * held;
       }
     }
-    patch.x = mirror_cell(patch.x + static_cast<int>(width) - 1, geometry_.grid_side);
-    patch.y = mirror_cell(patch.y + static_cast<int>(height) - 1, geometry_.grid_side);
+    patch.x = uv::mirror_cell(patch.x + static_cast<int>(width) - 1, geometry_.grid_side);
+    patch.y = uv::mirror_cell(patch.y + static_cast<int>(height) - 1, geometry_.grid_side);
   }
 
  private:

@@ -5,9 +5,9 @@
 #include <numbers>
 #include <vector>
 
+#include "device/cuda/gpu.hpp"
 #include "fringe/psv.hpp"
 #include "kernels/psv/cuda/launchers.hpp"
-#include "support/gpu.hpp"
 
 namespace fringe::psv {
 

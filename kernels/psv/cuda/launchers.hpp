@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "kernels/cuda/pair.hpp"
+#include "device/cuda/pair.hpp"
 
 namespace fringe::psv {
 

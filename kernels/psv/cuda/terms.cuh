@@ -8,7 +8,7 @@
 #include <numbers>
 #include <type_traits>
 
-#include "kernels/cuda/arithmetic.cuh"
+#include "kernels/common/cuda/arithmetic.cuh"
 #include "kernels/psv/cuda/launchers.hpp"
 
 #ifdef __CUDACC__

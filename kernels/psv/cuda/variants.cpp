@@ -101,7 +101,7 @@ class Fused final : public Predictor<Real> {
     const std::size_t others = order.size() - points;
     order_ = {order, "the order of the sources"};
 
-    const std::size_t multiprocessors = gpu::device().multiprocessors;
+    const std::size_t multiprocessors = gpu::properties().multiprocessors;
     direct_ = {order_.data() + points, others,
                best_slice(others, 1, direct_blocks(in), multiprocessors * direct_resident)};
     recurring_ = {order_.data(), points};
@@ -136,13 +136,13 @@ class Fused final : public Predictor<Real> {
   void plan_recurrence(double first_hz, double spacing_hz) {
     const Inputs<Real>& in = device_.inputs();
     const Shape shape = shape_for<Real>(in.stokes_count);
-    const Tiling tiling = tiling_for(in, shape, gpu::device().shared_bytes);
+    const Tiling tiling = tiling_for(in, shape, gpu::properties().shared_bytes);
     packed_fluxes_ = {tiling.packed_bytes(recurring_.count), "the packed fluxes"};
     packed_directions_ = {tiling.padded(recurring_.count), "the packed directions"};
     plan_ = {tiling, first_hz, spacing_hz, packed_fluxes_.data(), packed_directions_.data()};
     recurring_.per_slice =
         best_slice(recurring_.count, tiling.chunk, tiling.tiles * tiling.row_blocks,
-                   gpu::device().multiprocessors * shape.blocks);
+                   gpu::properties().multiprocessors * shape.blocks);
   }
 
   DeviceProblem<Real> device_;
@@ -173,10 +173,12 @@ FRINGE_REGISTER(registry) {
                   "scratch_kib", 1 << 18, 1, 1 << 22,
                   "The most device memory for partial sums; more work runs in batches"),
           },
+      .backend = "cuda",
   }));
   registry.add(predictor<Fused>({
       .name = "cuda-fused",
       .idea = "Sums in registers, and a phase recurrence along evenly spaced channels",
+      .backend = "cuda",
   }));
 }
 

@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "kernels/cuda/launch.cuh"
+#include "device/cuda/launch.cuh"
 
 namespace fringe::xengine {
 
@@ -89,7 +89,4 @@ __device__ inline int add_real_parts(unsigned word, int sum) {
 }
 
 }  // namespace fringe::xengine
-#else
-#define FRINGE_UNROLL
-#include "tests/cuda/host_xengine.hpp"
 #endif

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "kernels/cuda/pair.hpp"
+#include "device/cuda/pair.hpp"
 
 namespace fringe::xengine {
 

@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "kernels/cuda/launch.cuh"
+#include "device/cuda/launch.cuh"
 #include "kernels/xengine/cuda/launchers.hpp"
 
 namespace fringe::xengine {

@@ -1,11 +1,11 @@
 // The X-engine on a GPU. The variants differ only in what they launch for a block of spectra.
 #include <algorithm>
 
+#include "device/cuda/gpu.hpp"
+#include "device/cuda/libraries.hpp"
 #include "fringe/xengine.hpp"
-#include "kernels/xengine/cuda/blas.hpp"
 #include "kernels/xengine/cuda/launchers.hpp"
 #include "kernels/xengine/sum_blocks.hpp"
-#include "support/gpu.hpp"
 
 namespace fringe::xengine {
 namespace {
@@ -100,16 +100,18 @@ class Cublas final : public OnDevice<Sample> {
     OnDevice<Sample>::prepare(shape, settings);
     squares_ = {static_cast<std::size_t>(shape.channels) * shape.streams * shape.streams,
                 "cuBLAS's square matrices"};
-    cherk_ = make_cherk(static_cast<int>(settings.integer("queues")));
+    cherk_ = gpu::plan_cherk(static_cast<int>(settings.integer("queues")));
   }
 
   void launch(const FloatJob& job) const override {
-    cherk_(job, squares_.data());
+    cherk_({job.samples, job.channels, job.streams, job.spectra, job.spectrum_stride,
+            job.channel_stride},
+           squares_.data());
     launch_packing(squares_.data(), job);
   }
 
   gpu::Array<gpu::Pair<float>> squares_;
-  Cherk cherk_;
+  gpu::Cherk cherk_;
 };
 
 }  // namespace
@@ -118,20 +120,24 @@ FRINGE_REGISTER(registry) {
   registry.add(xengine_variant<Baselines, float, std::int8_t>({
       .name = "cuda-baselines",
       .idea = "A GPU thread for each baseline, as in Wang and Harris",
+      .backend = "cuda",
   }));
   registry.add(xengine_variant<Tiles, float>({
       .name = "cuda-tiles",
       .idea = "Tiles of baselines in registers, fed from shared memory, as in xGPU",
+      .backend = "cuda",
   }));
   registry.add(xengine_variant<Tensor, std::int8_t>({
       .name = "cuda-tensor",
       .idea = "Exact int8 products on tensor cores",
+      .backend = "cuda",
   }));
   registry.add(xengine_variant<Cublas, float>({
       .name = "cuda-cublas",
       .idea = "cuBLAS's cherk for each channel, then packed to the triangle",
       .parameters = {Parameter::integer("queues", 8, 1, 64,
                                         "CUDA streams that the channels take turns on")},
+      .backend = "cuda",
   }));
 }
 

@@ -5,10 +5,10 @@
 
 #include "formats/delay_file.hpp"
 #include "formats/hdf5.hpp"
+#include "fringe/error.hpp"
 #include "fringe/isa.hpp"
 #include "kernels/correlator/kernel.hpp"
 #include "kernels/correlator/mpi/layout.hpp"
-#include "support/unsuited.hpp"
 #include "tests/helpers.hpp"
 #include "tests/kernels/gridding/conformance.hpp"
 

@@ -4,9 +4,9 @@
 #include <map>
 
 #include "fringe/gridding.hpp"
-#include "kernels/gridding/aw/cached.hpp"
-#include "kernels/gridding/aw/on_the_fly.hpp"
-#include "kernels/gridding/coverage.hpp"
+#include "kernels/uv/aw/cached.hpp"
+#include "kernels/uv/aw/on_the_fly.hpp"
+#include "kernels/uv/coverage.hpp"
 #include "support/memory.hpp"
 #include "support/parallel.hpp"
 #include "support/random.hpp"
@@ -50,7 +50,7 @@ class AwCounts : public testing::Test {
     const Geometry geometry{side, footprints_, &w_, &beams_, pairs_};
     gridder.prepare(geometry, settings);
     Grid grid(side, Precision::f64, GridStorage::tiled);
-    grid.reserve(covered_tiles(geometry));
+    grid.reserve(uv::covered_tiles(geometry));
     for (int run = 0; run < 2; ++run) gridder.run(std::vector<Complex>(pairs_.size()), grid);
     Counts counts;
     for (const Counter& counter : gridder.counters()) counts[counter.name] = counter;
@@ -58,7 +58,7 @@ class AwCounts : public testing::Test {
   }
 
   Counts cached(std::int64_t cache, int threads = 1) {
-    return counts_of(cached_variant(Direction::gridding), {{"cache", cache}}, threads);
+    return counts_of(uv::cached_variant(uv::Direction::gridding), {{"cache", cache}}, threads);
   }
 
  private:
@@ -129,7 +129,7 @@ TEST_F(AwCounts, TheModelAgreesWithTheCacheOverThreeDecades) {
 
 TEST_F(AwCounts, TheModelCanBeLeftOut) {
   add({1, 2}, 3);
-  Counts counts = counts_of(cached_variant(Direction::gridding), {{"model", false}});
+  Counts counts = counts_of(uv::cached_variant(uv::Direction::gridding), {{"model", false}});
   EXPECT_EQ(counts["modelled_misses"].value, std::nullopt);
   EXPECT_THAT(counts["modelled_misses"].reason, testing::HasSubstr("model is false"));
 }
@@ -145,7 +145,8 @@ TEST_F(AwCounts, ACacheBeyondTheMemoryIsRefused) {
 TEST_F(AwCounts, OnTheFlyConvolvesOnceForACellAndAPair) {
   // Three pairs on four cells, each with five values, all interleaved.
   for (std::uint32_t n = 0; n < 60; ++n) add({n % 3, 7}, n % 5, static_cast<int>(n % 4));
-  Counts counts = counts_of(on_the_fly_variant(Direction::gridding, Convolution::exact, {}), {});
+  Counts counts =
+      counts_of(uv::on_the_fly_variant(uv::Direction::gridding, uv::Convolution::exact, {}), {});
   EXPECT_EQ(counts["beam_products"].value, 3);
   EXPECT_EQ(counts["convolutions"].value, 12);
   // One for each A-kernel, convolution and cell, and two for each product.

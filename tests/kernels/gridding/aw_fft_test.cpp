@@ -1,5 +1,5 @@
 // The transforms behind aw-fft and aw-wrapped, against direct convolution.
-#include "kernels/gridding/aw/convolver.hpp"
+#include "kernels/uv/aw/convolver.hpp"
 #include "support/random.hpp"
 #include "tests/helpers.hpp"
 
@@ -58,12 +58,13 @@ class OneKernel {
   }
 
   template <class Real>
-  Taps by_fft(Convolution convolution, Isa isa) const {
+  Taps by_fft(uv::Convolution convolution, Isa isa) const {
     const Footprint footprint{};
     const BeamPair pair{0, 1};
-    AwTables<Real> tables({support_, {&footprint, 1}, &w_, &beams_, {&pair, 1}}, convolution, isa);
+    uv::AwTables<Real> tables({support_, {&footprint, 1}, &w_, &beams_, {&pair, 1}}, convolution,
+                              isa);
     tables.transform_beams();
-    Convolver<Real> convolver(tables);
+    uv::Convolver<Real> convolver(tables);
     Buffer<Real> product(tables.transform().spectrum_reals());
     Buffer<Real> patch(tables.transform().patch_reals());
     convolver.product(pair, patch.data(), product.data());
@@ -91,7 +92,7 @@ double relative_error(const Taps& actual, const Taps& expected) {
   return std::sqrt(error / size);
 }
 
-void expect_everywhere(const OneKernel& kernel, Convolution convolution, const Taps& expected) {
+void expect_everywhere(const OneKernel& kernel, uv::Convolution convolution, const Taps& expected) {
   for (const Isa isa : host_isas()) {
     SCOPED_TRACE(name_of(isa));
     EXPECT_LT(relative_error(kernel.by_fft<double>(convolution, isa), expected), 1e-14);
@@ -103,32 +104,32 @@ TEST(AwTransforms, AreExactAtEverySupport) {
   for (int support = 1; support <= 129; ++support) {
     SCOPED_TRACE(support);
     const OneKernel kernel(support);
-    expect_everywhere(kernel, Convolution::exact, kernel.direct());
+    expect_everywhere(kernel, uv::Convolution::exact, kernel.direct());
   }
 }
 
 TEST(AwTransforms, AreExactAtTheLargestSupport) {
   const OneKernel kernel(KernelTable::max_support);
-  expect_everywhere(kernel, Convolution::exact, kernel.direct());
+  expect_everywhere(kernel, uv::Convolution::exact, kernel.direct());
 }
 
 TEST(AwTransforms, WrapAroundAtTheSupport) {
   for (const int support : {1, 3, 5, 7, 9, 15, 21, 25, 49}) {
     SCOPED_TRACE(support);
     const OneKernel kernel(support);
-    expect_everywhere(kernel, Convolution::wrapped, kernel.direct(true));
+    expect_everywhere(kernel, uv::Convolution::wrapped, kernel.direct(true));
   }
 }
 
 TEST(AwTransforms, WrapAtALargerSizeIfTheSupportIsEvenOrHasALargeFactor) {
-  EXPECT_EQ(Transform<double>(8, Convolution::wrapped, Isa::baseline).shape().size, 10);
-  EXPECT_EQ(Transform<double>(11, Convolution::wrapped, Isa::baseline).shape().size, 12);
-  EXPECT_EQ(Transform<double>(129, Convolution::wrapped, Isa::baseline).shape().size, 135);
+  EXPECT_EQ(uv::Transform<double>(8, uv::Convolution::wrapped, Isa::baseline).shape().size, 10);
+  EXPECT_EQ(uv::Transform<double>(11, uv::Convolution::wrapped, Isa::baseline).shape().size, 12);
+  EXPECT_EQ(uv::Transform<double>(129, uv::Convolution::wrapped, Isa::baseline).shape().size, 135);
 }
 
 TEST(AwTransforms, CountNoMoreFlopsThanTheTextbookTransform) {
   for (const int support : {7, 9, 15, 32, 129}) {
-    const Transform<double> transform(support, Convolution::exact, Isa::baseline);
+    const uv::Transform<double> transform(support, uv::Convolution::exact, Isa::baseline);
     const double size = transform.shape().size;
     const double textbook = (support + size) * 5 * size * std::log2(size);
     EXPECT_THAT((std::vector{transform.forward_flops(), transform.inverse_flops()}),

@@ -21,8 +21,8 @@ void fill_with_noise(Buffer<Complex>& taps, Random& random) {
   for (Complex& tap : taps) tap = {random.uniform() - 0.5, random.uniform() - 0.5};
 }
 
-gridding::Kernels random_kernels(const Sizes& sizes, Random& random) {
-  gridding::Kernels kernels{{sizes.support, sizes.oversampling, std::vector<double>(sizes.planes)}};
+uv::Kernels random_kernels(const Sizes& sizes, Random& random) {
+  uv::Kernels kernels{{sizes.support, sizes.oversampling, std::vector<double>(sizes.planes)}};
   std::iota(kernels.w.plane_w.begin(), kernels.w.plane_w.end(), -(sizes.planes - 1) / 2.0);
   allocate_taps(kernels.w);
   fill_with_noise(kernels.w.taps, random);
@@ -57,13 +57,8 @@ class Team {
 }  // namespace
 
 const Registry& registry() {
-  static const Registry all = [] {
-    Registry made;
-    add_kernels(made, {});
-    add_builtins(made);
-    return made;
-  }();
-  return all;
+  static const std::unique_ptr<Registry> all = builtin_registry();
+  return *all;
 }
 
 std::vector<std::string> variant_names(const std::string& kernel) {
@@ -79,8 +74,7 @@ std::string test_name(const testing::TestParamInfo<std::string>& info) {
 }
 
 // With theta 1 and a wavelength of about a metre, a metre is about a cell.
-gridding::Problem random_problem(const Sizes& sizes, gridding::Direction direction,
-                                 Random& random) {
+uv::Problem random_problem(const Sizes& sizes, uv::Direction direction, Random& random) {
   const auto read = [&](const BlockVisitor& visit) {
     for (int baseline = 0; baseline < sizes.baselines; ++baseline) {
       const double reach = baseline % 2 == 0 ? 3 : (sizes.side - sizes.support) * 1.2;
@@ -103,11 +97,11 @@ gridding::Problem random_problem(const Sizes& sizes, gridding::Direction directi
       visit(block);
     }
   };
-  return gridding::make_problem({"random tracks", read}, random_kernels(sizes, random),
-                                {.theta = 1,
-                                 .lambda = static_cast<double>(sizes.side),
-                                 .clip = true,
-                                 .direction = direction});
+  return uv::make_problem({"random tracks", read}, random_kernels(sizes, random),
+                          {.theta = 1,
+                           .lambda = static_cast<double>(sizes.side),
+                           .clip = true,
+                           .direction = direction});
 }
 
 Sizes random_sizes(Random& random) {
@@ -162,7 +156,7 @@ Grid gridded(const VariantInfo& variant, const Settings& settings, const Geometr
   const Team team(settings);
   const auto gridder = gridding::as_gridder(variant.create(settings), geometry.beams != nullptr);
   Grid grid =
-      gridding::grid_for(*gridder, geometry.grid_side, gridding::covered_tiles(geometry), settings);
+      gridding::grid_for(*gridder, geometry.grid_side, uv::covered_tiles(geometry), settings);
   gridder->prepare(geometry, settings);
   for (int pass = 0; pass < passes; ++pass) gridder->run(values, grid);
   return grid;
@@ -173,8 +167,8 @@ std::vector<Complex> degridded(const VariantInfo& variant, const Settings& setti
   const Team team(settings);
   const auto degridder =
       degridding::as_degridder(variant.create(settings), geometry.beams != nullptr);
-  const std::vector<std::uint32_t> tiles = gridding::covered_tiles(geometry);
-  Grid copy(grid.side(), gridding::precision_of(settings), degridder->storage());
+  const std::vector<std::uint32_t> tiles = uv::covered_tiles(geometry);
+  Grid copy(grid.side(), precision_of(settings), degridder->storage());
   copy.reserve(tiles);
   degridding::copy_tiles(grid, tiles, 1, copy);
   degridder->prepare(geometry, settings);

@@ -7,11 +7,11 @@
 #include <algorithm>
 
 #include "fringe/isa.hpp"
-#include "harness/builtins.hpp"
 #include "harness/common_parameters.hpp"
+#include "harness/plugins.hpp"
 #include "kernels/degridding/trial.hpp"
-#include "kernels/gridding/coverage.hpp"
 #include "kernels/gridding/trial.hpp"
+#include "kernels/uv/coverage.hpp"
 #include "model/convolution_kernels.hpp"
 #include "support/random.hpp"
 
@@ -34,7 +34,7 @@ struct Sizes {
 };
 
 // Tracks of three rows, some of which reach the grid's edge, with kernels of noise.
-gridding::Problem random_problem(const Sizes& sizes, gridding::Direction direction, Random& random);
+uv::Problem random_problem(const Sizes& sizes, uv::Direction direction, Random& random);
 Sizes random_sizes(Random& random);
 
 // The variant's defaults, on `threads` threads.

@@ -1,14 +1,14 @@
 // What every gridder and degridder inherits by registering.
 #include "tests/kernels/gridding/conformance.hpp"
 
-#include "harness/sweep.hpp"
+#include "harness/sweep/sweep.hpp"
 #include "kernels/degridding/answer.hpp"
 #include "kernels/gridding/answer.hpp"
 
 namespace fringe::conformance {
 namespace {
 
-using gridding::Direction;
+using uv::Direction;
 
 std::string describe(const Sizes& s, const Settings& settings) {
   return (testing::Message() << "side " << s.side << ", support " << s.support << ", oversampling "
@@ -38,7 +38,7 @@ class EveryGridder : public testing::TestWithParam<std::string> {
 
   void expect_right(Sizes sizes, const Settings& settings, Random& random, int passes = 1) const {
     sizes.gentle = variant_.tolerance.has_value();
-    gridding::Problem problem = random_problem(sizes, Direction::gridding, random);
+    uv::Problem problem = random_problem(sizes, Direction::gridding, random);
     const Grid actual =
         gridded(variant_, settings, problem.geometry(), problem.values.span(), passes);
     for (Complex& value : problem.values) value *= passes;
@@ -87,7 +87,7 @@ TEST_P(EveryGridder, TakesFewerValuesThanACacheLineHolds) {
 TEST_P(EveryGridder, IsTheAdjointOfEveryExactDegridder) {
   for (const bool beams : {false, true}) {
     Random random(5);
-    gridding::Case made = degridding::make_case(
+    uv::Case made = degridding::make_case(
         random_problem({.support = 6, .beams = beams, .gentle = variant_.tolerance.has_value()},
                        Direction::degridding, random));
     const Geometry geometry = made.problem.geometry();
@@ -125,7 +125,7 @@ class EveryDegridder : public testing::TestWithParam<std::string> {
 
   void expect_right(Sizes sizes, const Settings& settings, Random& random) const {
     sizes.gentle = variant_.tolerance.has_value();
-    const gridding::Case made =
+    const uv::Case made =
         degridding::make_case(random_problem(sizes, Direction::degridding, random));
     const Check check = degridding::compare_values(
         degridded(variant_, settings, made.problem.geometry(), made.grid), made);
@@ -168,14 +168,13 @@ TEST(TunedLoops, TakeEverySupportOnEveryInstructionSet) {
   const VariantInfo& degridder = registry().variant("degridding", "sorted-buckets");
   Random random(6);
   for (int support = 1; support <= 129; ++support) {
-    const gridding::Case made =
-        degridding::make_case(random_problem({.side = support + 9,
-                                              .support = support,
-                                              .oversampling = 1,
-                                              .planes = 2,
-                                              .baselines = 2,
-                                              .channels = 3},
-                                             Direction::degridding, random));
+    const uv::Case made = degridding::make_case(random_problem({.side = support + 9,
+                                                                .support = support,
+                                                                .oversampling = 1,
+                                                                .planes = 2,
+                                                                .baselines = 2,
+                                                                .channels = 3},
+                                                               Direction::degridding, random));
     const Geometry geometry = made.problem.geometry();
     const Grid expected = gridding::expected_grid(geometry, made.problem.values.span());
     for (const Isa isa : host_isas()) {

@@ -4,10 +4,10 @@
 #include <omp.h>
 #include <rapidcheck/gtest.h>
 
+#include "kernels/common/difference.hpp"
 #include "kernels/gridding/answer.hpp"
-#include "kernels/gridding/coverage.hpp"
-#include "kernels/gridding/difference.hpp"
 #include "kernels/streaming/stored.hpp"
+#include "kernels/uv/coverage.hpp"
 #include "support/random.hpp"
 #include "tests/helpers.hpp"
 
@@ -58,7 +58,7 @@ template <class Real>
 Grid empty_grid(const Scene& scene, const Options& options, bool is_gridding) {
   Grid grid(scene.side, sizeof(Real) == 8 ? Precision::f64 : Precision::f32,
             storage_for(options.steps, is_gridding));
-  grid.reserve(gridding::covered_tiles(scene.geometry()));
+  grid.reserve(uv::covered_tiles(scene.geometry()));
   return grid;
 }
 
@@ -76,7 +76,7 @@ double gridding_error(const Scene& scene, const Options& options, const Grid& ex
   Grid grid = empty_grid<Real>(scene, options, true);
   add_to(grid, scene, engine);
   add_to(grid, scene, engine);
-  gridding::Difference difference;
+  Difference difference;
   for (int y = 0; y < scene.side; ++y) {
     for (int x = 0; x < scene.side; ++x)
       difference.take(grid.value(x, y), 2.0 * expected.value(x, y), 0);
@@ -104,7 +104,7 @@ double degridding_error(const Scene& scene, const Options& options) {
   Engine<Real> engine(options, false, scene.side, support);
   engine.load(scene.table);
   StoredStream stream(scene.footprints, {});
-  gridding::Difference difference;
+  Difference difference;
   std::size_t count = 0;
   engine.degrid(stream, grid, [&](std::span<const Complex> values) {
     for (const Complex value : values) {

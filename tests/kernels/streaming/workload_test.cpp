@@ -5,9 +5,9 @@
 
 #include "kernels/streaming/answer.hpp"
 #include "kernels/streaming/engine/engine.hpp"
-#include "kernels/streaming/kernel.hpp"
 #include "kernels/streaming/streamer.hpp"
 #include "tests/helpers.hpp"
+#include "tests/kernels/gridding/conformance.hpp"
 
 namespace fringe::streaming {
 namespace {
@@ -128,7 +128,7 @@ class Faulty final : public Streamer {
 };
 
 TEST(StreamingKernel, FindsEveryKindOfFault) {
-  const std::unique_ptr<Kernel> kernel = make_kernel();
+  const Kernel* const kernel = &conformance::registry().kernel("streaming");
   Settings settings;
   for (const Parameter& parameter : kernel->info().parameters)
     settings.set(parameter.name, parameter.default_value);

@@ -293,13 +293,13 @@ TEST(XEngineKernel, RefusesWhatItCannotRun) {
     largest.set(parameter.name, static_cast<std::int64_t>(parameter.max));
   const Scratch folder;
   EXPECT_THAT([&] { kernel.write_inputs(largest, {}, folder.path()); }, refuses("spectra"));
-  EXPECT_THAT([&] { kernel.data_files(largest, "here"); }, refuses("generates its samples"));
+  EXPECT_THAT([&] { kernel.data_files(largest, "here"); }, refuses("generates its inputs"));
   EXPECT_THAT(
       [] {
         make_trial(random_case({1, 1, 1}), std::make_unique<Faulty<float>>(nullptr),
                    settings_for({}, "i8"));
       },
-      refuses("precision i8"));
+      refuses("fringe::XEngine<signed char>"));
 }
 
 }  // namespace

@@ -1,0 +1,123 @@
+#include "cli/job_setup.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "fringe/error.hpp"
+#include "support/memory.hpp"
+#include "support/text.hpp"
+
+namespace fringe::cli {
+
+void declare(Options& options, VariantRequest& request, const std::string& variant_help) {
+  options.add("--variant", "NAME", request.variant, variant_help);
+  options.add("--set", "NAME=VALUE", request.assignments,
+              "A common parameter, or one of the variant");
+  options.add("--tuned", "FILE", request.tuned_file,
+              "Take the variant and settings that `tune` has saved");
+}
+
+void declare_centre(Options& options, std::string& centre) {
+  options.add("--centre", "RA_DEG,DEC_DEG", centre,
+              "The phase centre (default: the attribute phasecentre of VIS.h5)");
+}
+
+jobs::Choice JobSetup::choose(const VariantInfo& variant, const Axes& assignments,
+                              const std::string& max_memory) {
+  if (!max_memory.empty()) max_memory_bytes_ = parse_bytes(max_memory);
+  const int on_host = ranks::place_on_host().count;
+  limit_memory(on_host > 1 ? std::min(max_memory_bytes_, system_available_bytes() / on_host)
+                           : max_memory_bytes_);
+  among_cpus_ = ranks::place_on_host(topology_.cpu_list());
+  const std::int64_t own_cpus = std::max(1, topology_.hardware_threads() / among_cpus_.count);
+  const Settings settings =
+      variant_settings(variant, joined({{{"threads", {own_cpus}}}, assignments}), topology_);
+  // Unasked, two jobs on one node would pin themselves to the same cores.
+  for (const Axis& axis : assignments) {
+    if (axis.name == "placement" || axis.name == "memory") pinning_ = settings;
+  }
+  return {&variant, settings};
+}
+
+void JobSetup::begin(const std::string& step, std::size_t steps) {
+  if (!progress_) progress_.emplace(steps);
+  progress_->begin(step);
+}
+
+void JobSetup::start_computing() {
+  if (!pinning_) return;
+  const Settings settings = *std::exchange(pinning_, std::nullopt);
+  const std::vector<int> cpus = topology_.place(static_cast<int>(settings.integer("threads")),
+                                                settings.text("placement"), among_cpus_.index);
+  for (const std::string& warning : topology_.start_team(cpus, settings.text("memory")))
+    warn(warning);
+}
+
+void JobSetup::part_from_ranks() {
+  ranks::leave();
+  limit_memory(max_memory_bytes_);
+}
+
+void GridOptions::declare(Options& options) {
+  options.add("input", "VIS.h5", visibilities_, "The visibilities", Need::required);
+  options.add("--theta", "T", problem.theta, "Field of view, in radians", Need::required);
+  options.add("--lambda", "L", problem.lambda, "Width of the grid, in wavelengths", Need::required);
+  options.add("--wkern", "FILE", w_kernels_, "W-kernels; without them, the single tap 1");
+  options.add("--akern", "FILE", a_kernels_, "A-kernels, for Aw-projection");
+  options.add("--kern-cache", "N", kernel_cache_,
+              "Keep so many combined kernels, with the variant aw-cache");
+  options.flag("--clip", problem.clip,
+               "Drop footprints that leave the grid, instead of refusing them");
+  options.add("-N", "THREADS", threads_, "Threads, and processes that read (default: all)");
+  cli::declare(options, request_, "The variant (default: the fastest for the method)");
+  options.add("--max-memory", "SIZE", max_memory_, "Use no more memory than this, such as 4G");
+}
+
+jobs::Choice GridOptions::choose(const std::string& kernel, const Registry& registry,
+                                 JobSetup& setup) const {
+  if (!a_kernels_.empty() && w_kernels_.empty()) throw InputError("--akern needs --wkern too");
+  const std::string method = inputs().method();
+  const bool caches = !kernel_cache_.empty() && method == "aw";
+  if (!kernel_cache_.empty() && !caches) warn("--kern-cache has no effect without --akern");
+  auto [variant, tuned, given] = request_.for_kernel(kernel, registry, method);
+  if (variant == "default")
+    variant = caches ? "aw-cache" : registry.kernel(kernel).info().default_for(method);
+  const VariantInfo& info = registry.variant(kernel, variant);
+
+  Axes assignments = tuned;
+  if (!threads_.empty()) assignments.push_back({"threads", {threads_}, "-N"});
+  if (info.distributed) assignments.push_back({"ranks", {std::int64_t{ranks::count()}}});
+  if (caches) assignments.push_back({"cache", {kernel_cache_}, "--kern-cache"});
+  jobs::Choice choice = setup.choose(info, joined({assignments, given}), max_memory_);
+  choice.settings.set("method", method);
+  if (info.distributed && choice.settings.integer("ranks") != ranks::count()) {
+    throw InputError(fmt::format("here mpirun sets the ranks; start it with mpirun -n {}",
+                                 choice.settings.integer("ranks")));
+  }
+  return choice;
+}
+
+void JobSetup::print(const std::string& heading, const jobs::GridInputs& inputs,
+                     const jobs::Choice& choice, const jobs::GridAccount& account) const {
+  const char* method = inputs.has_beams() ? "Aw-projection" : "W-projection";
+  std::vector<std::vector<std::string>> rows;
+  rows.reserve(account.phase_seconds.size());
+  for (const auto& [phase, seconds] : account.phase_seconds)
+    rows.push_back({phase, fmt::format("{:.3f} s", seconds)});
+  rows.push_back({"total", fmt::format("{:.3f} s", seconds())});
+  rows.push_back({"peak memory", with_prefix(peak_resident_bytes(), "B")});
+  if (account.other_ranks_bytes > 0)
+    rows.push_back({"peak memory of other ranks", with_prefix(account.other_ranks_bytes, "B")});
+  for (const Counter& counter : account.counters) {
+    if (counter.value)
+      rows.push_back({counter.name, fmt::format("{:.9g} {}", *counter.value, counter.unit)});
+  }
+  Progress::erase_line();
+  fmt::print("{}\n{} by {}: {}\n\n{}", heading,
+             inputs.w_kernels.empty() ? "Simple imaging" : method, choice.variant->name,
+             with_prefix(account.executed_flops / account.kernel_s, "flop/s"),
+             format_table(rows, "lr"));
+}
+
+}  // namespace fringe::cli

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "fringe/registry.hpp"
+
+namespace fringe {
+
+// Loads a shared library and runs its entry point. Throws InputError if it is no plug-in of this
+// version.
+void load_plugin(Registry& registry, const std::filesystem::path& path);
+
+}  // namespace fringe

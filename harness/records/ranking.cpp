@@ -1,0 +1,139 @@
+#include "harness/records/ranking.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "harness/common_parameters.hpp"
+#include "harness/sweep/sweep.hpp"
+#include "support/statistics.hpp"
+#include "support/text.hpp"
+
+namespace fringe {
+namespace {
+
+using Row = std::vector<std::string>;
+using Group = std::vector<const Record*>;
+
+bool is_ok(const Record& record) { return record.status == "ok" && !record.seconds.empty(); }
+double kernel_s(const Record& record) { return is_ok(record) ? median(record.seconds) : HUGE_VAL; }
+
+// On a GPU a pass also has transfers, which are not kernel time.
+double pass_s(const Record& record) {
+  const auto whole = record.counters.find("whole_pass_seconds");
+  return whole != record.counters.end() ? whole->second.value.value_or(HUGE_VAL) : kernel_s(record);
+}
+
+// The parameters that have one value wherever they occur.
+Settings constant_params(const std::vector<Record>& records) {
+  std::map<std::string, std::set<Value>> seen;
+  for (const Record& record : records) {
+    for (const auto& [name, value] : record.params.values()) seen[name].insert(value);
+  }
+  Settings constant;
+  for (const auto& [name, values] : seen) {
+    if (values.size() == 1) constant.set(name, *values.begin());
+  }
+  return constant;
+}
+
+std::string varied_text(const Record& record, const Settings& constant) {
+  Settings varied;
+  for (const auto& [name, value] : record.params.values()) {
+    if (!constant.has(name)) varied.set(name, value);
+  }
+  return to_text(varied);
+}
+
+// The inputs and the precision say what is computed; the rest only say how.
+std::string problem_of(const Record& record) {
+  return record.input_checksum + record.params.text("precision");
+}
+
+std::vector<Group> ranked_groups(const std::vector<Record>& records) {
+  std::map<std::pair<std::string, std::int64_t>, std::size_t> index;
+  std::vector<Group> groups;
+  for (const Record& record : records) {
+    const auto [entry, is_new] =
+        index.try_emplace({problem_of(record), threads_in_all(record.params)}, groups.size());
+    if (is_new) groups.emplace_back();
+    groups[entry->second].push_back(&record);
+  }
+  for (Group& group : groups)
+    std::ranges::stable_sort(group, {}, [](const Record* r) { return kernel_s(*r); });
+  return groups;
+}
+
+// The fastest reference of each problem, at any thread count, since a reference is serial.
+std::map<std::string, const Record*> baselines_of(const std::vector<Record>& records) {
+  std::map<std::string, const Record*> baselines;
+  for (const Record& record : records) {
+    if (record.variant != "reference" || !is_ok(record)) continue;
+    const Record*& best = baselines[problem_of(record)];
+    if (best == nullptr || kernel_s(record) < kernel_s(*best)) best = &record;
+  }
+  return baselines;
+}
+
+void add_measurements(const Record& record, const Record* baseline, Row& row) {
+  const double seconds = kernel_s(record);
+  const double prepare_s = record.prepare_seconds.value_or(0);
+  const double rate = record.executed_flops.value_or(0) / seconds;
+  const auto gather = record.counters.find("gather_seconds");
+  row.insert(
+      row.end(),
+      {with_prefix(seconds, "s"),
+       record.seconds.size() > 1 ? fmt::format("{:.0f}%", 100 * spread(record.seconds)) : "-",
+       gather != record.counters.end() ? with_prefix(gather->second.value.value_or(0), "s") : "-",
+       with_prefix(prepare_s, "s"), with_prefix(prepare_s + pass_s(record), "s"),
+       fmt::format("{:.2f}", rate / 1e9),
+       record.ceiling_flops_per_second
+           ? fmt::format("{:.1f}%", 100 * rate / *record.ceiling_flops_per_second)
+           : "-"});
+  if (baseline == nullptr || record.variant == "reference") return;
+  const std::optional<double> passes = passes_to_repay(record, *baseline);
+  row.push_back(fmt::format("{:.2f}x", kernel_s(*baseline) / seconds));
+  row.push_back(passes ? fmt::format("{:.0f}", *passes) : "never");
+}
+
+}  // namespace
+
+std::optional<double> passes_to_repay(const Record& record, const Record& baseline) {
+  const double cost = record.prepare_seconds.value_or(0) - baseline.prepare_seconds.value_or(0);
+  const double gain = pass_s(baseline) - pass_s(record);
+  if (gain <= 0) return std::nullopt;
+  return std::max(1.0, std::ceil(cost / gain));
+}
+
+std::string ranking_table(const std::vector<Record>& records) {
+  const Settings constant = constant_params(records);
+  const std::map<std::string, const Record*> baselines = baselines_of(records);
+  std::vector<Row> rows{{"variant", "settings", "status", "error", "median", "spread", "gather",
+                         "prepare", "total", "Gflop/s", "ceiling", "speed-up", "repay"}};
+  std::vector<std::string> notes;
+  for (const Group& group : ranked_groups(records)) {
+    if (rows.size() > 1 && group.size() > 1) rows.emplace_back();
+    for (const Record* record : group) {
+      const std::string varied = varied_text(*record, constant);
+      Row& row =
+          rows.emplace_back(Row{record->variant, varied, record->status,
+                                record->error ? fmt::format("{:.0e}", *record->error) : "-"});
+      const auto baseline = baselines.find(problem_of(*record));
+      if (is_ok(*record))
+        add_measurements(*record, baseline != baselines.end() ? baseline->second : nullptr, row);
+      const std::string name = varied.empty() ? record->variant : record->variant + ' ' + varied;
+      if (record->reason)
+        notes.push_back(fmt::format("{}: {}: {}", record->status, name, *record->reason));
+      for (const std::string& warning : record->warnings) {
+        const std::string note = "note: " + warning;
+        if (std::ranges::count(notes, note) == 0) notes.push_back(note);
+      }
+    }
+  }
+  return fmt::format("{}\n\n{}\n{}{}", to_text(constant), format_table(rows, "lllrrrrrrrrrr"),
+                     join(notes, "\n"), notes.empty() ? "" : "\n");
+}
+
+}  // namespace fringe

@@ -1,0 +1,55 @@
+// One measured point: a line of records.jsonl. docs/formats.md describes the fields.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "fringe/kernel.hpp"
+
+namespace fringe {
+
+// What does not fit a counter, such as the hottest lines. Without rows it has a reason.
+struct Table {
+  std::vector<Settings> rows;
+  Origin origin = Origin::measured;
+  std::optional<std::string> reason{};
+};
+
+struct Record {
+  int schema = 1;
+  std::string point;
+  std::string kernel;
+  std::string variant;
+  Settings params;
+  std::string input_checksum;
+  std::string status;  // "ok", "wrong", "skipped" or "failed".
+  std::optional<std::string> reason;
+  std::vector<std::string> warnings;
+  std::optional<double> error;
+  double tolerance = 0;
+  double checked_fraction = 0;
+  std::optional<std::uint64_t> items;
+  std::vector<double>
+      seconds;  // Empty unless the status is "ok": no number without a right answer.
+  std::optional<int> passes_per_repetition;
+  std::optional<double> prepare_seconds;
+  std::optional<double> peak_bytes;
+  std::optional<double> flops;
+  std::optional<double> executed_flops;
+  std::optional<double> ceiling_flops_per_second;
+  int threads_used = 1;
+  std::string isa_used;
+  std::string backend = "cpu";
+  std::optional<std::string> device;  // Its name, unless the back end is the CPU.
+  KernelTraits traits;
+  std::vector<int> cpus;
+  std::map<std::string, Counter> counters;
+  std::map<std::string, Table> tables;
+
+  bool fails_the_run() const { return status == "wrong" || status == "failed"; }
+};
+
+}  // namespace fringe

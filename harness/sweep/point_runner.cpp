@@ -1,0 +1,147 @@
+#include "harness/sweep/point_runner.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "fringe/error.hpp"
+#include "harness/common_parameters.hpp"
+#include "harness/counters/nsight.hpp"
+#include "harness/counters/source.hpp"
+#include "harness/worker/worker_process.hpp"
+#include "support/files.hpp"
+
+namespace fringe {
+namespace {
+
+double tolerance_of(const VariantInfo& variant, const std::string& precision) {
+  const double exact = precision == "f64" ? 1e-11 : (precision == "f32" ? 1e-4 : 0);
+  return variant.tolerance.value_or(exact);
+}
+
+void warn_if_above_roof(Record& record) {
+  if (record.seconds.empty() || !record.ceiling_flops_per_second) return;
+  if (record.executed_flops.value_or(0) / std::ranges::min(record.seconds) >
+      *record.ceiling_flops_per_second) {
+    record.warnings.emplace_back(
+        "the rate is above the ceiling, so the ceiling or the count of executed flops is wrong");
+  }
+}
+
+}  // namespace
+
+std::string point_id(const std::string& kernel, const Point& point) {
+  return checksum_of_text(json_text({kernel, point.variant, point.params})).substr(0, 16);
+}
+
+Settings PointRunner::input_settings(const Point& point) const {
+  Settings settings;
+  for (const Parameter& parameter : kernel_.info().parameters) {
+    if (point.params.has(parameter.name))
+      settings.set(parameter.name, point.params.values().at(parameter.name));
+  }
+  return settings;
+}
+
+const Inputs& PointRunner::inputs_for(const Settings& settings, const fs::path& data) {
+  const std::string key = to_text(settings);
+  if (const auto found = inputs_.find({key, data}); found != inputs_.end()) return found->second;
+  const fs::path folder = make_scratch_(std::to_string(scratch_count_++));
+  const Reply reply = ask_worker({{"task", "inputs"},
+                                  {"plugins", options_.plugins},
+                                  {"kernel", sweep_.kernel},
+                                  {"params", settings},
+                                  {"data", data},
+                                  {"folder", folder}},
+                                 {});
+  if (!reply.failure.empty()) {
+    throw InputError(fmt::format("{}{} (with {})",
+                                 reply.bad_input ? "" : "the worker that made the inputs ",
+                                 reply.failure, key));
+  }
+  return inputs_[{key, data}] = {folder, reply.result.at("checksum"), reply.result.at("summary")};
+}
+
+// What is known before the point runs.
+Record PointRunner::blank_record(const Point& point, const Inputs& inputs,
+                                 const VariantInfo& variant) const {
+  const std::string& precision = point.params.text("precision");
+  const int threads = threads_in_all(point.params);
+  Record record{.point = point_id(sweep_.kernel, point),
+                .kernel = sweep_.kernel,
+                .variant = point.variant,
+                .params = point.params,
+                .input_checksum = inputs.checksum,
+                .warnings = inputs.summary.warnings,
+                .tolerance = tolerance_of(variant, precision),
+                .ceiling_flops_per_second = machine_.ceilings.highest(precision, threads),
+                .threads_used = variant.threaded ? threads : ranks_of(point.params),
+                .isa_used = variant.dispatches_isa ? point.params.text("isa") : "as compiled",
+                .backend = variant.backend,
+                .traits = kernel_.info().traits};
+  if (variant.backend != "cpu") record.ceiling_flops_per_second.reset();
+  for (const auto& [name, value] : inputs.summary.found.values()) record.params.set(name, value);
+  return record;
+}
+
+Record PointRunner::measure(const Point& point) {
+  const Inputs& inputs = inputs_of(point);
+  const VariantInfo& variant = registry_.variant(sweep_.kernel, point.variant);
+  Record record = blank_record(point, inputs, variant);
+  record.reason = why_unavailable(variant, point.params);
+  if (record.reason) {
+    record.status = "skipped";
+    return record;
+  }
+  Json request{{"task", "point"},
+               {"plugins", options_.plugins},
+               {"record", record},
+               {"folder", inputs.folder},
+               {"repetitions", sweep_.repetitions},
+               {"sources", options_.sources}};
+  const Reply reply =
+      ask_worker(request, options_.limits, {ranks_of(point.params), record.threads_used});
+  if (reply.failure.empty()) {
+    reply.result.get_to(record);
+    if (record.device && record.device == machine_.gpu.name)
+      record.ceiling_flops_per_second =
+          machine_.gpu.flops_per_second.at(point.params.text("precision"));
+    warn_if_above_roof(record);
+  } else {
+    record.status = "failed";
+    record.reason = reply.failure;
+  }
+  if (reply.peak_bytes > 0) record.peak_bytes = reply.peak_bytes;
+  if (record.status == "ok") add_counters(point, request, record);
+  if (options_.nsight && record.status == "ok" && record.backend == "cuda")
+    add_nsight_counters(std::move(request), inputs.folder / "nsight.csv", record);
+  return record;
+}
+
+void PointRunner::add_counters(const Point& point, const Json& request, Record& record) {
+  const auto inputs = [&](const Settings& others) {
+    Point changed = point;
+    for (const auto& [name, value] : others.values()) changed.params.set(name, value);
+    return inputs_for(input_settings(changed), "").folder;
+  };
+  for (const std::string& name : options_.sources) {
+    const CounterSource& source = counter_source(name);
+    if (!source.supervise) continue;
+    const fs::path scratch = make_scratch_(std::to_string(scratch_count_++));
+    source.supervise({kernel_, registry_.variant(sweep_.kernel, point.variant), machine_,
+                      options_.limits, request, inputs, scratch},
+                     record);
+    fs::remove_all(scratch);
+  }
+}
+
+void PointRunner::add_nsight_counters(Json request, const fs::path& log, Record& record) const {
+  request["repetitions"] = 0;
+  const Reply reply = ask_worker(request, options_.limits, {.wrapper = nsight_words(log)});
+  const std::string text = fs::exists(log) ? read_text(log, std::size_t{1} << 30) : "";
+  fs::remove(log);
+  for (const Counter& counter : nsight_counters(text, reply.failure))
+    record.counters[counter.name] = counter;
+}
+
+}  // namespace fringe

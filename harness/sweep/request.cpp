@@ -1,0 +1,24 @@
+#include "harness/sweep/request.hpp"
+
+#include <fmt/format.h>
+
+#include "fringe/error.hpp"
+#include "support/text.hpp"
+
+namespace fringe {
+
+void SweepRequest::apply_to(Sweep& sweep) const {
+  if (!data.empty()) sweep.data = data;
+  sweep.repetitions = repetitions.value_or(sweep.repetitions);
+  if (sweep.repetitions < 1 || sweep.repetitions > Sweep::max_repetitions) {
+    throw InputError(fmt::format("--repetitions must be from 1 to {}", Sweep::max_repetitions));
+  }
+  if (!(timeout_s > 0)) throw InputError("--timeout must be a positive number of seconds");
+  if (!max_memory.empty()) parse_bytes(max_memory);
+}
+
+void SweepRequest::require_out() const {
+  if (!dry_run && out.empty()) throw InputError("--out is required; name a folder for the results");
+}
+
+}  // namespace fringe

@@ -1,0 +1,116 @@
+#include "harness/worker/worker.hpp"
+
+#include <fmt/format.h>
+#include <omp.h>
+
+#include <algorithm>
+
+#include "device/device.hpp"
+#include "fringe/error.hpp"
+#include "harness/counters/source.hpp"
+#include "harness/plugins.hpp"
+#include "harness/worker/measure.hpp"
+#include "harness/worker/worker_process.hpp"
+#include "mpi/ranks.hpp"
+#include "support/files.hpp"
+#include "support/text.hpp"
+
+namespace fringe {
+namespace {
+
+Json write_inputs(const Registry& registry, const Json& request, const Topology& topology) {
+  omp_set_num_threads(topology.hardware_threads());
+  const auto folder = request.at("folder").get<fs::path>();
+  const InputSummary summary = registry.kernel(request.at("kernel").get<std::string>())
+                                   .write_inputs(request.at("params").get<Settings>(),
+                                                 request.at("data").get<fs::path>(), folder);
+  std::vector<fs::path> files(fs::directory_iterator(folder), {});
+  std::ranges::sort(files);
+  std::string checksums;
+  for (const fs::path& file : files) checksums += checksum_of_file(file);
+  return {{"summary", summary}, {"checksum", checksum_of_text(checksums)}};
+}
+
+Json measure_point(const Registry& registry, const Json& request, const Topology& topology) {
+  auto record = request.at("record").get<Record>();
+  const Settings& settings = record.params;
+  if (const Device* device = device_of(record.backend)) {
+    record.reason = device->why_unavailable();
+    if (record.reason) {
+      record.status = "skipped";
+      return record;
+    }
+    record.device = record.isa_used = device->name();
+  }
+  // A serial variant is prepared and checked on one thread too, so `threads` cannot change its
+  // times.
+  record.cpus = topology.place(record.threads_used, settings.text("placement"));
+  const std::vector<int> own = topology.place(record.threads_used / ranks::count(),
+                                              settings.text("placement"), ranks::index());
+  for (std::string& warning : topology.start_team(own, settings.text("memory")))
+    record.warnings.push_back(std::move(warning));
+  if (ranks::count() > 1 && record.threads_used > topology.hardware_threads()) {
+    record.warnings.push_back(fmt::format("the ranks' {} threads share {} hardware threads",
+                                          record.threads_used, topology.hardware_threads()));
+  }
+  std::unique_ptr<Variant> variant;
+  try {
+    variant = registry.variant(record.kernel, record.variant).create(settings);
+  } catch (const Unsuited& unsuited) {
+    record.status = "skipped";
+    record.reason = unsuited.what();
+    return record;
+  }
+  const std::unique_ptr<Trial> trial =
+      registry.kernel(record.kernel)
+          .open(settings, request.at("folder").get<fs::path>(), std::move(variant));
+  if (request.contains("source"))
+    return counter_source(request.at("source")).serve(*trial, request);
+  if (request.at("repetitions") > 0) {
+    measure(*trial, request.at("repetitions"), record, request.at("sources"));
+  } else {
+    // One bare pass, for a profiler.
+    trial->prepare();
+    trial->reset();
+    trial->run();
+  }
+  return record;
+}
+
+Ceilings measure_ceilings(const Json& request, const Topology& topology) {
+  const auto thread_counts = request.at("threads").get<std::vector<int>>();
+  Ceilings ceilings{.dgemm = request.at("dgemm").get<Counter>()};
+  measure_fma(topology, thread_counts, ceilings);
+  measure_bandwidth(topology, thread_counts, ceilings);
+  measure_disk(request.at("folder").get<fs::path>(), ceilings);
+  return ceilings;
+}
+
+GpuCeilings measure_gpu() {
+  GpuCeilings gpu{.reason = device_backends[0].why_not_built};
+  for (const auto& [backend, device] : devices()) {
+    gpu.reason = device->why_unavailable().value_or("");
+    if (!gpu.reason.empty()) continue;
+    const auto [details, flops_per_second, bytes_per_second] = device->measure_ceilings();
+    return {device->name(), "", details, flops_per_second, bytes_per_second};
+  }
+  return gpu;
+}
+
+}  // namespace
+
+int run_worker(Registry& registry, const std::string& mailbox) {
+  return answer_request(mailbox, [&](const Json& request) -> Json {
+    const Topology topology = Topology::of_host();
+    for (const fs::path& plugin : request.value("plugins", std::vector<fs::path>()))
+      load_plugin(registry, plugin);
+    const Json& task = request.at("task");
+    if (task == "inputs") return write_inputs(registry, request, topology);
+    if (task == "point") return measure_point(registry, request, topology);
+    if (task == "ceilings") return measure_ceilings(request, topology);
+    if (task == "gpu") return measure_gpu();
+    return measure_dgemm(topology);
+  });
+}
+
+}  // namespace fringe

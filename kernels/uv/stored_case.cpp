@@ -1,0 +1,168 @@
+#include "kernels/uv/stored_case.hpp"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <map>
+
+#include "mpi/ranks.hpp"
+#include "support/files.hpp"
+#include "support/parallel.hpp"
+
+namespace fringe::uv {
+namespace {
+
+constexpr const char* file_name = "case.bin";
+constexpr std::size_t tile_cells = std::size_t{Grid::tile_side} * Grid::tile_side;
+
+struct Header {
+  std::int64_t grid_side, support, oversampling, has_beams;
+  double lambda;
+};
+
+// Writing and reading both list the arrays through this. Each is stored after its length.
+template <class AnyCase, class Tiles, class Visit>
+void for_each_array(AnyCase& stored, Tiles& tiles, const Visit& visit) {
+  const auto each = [&](auto&... arrays) { (visit(arrays), ...); };
+  auto& problem = stored.problem;
+  each(problem.kernels.w.plane_w, problem.kernels.w.taps, problem.footprints, problem.values,
+       problem.beam_pairs, problem.rows, problem.frequency_hz, stored.unchecked, tiles);
+  if (auto& beams = problem.kernels.beams)
+    each(beams->antennas, beams->time_mjd, beams->frequency_hz, beams->taps);
+}
+
+template <class AnyGrid>
+auto cells_of(AnyGrid& grid, std::uint32_t tile) {
+  const Grid::Box box = grid.box_of(tile);
+  return std::span(grid.template cell<double>(box.x, box.y), tile_cells);
+}
+
+template <class T>
+void touch_together(std::span<T> array) {
+  const std::span<std::byte> bytes = std::as_writable_bytes(array);
+#pragma omp parallel for schedule(static)
+  for (std::size_t at = 0; at < bytes.size(); at += 4096) bytes[at] = std::byte{};
+}
+
+// Consecutive visibilities of the whole problem.
+struct Run {
+  std::size_t first;
+  std::size_t count;
+};
+
+// Keeps the rows of this rank's baselines, and returns where their visibilities were. Baselines are
+// taken in order, and the ranks get about equally many visibilities.
+std::vector<Run> keep_own_rows(Buffer<Row>& rows) {
+  std::vector<std::uint64_t> middles;  // Of each baseline, were they laid end to end.
+  for (const Row& row : rows) {
+    if (row.baseline >= middles.size()) middles.resize(row.baseline + 1);
+    middles[row.baseline] += row.count;
+  }
+  std::uint64_t total = 0;
+  for (std::uint64_t& middle : middles) total += std::exchange(middle, total + middle / 2);
+
+  std::vector<Run> runs;
+  std::size_t kept = 0;
+  std::uint32_t count = 0;
+  for (Row row : rows) {
+    if (static_cast<int>(middles[row.baseline] * ranks::count() / total) != ranks::index())
+      continue;
+    if (runs.empty() || runs.back().first + runs.back().count != row.first)
+      runs.push_back({row.first, 0});
+    runs.back().count += row.count;
+    row.first = std::exchange(count, count + row.count);
+    rows[kept++] = row;
+  }
+  rows.resize(kept);
+  return runs;
+}
+
+template <class T>
+void read_runs(const File& file, std::uint64_t offset, const std::vector<Run>& runs,
+               Buffer<T>& array) {
+  for (const Run& run : runs) array.resize(array.size() + run.count);
+  touch_together(array.span());
+  T* next = array.data();
+  for (const Run& run : runs) {
+    file.read_at(offset + run.first * sizeof(T),
+                 std::as_writable_bytes(std::span(next, run.count)));
+    next += run.count;
+  }
+}
+
+}  // namespace
+
+void store_case(const Case& stored, const fs::path& folder) {
+  const Problem& problem = stored.problem;
+  const std::vector<std::uint32_t> tiles = stored.grid.occupied_tiles();
+  const Header header{problem.grid_side, problem.kernels.w.support, problem.kernels.w.oversampling,
+                      problem.kernels.beams ? 1 : 0, problem.lambda};
+  const auto for_each_piece = [&](const auto& put) {
+    put(std::span(&header, 1));
+    for_each_array(stored, tiles, [&](const auto& array) {
+      const std::uint64_t length = array.size();
+      put(std::span(&length, 1));
+      put(std::span(array.data(), length));
+    });
+    for (const std::uint32_t tile : tiles) put(cells_of(stored.grid, tile));
+  };
+  double bytes = 0;
+  for_each_piece([&](auto piece) { bytes += static_cast<double>(piece.size_bytes()); });
+  require_disk(folder, bytes, "the cached inputs");
+
+  const File file(folder / file_name, O_WRONLY | O_CREAT | O_TRUNC);
+  std::uint64_t offset = 0;
+  for_each_piece([&](auto piece) {
+    file.write_at(offset, std::as_bytes(piece));
+    offset += piece.size_bytes();
+  });
+  // Writing back later would disturb the measurements.
+  file.sync();
+}
+
+Case load_case(const fs::path& folder) {
+  const File file(folder / file_name, O_RDONLY);
+  std::uint64_t offset = 0;
+  const auto take = [&](auto piece) {
+    file.read_at(offset, std::as_writable_bytes(piece));
+    offset += piece.size_bytes();
+  };
+  Header header{};
+  take(std::span(&header, 1));
+  const auto side = static_cast<int>(header.grid_side);
+  const auto support = static_cast<int>(header.support);
+  Case loaded{{side, header.lambda, {{support, static_cast<int>(header.oversampling)}}},
+              Grid(side, Precision::f64, GridStorage::tiled),
+              {}};
+  if (header.has_beams != 0) loaded.problem.kernels.beams = BeamTable{support};
+  std::vector<std::uint32_t> tiles;
+  Problem& problem = loaded.problem;
+  // Where the arrays with an element for each visibility lie. The rows say what to read of them.
+  std::map<const void*, std::uint64_t> offsets{
+      {&problem.footprints, 0}, {&problem.values, 0}, {&problem.beam_pairs, 0}};
+  for_each_array(loaded, tiles, [&](auto& array) {
+    std::uint64_t length = 0;
+    take(std::span(&length, 1));
+    if (offsets.contains(&array)) {
+      offsets[&array] = std::exchange(offset, offset + length * sizeof array[0]);
+      return;
+    }
+    array.resize(length);
+    touch_together(std::span(array.data(), length));
+    take(std::span(array.data(), length));
+  });
+  const std::vector<Run> runs = keep_own_rows(problem.rows);
+  read_runs(file, offsets[&problem.footprints], runs, problem.footprints);
+  read_runs(file, offsets[&problem.values], runs, problem.values);
+  if (problem.kernels.beams)
+    read_runs(file, offsets[&problem.beam_pairs], runs, problem.beam_pairs);
+  if (ranks::index() > 0) return loaded;
+  loaded.grid.reserve(tiles);
+  parallel_for(tiles.size(), [&](std::size_t index) {
+    const auto bytes = std::as_writable_bytes(cells_of(loaded.grid, tiles[index]));
+    file.read_at(offset + index * bytes.size(), bytes);
+  });
+  return loaded;
+}
+
+}  // namespace fringe::uv
