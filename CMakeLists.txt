@@ -8,6 +8,7 @@ option(FRINGE_CUDA "Use the CUDA toolkit if it is found" ${FRINGE_OPTIONAL})
 set(FRINGE_CUDA_ARCHITECTURES "80;90" CACHE STRING "Compute capabilities to compile for, ascending")
 option(FRINGE_DEFER_CUDA "Leave CUDA out for now; `make study` does where there is no GPU" OFF)
 option(FRINGE_UNITY "Compile each folder as one file, except the variants" ON)
+option(FRINGE_BASELINE_ONLY "Compile the inner loops for one instruction set, which is quicker" OFF)
 option(FRINGE_WERROR "Treat warnings as errors" OFF)
 set(FRINGE_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined")
 

@@ -11,15 +11,20 @@ STUDY := runs/study-$(shell date +%Y%m%d-%H%M%S)
 FULL_STUDY ?= runs/full-study
 STUDY_FLAGS ?=
 PYTEST_FLAGS ?=
+# Two tests at a time, where pytest-xdist is installed.
+PYTEST = FRINGE_BUILD=$(BUILD) FRINGE_EXHAUSTIVE=$(EXHAUSTIVE) $(PYTHON) -m pytest \
+  $$($(PYTHON) -c 'import xdist' 2>/dev/null && echo -n2)
+SANITIZE := -DFRINGE_SANITIZE=address,undefined -DFRINGE_CUDA=OFF -DCMAKE_BUILD_TYPE=Debug \
+  -DCMAKE_CXX_FLAGS_DEBUG='-O1 -g1'
 TOOLS := $(BUILD)/lint-tools/bin
 SOURCES = $(shell git ls-files --cached --others --exclude-standard '*.cpp' '*.hpp' '*.cu' '*.cuh')
 FILES ?= $(filter %.cpp %.cu,$(SOURCES))
 # $(call configure,folder,options), and $(call build,folder,options)
 configure = $$(command -v ninja >/dev/null && [ ! -e $(1)/CMakeCache.txt ] && echo env CMAKE_GENERATOR=Ninja) \
-  cmake -S . -B $(1) $(2) $(CMAKE_FLAGS)
+  cmake -S . -B $(1) -DFRINGE_DEFER_CUDA=OFF $(2) $(CMAKE_FLAGS)
 build = $(call configure,$(1),$(2)) && cmake --build $(1) --parallel $(JOBS)
 
-.PHONY: all study full-study publish-study perf-check counts package gpu-kit test sanitize \
+.PHONY: all study full-study publish-study perf-check counts package gpu-kit test sanitize sanitize-quick \
   race fuzz lint style tidy format clean
 .NOTPARALLEL:
 
@@ -27,7 +32,10 @@ all:
 	@tools/install-packages build report
 	@$(call build,$(BUILD))
 
-study: all
+# Without a GPU, a first study does not wait for CUDA code. Any other target adds it.
+study:
+	@tools/install-packages build report
+	@$(call build,$(BUILD),$(if $(wildcard /dev/nvidiactl /dev/dxg $(BUILD)/*_cu.o),,-DFRINGE_DEFER_CUDA=ON))
 	@$(PROGRAM) study --out $(STUDY) $(STUDY_FLAGS)
 
 # Every sweep in params/. Repeat it to go on after an interruption.
@@ -51,20 +59,21 @@ package: all
 gpu-kit: all
 	@tools/make-gpu-kit $(PROGRAM) $(BUILD)/gpu-kit
 
+# Where commands repeat the conformance tests, it takes a sample. EXHAUSTIVE=1 takes every combination.
 test:
 	@tools/install-packages build report test
 	@$(call build,$(BUILD),-DFRINGE_TESTS=ON)
 	OMP_WAIT_POLICY=passive $(BUILD)/bin/unit_tests --gtest_brief=1
-	FRINGE_BUILD=$(BUILD) $(PYTHON) -m pytest $(PYTEST_FLAGS)
+	$(PYTEST) $(PYTEST_FLAGS)
 
-# The same tests under AddressSanitizer and UndefinedBehaviorSanitizer. They are slow, so two files run
-# at a time where pytest-xdist is installed.
+# The same tests under AddressSanitizer and UndefinedBehaviorSanitizer.
 sanitize:
-	@tools/install-packages build report test
-	$(MAKE) test BUILD=$(BUILD)-sanitize \
-	  PYTEST_FLAGS="$$($(PYTHON) -c 'import xdist' 2>/dev/null && echo --dist=loadfile -n2) $(PYTEST_FLAGS)" \
-	  CMAKE_FLAGS="$(CMAKE_FLAGS) -DFRINGE_SANITIZE=address,undefined \
-	  -DFRINGE_CUDA=OFF -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG='-O1 -g1'"
+	$(MAKE) test BUILD=$(BUILD)-sanitize CMAKE_FLAGS="$(CMAKE_FLAGS) $(SANITIZE) -DFRINGE_BASELINE_ONLY=OFF"
+
+# Only the C++ tests and those of bad input, on one instruction set.
+sanitize-quick:
+	$(MAKE) test BUILD=$(BUILD)-sanitize PYTEST_FLAGS="-m bad_input $(PYTEST_FLAGS)" \
+	  CMAKE_FLAGS="$(CMAKE_FLAGS) $(SANITIZE) -DFRINGE_BASELINE_ONLY=ON"
 
 # ThreadSanitizer needs clang and libomp; libgomp gives false reports. Unoptimised code also has its
 # vector loads and stores checked.
@@ -80,12 +89,12 @@ race:
 fuzz: $(BUILD)/fuzz/vdif
 	$< -max_total_time=$(or $(FUZZ_SECONDS),600) -max_len=4096 -artifact_prefix=$(<D)/ $(<D)/corpus
 
-$(BUILD)/fuzz/vdif: tests/formats/vdif_fuzz.cpp $(wildcard formats/vdif*.cpp) lib/model/parcel.cpp \
-  lib/model/voltages.cpp $(wildcard support/*.cpp)
+$(BUILD)/fuzz/vdif: tests/formats/vdif_fuzz.cpp $(wildcard lib/formats/vdif*.cpp) lib/model/parcel.cpp \
+  lib/model/voltages.cpp $(wildcard lib/support/*.cpp lib/mpi/ranks.cpp)
 	@tools/install-packages build race
 	@mkdir -p $(@D)/corpus
 	clang++ -std=c++20 -O1 -g1 -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
-	  -I. -Iinclude $^ -lfmt -lxxhash -o $@
+	  -Ilib -Iinclude $^ -lfmt -licuuc -lxxhash -o $@
 
 lint: style tidy
 
@@ -96,12 +105,13 @@ style: $(TOOLS)/ruff
 	$(TOOLS)/ruff check .
 	$(TOOLS)/mypy
 
-# It needs only the compile commands. `make tidy FILES="a.cpp b.cpp"` checks chosen files.
+# It needs only the compile commands. `make tidy FILES="a.cpp b.cpp"` checks chosen files, and
+# `make tidy SINCE=commit` those that have changed or include one that has.
 tidy:
 	@tools/install-packages build test lint
 	@$(call configure,$(BUILD)-tidy,-DFRINGE_TESTS=ON -DFRINGE_UNITY=OFF \
 	  -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON) >/dev/null
-	@python3 tools/tidy.py --jobs $(JOBS) $(BUILD)-tidy $(FILES)
+	@python3 tools/tidy.py --jobs $(JOBS) $(SINCE:%=--since %) $(BUILD)-tidy $(FILES)
 
 format: $(TOOLS)/ruff
 	@clang-format -i $(SOURCES)
@@ -114,4 +124,4 @@ $(TOOLS)/ruff: tools/lint-requirements.txt
 	@touch $@
 
 clean:
-	rm -rf $(BUILD) $(BUILD)-sanitize $(BUILD)-race $(BUILD)-tidy
+	rm -rf $(BUILD) $(BUILD)-sanitize $(addprefix $(BUILD)-,race tidy bare cuda12 conda)

@@ -1,3 +1,5 @@
+import inspect
+import os
 import shutil
 from functools import partial
 from types import SimpleNamespace
@@ -10,6 +12,20 @@ from counting import counted_record  # noqa: E402
 from observations import Observation  # noqa: E402
 from oracle import Field  # noqa: E402
 from program import fringebench, run_image  # noqa: E402
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "refus" in inspect.getsource(item.function):
+            item.add_marker(pytest.mark.bad_input)
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    report = (yield).get_result()
+    lacks_data = report.skipped and "../shared" in str(report.longrepr)
+    if lacks_data and os.environ.get("FRINGE_REQUIRE_DATA"):
+        report.outcome, report.longrepr = "failed", report.longrepr[2]
 
 
 @pytest.fixture(scope="session")

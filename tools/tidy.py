@@ -7,6 +7,7 @@ two files' private names then costs only time.
 
 import argparse
 import json
+import re
 import shlex
 import subprocess
 import sys
@@ -15,6 +16,30 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 Flags = tuple[str, ...]
+
+
+def touched_since(commit: str) -> set[Path]:
+    """Find the files that differ from a commit, and those that include one of them."""
+
+    def listed(*words: str) -> set[Path]:
+        return set(map(Path, subprocess.check_output(["git", *words], text=True).splitlines()))
+
+    touched = listed("diff", "--name-only", commit) | listed("ls-files", "-o", "--exclude-standard")
+    sources = listed("ls-files", "-co", "--exclude-standard", "*.?pp", "*.cu", "*.cuh")
+    if Path(".clang-tidy") in touched:
+        return sources
+    includes = {
+        file: {
+            Path(root, name)
+            for name in re.findall(r'#include "(.+)"', file.read_text())
+            for root in (".", "lib", "include")
+        }
+        for file in sources
+        if file.exists()
+    }
+    while more := {file for file, used in includes.items() if used & touched} - touched:
+        touched |= more
+    return touched
 
 
 def units_of(build: Path, files: list[Path]) -> list[tuple[Flags, list[Path]]]:
@@ -55,14 +80,16 @@ def findings(flags: Flags, files: list[Path], scratch: Path) -> str:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--since", metavar="COMMIT", help="leave out what cannot have changed")
     parser.add_argument("build", type=Path, help="a folder with compile_commands.json")
     parser.add_argument("files", type=Path, nargs="+")
     given = parser.parse_args()
-    units = units_of(given.build, [file.absolute() for file in given.files])
+    files = set(given.files) & touched_since(given.since) if given.since else given.files
+    units = units_of(given.build, [file.absolute() for file in files])
     with ThreadPoolExecutor(given.jobs) as pool:
         found = "".join(pool.map(lambda unit: findings(unit[0], unit[1], given.build), units))
     print(f"{found}clang-tidy checked {len(units)} units")
-    return 1 if found or not units else 0
+    return 1 if found or not (units or given.since) else 0
 
 
 if __name__ == "__main__":

@@ -50,11 +50,11 @@ std::vector<std::string> mpirun_words(int ranks) {
 std::vector<std::string> mpirun_environment(int threads_in_all) {
   // The ceilings describe this node, so the ranks stay on it, also inside a batch allocation.
   std::vector<std::string> settings{"OMPI_MCA_ras=^slurm,gridengine,tm,lsf",
-                                    "OMPI_MCA_plm=isolated",
-                                    "OMPI_MCA_oob_tcp_if_include=lo",
-                                    "OMPI_MCA_pml=ob1",
-                                    "OMPI_MCA_btl=self,vader",
-                                    "OMPI_MCA_odls_base_sigkill_timeout=0"};
+                                    "OMPI_MCA_plm=isolated", "OMPI_MCA_oob_tcp_if_include=lo",
+                                    "OMPI_MCA_pml=ob1", "OMPI_MCA_btl=self,vader",
+                                    "OMPI_MCA_odls_base_sigkill_timeout=0",
+                                    // From version 5, the launcher has settings of its own.
+                                    "PRTE_MCA_ras=^slurm,gridengine,pbs,lsf", "PRTE_MCA_plm=ssh"};
   // OpenMP cannot see that its idle threads would spin on another rank's core.
   if (threads_in_all > Topology::of_host().hardware_threads())
     settings.emplace_back("OMP_WAIT_POLICY=passive");

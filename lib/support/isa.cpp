@@ -10,7 +10,7 @@ constexpr std::array<std::string_view, 4> names{"baseline", "avx2", "avx512", "n
 
 std::vector<Isa> detect() {
   std::vector<Isa> isas{Isa::baseline};
-#if defined(__x86_64__)
+#if defined(__x86_64__) && !defined(FRINGE_BASELINE_ONLY)
   // These also ask whether the operating system saves the registers.
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
     isas.push_back(Isa::avx2);

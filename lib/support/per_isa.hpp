@@ -16,7 +16,7 @@
   }
 
 // The copy of `function` for `isa`. Every 64-bit Arm has NEON, so there it is the baseline.
-#if defined(__x86_64__)
+#if defined(__x86_64__) && !defined(FRINGE_BASELINE_ONLY)
 #define FRINGE_FOR_ISA(isa, function) \
   ((isa) == ::fringe::Isa::avx512     \
        ? ::fringe::avx512::function   \

@@ -11,15 +11,14 @@ needs_mpi = pytest.mark.skipif(
 
 def mpirun(ranks):
     """On this node alone, however few its cores, and whoever runs the tests."""
-    settings = {
-        "plm": "isolated",
-        "oob_tcp_if_include": "lo",
-        "pml": "ob1",
-        "btl": "self,vader",
-        "odls_base_sigkill_timeout": "0",
-    }
-    words = [word for pair in settings.items() for word in ("--mca", *pair)]
-    return ["mpirun", "-n", str(ranks), "--oversubscribe", "--allow-run-as-root", *words]
+    settings = [
+        "OMPI_MCA_plm=isolated",
+        "OMPI_MCA_oob_tcp_if_include=lo",
+        "OMPI_MCA_odls_base_sigkill_timeout=0",
+        "OMPI_MCA_pml=ob1",
+        "OMPI_MCA_btl=self,vader",
+    ]
+    return ["env", *settings, "mpirun", "-n", str(ranks), "--oversubscribe", "--allow-run-as-root"]
 
 
 def messages_in(done):

@@ -54,7 +54,7 @@ def fringebench(*words, status=0, under=(), env=None, **options):
         env=ENVIRONMENT | (env or {}),
         **options,
     )
-    assert done.returncode == status, f"{done.args}\n{done.stdout}\n{done.stderr}"
+    assert done.returncode in np.atleast_1d(status), f"{done.args}\n{done.stdout}\n{done.stderr}"
     return done
 
 
@@ -124,9 +124,9 @@ def exact_names(kernel):
     return list(dict.fromkeys(name for name, _, _ in commanded_variants(kernel)))
 
 
-def thinned(cases, settings):
-    """Every case with every setting. Under the slow sanitizers, each with one of them."""
-    if not is_sanitized():
+def sampled(cases, settings):
+    """Each case with one of the settings, or with all of them if FRINGE_EXHAUSTIVE is set."""
+    if os.environ.get("FRINGE_EXHAUSTIVE"):
         return [(*case, *setting) for case, setting in product(cases, settings)]
     turns = random.Random(1)
     return [(*case, *turns.choice(settings)) for case in cases]
@@ -135,7 +135,9 @@ def thinned(cases, settings):
 def answer_runs(kernel, names, methods):
     """Each (variant, name, method, threads, precision) that must give the reference answers."""
     settings = [(1, "f64"), (2, "f64"), (5, "f64"), (3, "f32")]
-    return thinned(product(exact_names(kernel), names, methods), settings)
+    places = [(name, *setting) for name in names for setting in settings]
+    cases = sampled(product(exact_names(kernel), methods), places)
+    return [(variant, name, method, *setting) for variant, method, name, *setting in cases]
 
 
 def oracle_runs(kernel, methods):

@@ -33,7 +33,7 @@ from program import (
     plugin,
     records_in,
     refusal,
-    thinned,
+    sampled,
 )
 
 EXACT = TOLERANCE["f64"]
@@ -75,7 +75,7 @@ class Fault:
 
 @pytest.mark.parametrize(
     ("variant", "name", "method", "ranks"),
-    thinned(product(VARIANTS, SHARED_FIELDS, METHODS), [(3,), (4,), (1,)]),
+    sampled(product(VARIANTS, SHARED_FIELDS, METHODS), [(3,), (4,), (1,)]),
 )
 def test_matches_the_reference_answers(image, variant, name, method, ranks):
     case = Observation.with_answers(name)
