@@ -1,10 +1,10 @@
 """The `compare` command."""
 
-import os
-import sys
 from pathlib import Path
 
+from analysis.command import Options
 from analysis.fields import InputError
+from analysis.files import write_whole
 from analysis.gate.counts import baseline_text, compare_counts, read_counts
 from analysis.gate.outputs import as_junit, as_markdown, as_table, as_text
 from analysis.gate.rules import Rules, read_rules
@@ -14,8 +14,8 @@ from analysis.gate.verdicts import Comparison, compare
 _STORED = ("records.jsonl", "machine.json", "sweep.toml")
 
 
-def _check_outputs(outputs: list[Path], inputs: list[str]) -> None:
-    taken = {Path(name).resolve() for name in inputs if name}
+def _check_outputs(outputs: list[Path], inputs: list[Path]) -> None:
+    taken = {path.resolve() for path in inputs}
     for path in outputs:
         if path.resolve() in taken or path.resolve().name in _STORED or path.is_dir():
             raise InputError(f"{path}: is a folder, an input or the other output; name a new file")
@@ -23,17 +23,11 @@ def _check_outputs(outputs: list[Path], inputs: list[str]) -> None:
 
 
 def _write(path: Path, text: str) -> None:
-    """Make the file appear whole or not at all. A link or a pipe is written through."""
+    """A link or a pipe is written through."""
     if path.is_symlink() or (path.exists() and not path.is_file()):
         path.write_text(text, "utf-8")
-        return
-    path.parent.mkdir(parents=True, exist_ok=True)
-    unfinished = path.with_name(f".{path.name}.{os.getpid()}.part")
-    try:
-        unfinished.write_text(text, "utf-8")
-        unfinished.replace(path)
-    finally:
-        unfinished.unlink(missing_ok=True)
+    else:
+        write_whole(path, text.encode())
 
 
 def _update(base: Path, new: Path, rules: Rules) -> Comparison:
@@ -47,27 +41,24 @@ def _update(base: Path, new: Path, rules: Rules) -> Comparison:
     return comparison
 
 
-def _compare(base: Path, new: Path, rules: Rules, flags: list[str]) -> Comparison:
-    if "update" in flags:
-        return _update(base, new, rules)
-    if "counts" in flags:
-        return compare_counts(read_counts(base), read_counts(new), rules, "any" in flags)
-    return compare(read_side(base), read_side(new), rules, "any" in flags)
-
-
-def main(arguments: list[str]) -> int:
-    base, new, thresholds, markdown, junit, *flags = arguments
-    outputs = [(Path(p), form) for p, form in ((markdown, as_markdown), (junit, as_junit)) if p]
-    try:
-        _check_outputs([path for path, _ in outputs], [base, new, thresholds])
-        rules = read_rules(Path(thresholds)) if thresholds else Rules()
-        comparison = _compare(Path(base), Path(new), rules, flags)
-        for path, form in outputs:
-            _write(path, form(comparison))
-    except (InputError, OSError) as error:
-        print(f"fringebench: {error}", file=sys.stderr)
-        return 2
-    if "update" in flags:
+def main(options: Options) -> int:
+    if options["--update"] and not options["--counts"]:
+        raise InputError("--update needs --counts")
+    base, new, thresholds = Path(options["base"]), Path(options["new"]), options["--thresholds"]
+    forms = {"--markdown": as_markdown, "--junit": as_junit}
+    outputs = [(path, form) for name, form in forms.items() for path in options.paths(name)]
+    _check_outputs([path for path, _ in outputs], [base, new, *options.paths("--thresholds")])
+    rules = read_rules(Path(thresholds)) if thresholds else Rules()
+    any_machine = bool(options["--any-machine"])
+    if options["--update"]:
+        comparison = _update(base, new, rules)
+    elif options["--counts"]:
+        comparison = compare_counts(read_counts(base), read_counts(new), rules, any_machine)
+    else:
+        comparison = compare(read_side(base), read_side(new), rules, any_machine)
+    for path, form in outputs:
+        _write(path, form(comparison))
+    if options["--update"]:
         print(f"{as_table(comparison)}\n{base} now holds the counts of NEW")
         return 0
     print(as_text(comparison), end="")

@@ -43,8 +43,9 @@ class Fields:
     def names(self) -> list[str]:
         return list(self._data)
 
-    def is_false(self, name: str) -> bool:
-        return self._data.get(name) is False
+    def flag(self, name: str, if_absent: bool = False) -> bool:
+        value = self._data[name] if self.has(name) else if_absent
+        return value if isinstance(value, bool) else self._fail(name, "true or false")
 
     def text(self, name: str) -> str:
         value = self._data.get(name)

@@ -1,17 +1,15 @@
 """Reads a result folder."""
 
-import json
-import re
-import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from analysis.fields import InputError
+from analysis.files import parse_json, read_json, read_text, read_toml
 from analysis.machine import Machine, parse_machine
 from analysis.records import Record, parse_record
 
-MAX_FILE_BYTES = 1 << 30
+NOT_RUN = "not-run.txt"  # In a study's folder: a line on each sweep that has no records.
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,35 +26,16 @@ class Folder:
         """Name the parameters that have more than one value."""
         return varied_names(self.records)
 
-    def constant(self) -> list[str]:
-        return sorted({name for r in self.records for name in r.params} - set(self.varied()))
-
 
 def varied_names(records: list[Record]) -> list[str]:
     names = sorted({name for record in records for name in record.params})
     return [n for n in names if len({r.params[n] for r in records if n in r.params}) > 1]
 
 
-def read_text(path: Path) -> str:
-    if not path.is_file():
-        raise InputError(f"{path}: is missing; name a folder that `run` or `sweep` wrote")
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise InputError(f"{path}: is beyond the limit of {MAX_FILE_BYTES} bytes")
-    data = path.read_bytes()
-    is_utf16 = data.startswith((b"\xff\xfe", b"\xfe\xff"))
-    text = data.decode("utf-16" if is_utf16 else "utf-8-sig", errors="replace")
-    return re.sub(r"\r\n?", "\n", text)
-
-
-def _parse_json(text: str, place: str) -> Any:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{place}: not valid JSON: {error}") from error
-
-
-def read_json(path: Path) -> Any:
-    return _parse_json(read_text(path), str(path))
+def constant_settings(records: list[Record]) -> list[str]:
+    varied = varied_names(records)
+    holders = {name: record for record in records for name in record.params if name not in varied}
+    return [holders[name].settings([name]) for name in sorted(holders)]
 
 
 def _read_records(path: Path, notes: list[str]) -> list[Record]:
@@ -66,7 +45,7 @@ def _read_records(path: Path, notes: list[str]) -> list[Record]:
         if not line.strip():
             continue
         try:
-            data = _parse_json(line, f"{path}:{number}")
+            data = parse_json(line, f"{path}:{number}")
         except InputError:
             if number < len(lines):
                 raise
@@ -76,13 +55,6 @@ def _read_records(path: Path, notes: list[str]) -> list[Record]:
     if not records:
         raise InputError(f"{path}: holds no records; run the sweep again")
     return records
-
-
-def read_toml(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(read_text(path))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path}: not valid TOML: {error}") from error
 
 
 def read_folder(path: Path) -> Folder:

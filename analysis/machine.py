@@ -105,7 +105,7 @@ def parse_machine(data: Any, place: str) -> Machine:
         failed_checks=tuple(
             f"The ceiling failed its check '{check.text('name')}': {check.text('detail')}"
             for check in ceilings.tables("checks")
-            if check.is_false("passed")
+            if not check.flag("passed", if_absent=True)
         ),
         theoretical=_rates(ceilings.tables("fma"), "precision", "theoretical"),
         bandwidth=_rates(ceilings.tables("bandwidth"), "level", "rate"),

@@ -1,13 +1,25 @@
 """The records of a result folder, as typed objects. docs/formats.md describes the fields."""
 
 import statistics
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 from analysis.fields import Fields, InputError
+from analysis.migration import with_later_fields
 
 Value = bool | int | float | str
 STATUSES = ("ok", "wrong", "skipped", "failed")
+REFERENCE = "reference"  # Every kernel has this variant.
+_T = TypeVar("_T")
+_K = TypeVar("_K", bound=Hashable)
+
+
+def grouped(members: Iterable[_T], key: Callable[[_T], _K]) -> dict[_K, list[_T]]:
+    groups: dict[_K, list[_T]] = {}
+    for member in members:
+        groups.setdefault(key(member), []).append(member)
+    return groups
 
 
 def text_of(value: Value) -> str:
@@ -41,8 +53,18 @@ class Timing:
         return (max(self.seconds) - min(self.seconds)) / self.median_s
 
     @property
+    def pass_times(self) -> tuple[float, ...]:
+        """Give what a pass costs its caller, which on a device includes the transfers."""
+        return (self.whole_pass_s,) if self.whole_pass_s else self.seconds
+
+    @property
+    def pass_s(self) -> float:
+        """Points are ranked by this, as by pass_seconds() in harness/records/ranking.hpp."""
+        return statistics.median(self.pass_times)
+
+    @property
     def total_s(self) -> float:
-        return self.prepare_s + (self.whole_pass_s or self.median_s)
+        return self.prepare_s + self.pass_s
 
     @property
     def flops_per_second(self) -> float:
@@ -69,6 +91,8 @@ class Record:
     error: float | None
     peak_bytes: float | None
     isa_used: str
+    device: str  # Empty on the CPU.
+    traits: Fields = field(compare=False)  # The kernel's.
     timing: Timing | None
     fields: Fields = field(compare=False, repr=False)  # The whole line, with counters and tables.
 
@@ -81,35 +105,47 @@ class Record:
         """Count the threads of all ranks."""
         return int(self.params["threads"]) * int(self.params.get("ranks", 1))
 
+    @property
+    def threads_used(self) -> int:
+        """Count the threads that ran, which for a serial variant are fewer than it was given."""
+        return max(1, int(self.fields.optional_number("threads_used") or self.threads))
+
+    @property
+    def problem(self) -> tuple[str, str, str]:
+        """Say what is computed. The other settings only say how."""
+        return self.kernel, self.input_checksum, self.precision
+
+    def counter(self, name: str) -> float | None:
+        return _counter(self.fields, name)
+
     def settings(self, names: list[str]) -> str:
         """Write those of the named parameters that this record has."""
         return " ".join(f"{n}={text_of(self.params[n])}" for n in names if n in self.params)
+
+
+def _counter(fields: Fields, name: str) -> float | None:
+    return fields.table("counters").table(name).optional_number("value")
 
 
 def _timing(fields: Fields) -> Timing:
     seconds = fields.numbers("seconds")
     if not seconds or min(seconds) <= 0:
         raise InputError(f"{fields.place}: the status is ok, so 'seconds' must hold positive times")
-    counters = fields.table("counters")
-
-    def counter(name: str) -> float | None:
-        return counters.table(name).optional_number("value") if counters.has(name) else None
-
     return Timing(
         seconds=seconds,
         prepare_s=fields.number("prepare_seconds"),
-        gather_s=counter("gather_seconds"),
-        whole_pass_s=counter("whole_pass_seconds"),
+        gather_s=_counter(fields, "gather_seconds"),
+        whole_pass_s=_counter(fields, "whole_pass_seconds"),
         items=fields.number("items"),
         executed_flops=fields.number("executed_flops"),
-        compulsory_bytes=counter("compulsory_bytes"),
+        compulsory_bytes=_counter(fields, "compulsory_bytes"),
         ceiling=fields.optional_number("ceiling_flops_per_second"),
     )
 
 
 def parse_record(data: Any, place: str) -> Record:
-    fields = Fields(data, place)
-    fields.require_schema()
+    Fields(data, place).require_schema()
+    fields = Fields(with_later_fields(data), place)
     status = fields.text("status")
     if status not in STATUSES:
         raise InputError(f"{place}: unknown status '{status}' (known: {', '.join(STATUSES)})")
@@ -129,6 +165,8 @@ def parse_record(data: Any, place: str) -> Record:
         error=fields.optional_number("error"),
         peak_bytes=fields.optional_number("peak_bytes"),
         isa_used=fields.optional_text("isa_used"),
+        device=fields.optional_text("device"),
+        traits=fields.table("traits"),
         timing=_timing(fields) if status == "ok" else None,
         fields=fields,
     )

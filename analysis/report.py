@@ -1,31 +1,19 @@
 """The `report` command: index.html, study.md, the plots, and the data as CSV and JSON."""
 
-import argparse
-import os
 import sys
 from pathlib import Path
 
+from analysis.command import Options
 from analysis.explain.assumptions import parse_assumptions
 from analysis.fields import InputError
-from analysis.folder import Folder, read_folder
+from analysis.files import read_text, write_whole
+from analysis.folder import NOT_RUN, Folder, read_folder
 from analysis.study import notes
 from analysis.study.catalogue import read_catalogue
 from analysis.study.collection import hosts_of
-from analysis.study.compose import Request, compose
+from analysis.study.compose import compose
 from analysis.study.document import render
 from analysis.study.exports import as_benchmark_json, as_csv
-from analysis.study.gaps import not_run
-
-
-def _write(path: Path, contents: bytes) -> None:
-    """Make the file appear whole or not at all."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    unfinished = path.with_name(f".{path.name}.{os.getpid()}.part")
-    try:
-        unfinished.write_bytes(contents)
-        unfinished.replace(path)
-    finally:
-        unfinished.unlink(missing_ok=True)
 
 
 def _once(paths: list[Path]) -> list[Path]:
@@ -43,7 +31,7 @@ def _has_records(path: Path) -> bool:
 def read_all(paths: list[Path], left_out: list[str]) -> list[Folder]:
     """Take a study, which is a folder of result folders, for all of those that have records."""
     places = []
-    for path in _once(paths):
+    for path in paths:
         is_study = not (path / "records.jsonl").exists()
         inner = sorted(p.parent for p in path.glob("*/sweep.toml")) if is_study else []
         places += [place for place in inner if _has_records(place)] or [path]
@@ -51,38 +39,23 @@ def read_all(paths: list[Path], left_out: list[str]) -> list[Folder]:
     return [read_folder(place) for place in _once(places)]
 
 
-def write_report(options: argparse.Namespace) -> None:
-    out, paths = options.out, options.folders
-    left_out = not_run(_once(paths))
+def main(options: Options) -> int:
+    out, paths = Path(options["--out"]), _once(options.paths("results"))
+    lists = [read_text(path / NOT_RUN) for path in paths if (path / NOT_RUN).is_file()]
+    left_out = [line for text in lists for line in text.split("\n") if line.strip()]
     folders = read_all(paths, left_out)
     for folder in folders:
         for note in folder.notes:
             print(f"fringebench: warning: {folder.path / 'records.jsonl'}: {note}", file=sys.stderr)
     beside = [place / notes.FILE_NAME for place in (*paths, *(f.path for f in folders), out)]
-    own = _once(options.notes + [path for path in beside if path.is_file()])
-    hosts = hosts_of(folders, parse_assumptions(options.assume))
-    request = Request(hosts, read_catalogue(options.plugin), own, left_out, options.brief)
+    own = _once(options.paths("--notes") + [path for path in beside if path.is_file()])
+    hosts = hosts_of(folders, parse_assumptions(options.texts("--assume")))
+    catalogue = read_catalogue(options.texts("--plugin"))
     files = {"records.csv": as_csv(hosts), "benchmark.json": as_benchmark_json(hosts)}
-    files |= render(compose(request))
+    files |= render(compose(hosts, catalogue, own, left_out, bool(options["--brief"])))
     if clash := {path.resolve() for path in own} & {(out / name).resolve() for name in files}:
         raise InputError(f"{min(clash)}: holds notes, and the report would overwrite it; rename it")
     for name, contents in files.items():
-        _write(out / name, contents)
-
-
-def main(arguments: list[str]) -> int:
-    parser = argparse.ArgumentParser(prog="fringebench report")
-    parser.add_argument("out", type=Path)
-    parser.add_argument("folders", type=Path, nargs="+")
-    parser.add_argument("--notes", type=Path, action="append", default=[])
-    parser.add_argument("--plugin", action="append", default=[])
-    parser.add_argument("--assume", action="append", default=[])
-    parser.add_argument("--brief", action="store_true")
-    options = parser.parse_args(arguments)
-    try:
-        write_report(options)
-    except (InputError, OSError) as error:
-        print(f"fringebench: {error}", file=sys.stderr)
-        return 2
-    print(f"The report is {options.out / 'index.html'}")
+        write_whole(out / name, contents)
+    print(f"The report is {out / 'index.html'}")
     return 0

@@ -1,5 +1,6 @@
 #include "cli/analysis.hpp"
 
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -12,43 +13,72 @@
 namespace fringe::cli {
 namespace {
 
-bool has_libraries(const std::string& python, Plots plots) {
-  std::vector<std::string> words{
-      python, "-c",
-      "import sys, importlib.util as u; sys.exit(sys.version_info < (3, 11) or "
-      "not all(map(u.find_spec, sys.argv[1:])))"};
-  if (plots == Plots::yes) words.insert(words.end(), {"matplotlib", "jinja2"});
-  return run_program(words, {}, false).failure.empty();
-}
+using Texts = PythonOptions::Texts;
 
-std::string find_python(const std::string& module, Plots plots) {
+// Prints what is wrong with a Python. Its path must not begin with the user's folder.
+constexpr const char* python_check = R"(
+import sys
+del sys.path[0]
+from importlib.util import find_spec
+missing = [name for name in sys.argv[1:] if not find_spec(name)]
+if sys.version_info < (3, 11): print("is older")
+elif missing: print("lacks " + ", ".join(missing))
+)";
+
+std::string find_python(Texts packages) {
+  packages.emplace_back("webencodings");  // Every command reads text.
   const char* chosen = std::getenv("FRINGEBENCH_PYTHON");
+  Texts faults;
   // The python3 on the path is often an environment that cannot see the system's packages.
-  const auto candidates = chosen != nullptr
-                              ? std::vector<std::string>{chosen}
-                              : std::vector<std::string>{"python3", "/usr/bin/python3"};
-  for (const std::string& python : candidates) {
-    if (has_libraries(python, plots)) return python;
+  for (const auto& python : chosen ? Texts{chosen} : Texts{"python3", "/usr/bin/python3"}) {
+    Texts words{python, "-c", python_check};
+    words.insert(words.end(), packages.begin(), packages.end());
+    const ProgramOutput done = run_program(words, {}, false);
+    const std::string_view fault = done.failure.empty() ? trim(done.output) : "does not run";
+    if (fault.empty()) return python;
+    faults.push_back(fmt::format("{} {}", python, fault));
   }
-  throw InputError("`" + module.substr(module.find('.') + 1) + "` needs Python 3.11 or later" +
-                   (plots == Plots::yes ? " with matplotlib and Jinja2" : "") + " (tried " +
-                   join(candidates) +
-                   "); install them, or name such a Python in FRINGEBENCH_PYTHON");
+  throw InputError(
+      fmt::format("this command needs Python 3.11 or later with {}, but {}; install what is "
+                  "missing, or name another Python in FRINGEBENCH_PYTHON",
+                  join(packages), join(faults, " and ")));
 }
 
 }  // namespace
 
-void hand_over(const std::string& module, const std::vector<std::string>& arguments, Plots plots) {
-  const fs::path program = fs::read_symlink("/proc/self/exe");
-  const fs::path share = shipped("analysis").parent_path();
-  // The first entry of the path would be the user's folder, whose modules must not be imported.
-  const std::string script = "import sys; sys.path[0] = sys.argv[1]; from " + module +
-                             " import main; sys.exit(main(sys.argv[2:]))";
-  std::vector<std::string> words{find_python(module, plots), "-B", "-c", script, share.string()};
-  words.insert(words.end(), arguments.begin(), arguments.end());
-  setenv("FRINGEBENCH_PROGRAM", program.c_str(), 1);
-  execvp(words[0].c_str(), argv_of(words).data());
-  throw InputError("cannot start " + words[0]);
+Texts PythonOptions::texts_of(std::optional<double> number) {
+  return number ? Texts{fmt::to_string(*number)} : Texts{};
+}
+
+void PythonOptions::flag(const std::string& name, const std::string& help) {
+  const auto is_set = std::make_shared<bool>();
+  options_.flag(name, *is_set, help);
+  values_.emplace_back(name, [is_set] { return *is_set ? Texts{"true"} : Texts{}; });
+}
+
+void PythonOptions::add_size(const std::string& name, const std::string& preset,
+                             const std::string& help) {
+  const auto size = std::make_shared<std::string>(preset);
+  options_.add(name, "SIZE", *size, help);
+  values_.emplace_back(name, [size] { return texts_of(parse_bytes(*size)); });
+}
+
+Action PythonOptions::hand_over(const std::string& module, const Texts& packages) const {
+  return [module, packages, values = values_](const Context& context) -> int {
+    // The first entry of the path would be the user's folder, whose modules must not be imported.
+    const char* const script =
+        "import sys; sys.path[0] = sys.argv[1]; from analysis.command import main; "
+        "sys.exit(main(*sys.argv[2:]))";
+    const fs::path share = shipped("analysis").parent_path();
+    Texts words{find_python(packages), "-B", "-c", script, share.string(), module};
+    for (const auto& [name, texts] : values) {
+      for (const std::string& text : texts()) words.push_back(fmt::format("{}={}", name, text));
+    }
+    for (const fs::path& plugin : context.plugins) words.push_back("--plugin=" + plugin.string());
+    setenv("FRINGEBENCH_PROGRAM", fs::read_symlink("/proc/self/exe").c_str(), 1);
+    execvp(words[0].c_str(), argv_of(words).data());
+    throw InputError("cannot start " + words[0]);
+  };
 }
 
 }  // namespace fringe::cli

@@ -1,15 +1,11 @@
 # The installation and the Debian package. The program finds share/fringebench relative to itself, so
 # the build folder gets links in the same places.
 set(share share/fringebench)
-file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${share}/tools)
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${share})
 foreach(folder analysis lib/dataflow/graphs examples params)
   get_filename_component(name ${folder} NAME)
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${PROJECT_BINARY_DIR}/${share}/${name} SYMBOLIC)
   install(DIRECTORY ${folder} DESTINATION ${share} PATTERN __pycache__ EXCLUDE)
-endforeach()
-foreach(file __init__.py study.py)
-  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/tools/${file} ${PROJECT_BINARY_DIR}/${share}/tools/${file} SYMBOLIC)
-  install(FILES tools/${file} DESTINATION ${share}/tools)
 endforeach()
 install(TARGETS fringebench RUNTIME DESTINATION bin)
 install(DIRECTORY include/fringe DESTINATION include)
@@ -24,7 +20,8 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # What dpkg-shlibdeps cannot see: Python, mpirun, and libraries that are loaded at run time.
-set(depends "python3 (>= 3.11)" python3-jinja2 python3-markdown-it python3-matplotlib)
+set(depends "python3 (>= 3.11)" python3-jinja2 python3-markdown-it python3-matplotlib python3-scipy
+            python3-tabulate python3-webencodings)
 if(FRINGE_MPIRUN)
   list(APPEND depends openmpi-bin)
 endif()

@@ -1,11 +1,12 @@
 """Which folder may include which. docs/architecture.md draws the same rules."""
 
+import ast
 import re
 from collections import defaultdict
 from graphlib import CycleError, TopologicalSorter
 
 import pytest
-from program import ROOT
+from program import ROOT, listing
 
 BASE = {"include", "support", "device", "mpi"}
 KERNELS = {f"kernels/{path.name}" for path in (ROOT / "kernels").iterdir() if path.is_dir()}
@@ -87,3 +88,53 @@ def test_jobs_do_not_print():
     jobs = {name: text for name, text in product().items() if name.startswith("lib/jobs/")}
     assert jobs
     assert [name for name, text in jobs.items() if printing.search(text)] == []
+
+
+def kernel_names_used(name, text):
+    """C++ may quote no kernel's name. Python may, since the SDP's model has terms and a job has
+    phases of the same names, but not in a statement that also reads `kernel`."""
+    kernels = {kernel["name"] for kernel in listing()["kernels"]}
+    if not name.endswith(".py"):
+        return kernels & set(re.findall(r'"([\w-]+)"', text))
+
+    def quoted(tree):
+        return kernels & {n.value for n in ast.walk(tree) if isinstance(n, ast.Constant)}
+
+    def words(tree):
+        return {getattr(n, "id", None) or getattr(n, "attr", None) for n in ast.walk(tree)}
+
+    module = ast.parse(text)
+    tables = {
+        target.id: quoted(node.value)
+        for node in module.body
+        if isinstance(node, ast.Assign)
+        for target in node.targets
+        if isinstance(target, ast.Name)
+    }
+    found = set()
+    for node in ast.walk(module):
+        if isinstance(node, ast.Compare | ast.Subscript | ast.Call | ast.Match):
+            used = words(node)
+            if "kernel" in used:
+                found |= quoted(node).union(*(tables.get(word, ()) for word in used))
+    return found
+
+
+def test_the_harness_and_the_analysis_switch_on_no_kernels_name():
+    sources = {name: text for name, text in product().items() if name.startswith("harness/")}
+    sources |= {str(path): path.read_text() for path in (ROOT / "analysis").rglob("*.py")}
+    assert len(sources) > 100
+    assert [name for name, text in sources.items() if kernel_names_used(name, text)] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("new.cpp", 'if (record.kernel == "psv") return;'),
+        ("new.py", 'is_sum = record.kernel in ("psv", "theirs")'),
+        ("new.py", 'SIZES = {"psv": 1}\nsize = SIZES.get(record.kernel)'),
+        ("new.py", 'match kernel:\n case "psv": pass'),
+    ],
+)
+def test_a_planted_switch_is_found(name, text):
+    assert kernel_names_used(name, text) == {"psv"}

@@ -19,16 +19,16 @@ ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT))
 
 from analysis.fields import InputError  # noqa: E402
-from analysis.folder import Folder  # noqa: E402
+from analysis.files import read_text  # noqa: E402
+from analysis.folder import NOT_RUN, Folder  # noqa: E402
 from analysis.report import read_all  # noqa: E402
 from analysis.study.collection import chapters_of, hosts_of  # noqa: E402
-from analysis.study.gaps import NOT_RUN  # noqa: E402
 from analysis.study.notes import FILE_NAME  # noqa: E402
 
 _OF_CODE = re.compile(r"hot_|callgrind_(lines|functions)")
 
 
-def _thinned(record: dict[str, Any]) -> dict[str, Any]:
+def _without_details(record: dict[str, Any]) -> dict[str, Any]:
     counters = {n: c for n, c in record["counters"].items() if c["value"] is not None}
     tables = {n: t for n, t in record.get("tables", {}).items() if not _OF_CODE.match(n)}
     return record | {"counters": counters, "tables": tables}
@@ -41,10 +41,12 @@ def _without_paths(text: str, study: Path) -> str:
 
 
 def _copy(folder: Folder, whole: set[str], study: Path, target: Path) -> None:
-    lines = (folder.path / "records.jsonl").read_text().splitlines()
+    lines = read_text(folder.path / "records.jsonl").splitlines()
     records = [json.loads(line) for line in lines if line.strip()]
-    records = [record if record["point"] in whole else _thinned(record) for record in records]
-    texts = {name: (folder.path / name).read_text() for name in ("machine.json", "sweep.toml")}
+    records = [
+        record if record["point"] in whole else _without_details(record) for record in records
+    ]
+    texts = {name: read_text(folder.path / name) for name in ("machine.json", "sweep.toml")}
     texts["records.jsonl"] = "".join(json.dumps(r, separators=(",", ":")) + "\n" for r in records)
     target.mkdir()
     for name, text in texts.items():
@@ -66,7 +68,7 @@ def _gather(study: Path, results: Path) -> None:
         for picture in (study / "report/plots").glob("*.png"):
             shutil.copy(picture, results / name)
     for name in (NOT_RUN, FILE_NAME):
-        if (study / name).is_file() and (text := (study / name).read_text()):
+        if (study / name).is_file() and (text := read_text(study / name)):
             (results / name).write_text(_without_paths(text, study))
 
 

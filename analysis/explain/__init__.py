@@ -1,5 +1,1 @@
 """Says why each record of a result folder is as fast as it is. docs/explain.md gives the rules."""
-
-from analysis.explain.command import main
-
-__all__ = ["main"]

@@ -1,28 +1,31 @@
 """The `explain` command."""
 
 import json
-import re
 import signal
 import sys
 from dataclasses import asdict
-from pathlib import Path
 
+from tabulate import tabulate
+
+from analysis.command import Options
 from analysis.explain.assumptions import Assumptions, number_within, parse_assumptions
-from analysis.explain.explanation import Explanation, explain_folders
+from analysis.explain.explanation import Explained, Explanation, explain_folders
 from analysis.explain.parametric import snapshot_model
 from analysis.explain.tables import LEGEND, Table, table_of, tables_of
 from analysis.fields import SCHEMA, InputError
-from analysis.folder import Folder, read_folder, varied_names
+from analysis.folder import read_folder, varied_names
 from analysis.records import Record
-
-_Explained = list[tuple[Folder, Record, Explanation | None]]
+from analysis.text import printable
 
 
 def _lines_of(table: Table) -> list[str]:
-    rows = [table.header, *table.rows] if table.rows else []
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    body = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-    return ["", f"  {table.title}", *(f"    {x}" for x in body + [f"* {n}" for n in table.notes])]
+    cells = [map(printable, row) for row in table.rows]
+    body = (
+        tabulate(cells, table.header, "plain", disable_numparse=True).split("\n") if cells else []
+    )
+    body += [f"* {', '.join(names)}: {reason}" for reason, names in table.notes.items()]
+    title = f"Q{table.question}: {table.title}" if table.question else table.title
+    return ["", f"  {title}", *(f"    {line}" for line in body)]
 
 
 def _record_lines(title: str, record: Record, found: Explanation | None, brief: bool) -> list[str]:
@@ -35,7 +38,7 @@ def _record_lines(title: str, record: Record, found: Explanation | None, brief: 
     return lines if brief else lines + [x for t in tables_of(found) for x in _lines_of(t)]
 
 
-def _as_text(explained: _Explained, notes: list[str], assumed: Assumptions, brief: bool) -> str:
+def _as_text(explained: Explained, notes: list[str], assumed: Assumptions, brief: bool) -> str:
     names = varied_names([record for _, record, _ in explained])
     lines = [f"Caution: {note}" for note in notes]
     for folder, record, found in explained:
@@ -48,11 +51,10 @@ def _as_text(explained: _Explained, notes: list[str], assumed: Assumptions, brie
         lines += ["Assumptions, which --assume changes: " + ", ".join(stated)]
         lines += _lines_of(table_of("The SDP parametric model for one snapshot", ("count",), model))
         lines += ["", LEGEND]
-    # A record's text must not steer the terminal.
-    return "\n".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", line) for line in lines).rstrip()
+    return "\n".join(map(printable, lines)).rstrip()
 
 
-def _as_json(explained: _Explained, notes: list[str], assumed: Assumptions) -> str:
+def _as_json(explained: Explained, notes: list[str], assumed: Assumptions) -> str:
     document = {
         "schema": SCHEMA,
         "cautions": notes,
@@ -73,33 +75,22 @@ def _as_json(explained: _Explained, notes: list[str], assumed: Assumptions) -> s
     return json.dumps(document, indent=1, allow_nan=False)
 
 
-def _output(form: str, size: str, assignments: list[str], paths: list[str]) -> str:
-    assumed = parse_assumptions(assignments)
+def main(options: Options) -> int:
+    if options["--json"] and options["--brief"]:
+        raise InputError("--json and --brief exclude each other; give one")
+    assumed, size = parse_assumptions(options.texts("--assume")), options["--items"]
     items = number_within(size, 1, 1e18, f"--items {size!r}") if size else None
-    folders = [read_folder(Path(path)) for path in paths]
+    folders = [read_folder(path) for path in options.paths("results")]
     notes = [f"{f.name}: {note}" for f in folders for note in (*f.notes, *f.machine.failed_checks)]
     try:
-        explained = [
-            (folder, record, found)
-            for folder, all_found in zip(
-                folders, explain_folders(folders, assumed, items), strict=True
-            )
-            for record, found in zip(folder.records, all_found, strict=True)
-        ]
-        if form == "json":
-            return _as_json(explained, notes, assumed)
-        return _as_text(explained, notes, assumed, form == "brief")
+        explained = explain_folders(folders, assumed, items)
+        if options["--json"]:
+            text = _as_json(explained, notes, assumed)
+        else:
+            text = _as_text(explained, notes, assumed, bool(options["--brief"]))
     except (ArithmeticError, ValueError) as error:
-        raise InputError(f"{', '.join(paths)}: a number is out of range ({error})") from error
-
-
-def main(arguments: list[str]) -> int:
-    form, size, count, *rest = arguments
-    try:
-        text = _output(form, size, rest[: int(count)], rest[int(count) :])
-    except (InputError, OSError) as error:
-        print(f"fringebench: {error}", file=sys.stderr)
-        return 2
+        places = ", ".join(options.texts("results"))
+        raise InputError(f"{places}: a number is out of range ({error})") from error
     # The text is long, and often goes to `head`.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     sys.stdout.buffer.write(f"{text}\n".encode(errors="replace"))

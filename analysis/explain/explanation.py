@@ -6,13 +6,14 @@ from analysis.explain.assumptions import Assumptions
 from analysis.explain.hot_spots import HotSpots, hot_spots_of
 from analysis.explain.levels import Level, levels_of
 from analysis.explain.limiter import Limiter, limiter_of
+from analysis.explain.point import TimedPoint
 from analysis.explain.quantity import Quantity
-from analysis.explain.run import Run
 from analysis.explain.scaling import Prediction, prediction_for, series_of
 from analysis.explain.shares import Count, Share, counts_of, shares_of
 from analysis.explain.synchronisation import Synchronisation, synchronisation_of
 from analysis.explain.telescope import Sizing, sizing_of
 from analysis.folder import Folder
+from analysis.records import Record, grouped
 
 
 @dataclass(frozen=True)
@@ -30,52 +31,51 @@ class Explanation:
     telescope: Sizing
 
 
-def _energy(run: Run) -> dict[str, Quantity]:
-    energy = run.counter("gpu_energy" if run.is_on_gpu else "energy", "J")
+Explained = list[tuple[Folder, Record, Explanation | None]]  # None for a record without a time.
+
+
+def _energy(point: TimedPoint) -> dict[str, Quantity]:
+    energy = point.counter("gpu_energy" if point.record.device else "energy", "J")
     known = {
         "energy": energy,
-        "for each item": energy.over(Quantity(run.timing.items, ""), "J"),
-        "efficiency": run.executed_flops.over(energy, "flop/J"),
+        "for each item": energy.over(Quantity(point.timing.items, ""), "J"),
+        "efficiency": point.executed_flops.over(energy, "flop/J"),
     }
-    return known if run.is_on_gpu else known | {"idle power": run.counter("idle_power", "W")}
-
-
-def _explain(run: Run, series: list[Run], assumed: Assumptions, items: float | None) -> Explanation:
-    levels, sync = levels_of(run), synchronisation_of(run)
-    shares = shares_of(run, levels[-1], assumed)
-    return Explanation(
-        seconds=run.seconds,
-        limiter=limiter_of(run, levels, shares, sync, assumed),
-        hot_spots=hot_spots_of(run),
-        shares=shares,
-        counts=counts_of(run, levels[-1], assumed),
-        energy=_energy(run),
-        fma_roof=run.own_fma_roof(),
-        levels=levels,
-        synchronisation=sync,
-        prediction=prediction_for(run, series, assumed, items),
-        telescope=sizing_of(run, assumed),
+    return (
+        known if point.record.device else known | {"idle power": point.counter("idle_power", "W")}
     )
 
 
-def explain_folders(
-    folders: list[Folder], assumed: Assumptions | None = None, items: float | None = None
-) -> list[list[Explanation | None]]:
-    """Explain each record of each folder, in their order. One without a time gets None.
+def explain(
+    point: TimedPoint, series: list[TimedPoint], assumed: Assumptions, items: float | None
+) -> Explanation:
+    """The prediction is for `items`, and rests on the `series`."""
+    levels, sync = levels_of(point), synchronisation_of(point)
+    shares = shares_of(point, levels[-1], assumed)
+    return Explanation(
+        seconds=point.seconds,
+        limiter=limiter_of(point, levels, shares, sync, assumed),
+        hot_spots=hot_spots_of(point),
+        shares=shares,
+        counts=counts_of(point, levels[-1], assumed),
+        energy=_energy(point),
+        fma_roof=point.own_fma_ceiling(),
+        levels=levels,
+        synchronisation=sync,
+        prediction=prediction_for(point, series, assumed, items),
+        telescope=sizing_of(point, assumed),
+    )
 
-    A prediction is for `items`, and draws on all the folders. Raises InputError on a damaged field.
-    """
-    runs = [
-        [Run(r, r.timing, folder.machine) if r.timing else None for r in folder.records]
+
+def explain_folders(folders: list[Folder], assumed: Assumptions, items: float | None) -> Explained:
+    """A prediction draws on all the folders. Raises InputError on a damaged field."""
+    points = [
+        (folder, r, TimedPoint(r, r.timing, folder.machine) if r.timing else None)
         for folder in folders
+        for r in folder.records
     ]
-    series: dict[tuple[object, ...], list[Run]] = {}
-    for run in (run for of_folder in runs for run in of_folder if run):
-        series.setdefault(series_of(run), []).append(run)
+    series = grouped((point for _, _, point in points if point), series_of)
     return [
-        [
-            _explain(run, series[series_of(run)], assumed or Assumptions(), items) if run else None
-            for run in of_folder
-        ]
-        for of_folder in runs
+        (folder, record, explain(p, series[series_of(p)], assumed, items) if p else None)
+        for folder, record, p in points
     ]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from analysis.explain.run import Run
+from analysis.explain.point import TimedPoint
 from analysis.fields import Fields
 
 MAX_SPOTS = 5
@@ -49,15 +49,15 @@ def _spot(row: Fields, column: str, sampled: list[Fields]) -> HotSpot:
     return HotSpot(place, function, row.number("share"), tuple(instructions[:MAX_INSTRUCTIONS]))
 
 
-def hot_spots_of(run: Run) -> HotSpots:
-    if run.is_on_gpu:
+def hot_spots_of(point: TimedPoint) -> HotSpots:
+    if point.record.device:
         return HotSpots((), "samples", "the code on a GPU is not sampled")
-    reason = run.table("hot_lines").reason
+    reason = point.table("hot_lines").reason
     for name, column in _TABLES:
-        table = run.table(name)
+        table = point.table(name)
         if table.rows:
             is_sampled = table.origin == "measured"
-            sampled = run.table("hot_instructions").rows if is_sampled else []
+            sampled = point.table("hot_instructions").rows if is_sampled else []
             spots = tuple(_spot(row, column, sampled) for row in table.rows[:MAX_SPOTS])
             return HotSpots(spots, "samples" if is_sampled else "simulated instructions", reason)
     return HotSpots((), "samples", reason)

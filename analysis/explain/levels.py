@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+from analysis.explain.point import NEEDS_TRAFFIC, TimedPoint
 from analysis.explain.quantity import FACTOR, Quantity, first_known, measured, missing, modelled
-from analysis.explain.run import NEEDS_TRAFFIC, Run
 
 _VECTOR_BYTES = {"avx2": 32, "avx512": 64}
 _NARROWEST_BYTES = 16
@@ -23,41 +23,45 @@ class Level:
     intensity: Quantity  # Executed flops for each byte of `traffic`.
     roof: Quantity  # The flop/s that `ceiling` allows at that intensity.
 
+    @property
+    def is_lower_bound(self) -> bool:
+        return self.traffic.reason == AT_LEAST
 
-def why_no_traffic(run: Run) -> str:
+    @property
+    def is_counted(self) -> bool:
+        return self.traffic.value is not None and not self.is_lower_bound
+
+
+def why_no_traffic(point: TimedPoint) -> str:
     """Name the remedy that works on any machine, or say why it has failed."""
-    if run.is_on_gpu:
+    if point.record.device:
         return "not counted; run with --nsight"
-    return run.counter("loads", "", NEEDS_TRAFFIC).reason or NEEDS_TRAFFIC
+    return point.counter("loads", "", NEEDS_TRAFFIC).reason or NEEDS_TRAFFIC
 
 
-def _level(run: Run, name: str, traffic: Quantity, ceiling: Quantity) -> Level:
-    rate = traffic.over(run.seconds, "B/s")
-    intensity = run.executed_flops.over(traffic, "flop/B")
-    excess = traffic.over(run.counter("compulsory_bytes", "B"), FACTOR)
+def _level(point: TimedPoint, name: str, traffic: Quantity, ceiling: Quantity) -> Level:
+    rate = traffic.over(point.seconds, "B/s")
+    intensity = point.executed_flops.over(traffic, "flop/B")
+    excess = traffic.over(point.counter("compulsory_bytes", "B"), FACTOR)
+    if traffic.reason == AT_LEAST:
+        excess = missing(FACTOR, why_no_traffic(point))
     return Level(
         name=name,
         traffic=traffic,
-        over_compulsory=missing(FACTOR, why_no_traffic(run))
-        if traffic.reason == AT_LEAST
-        else excess,
+        over_compulsory=excess,
         rate=rate,
         ceiling=ceiling,
         share=rate.over(ceiling),
         intensity=intensity,
-        roof=run.executed_flops.over(traffic.over(ceiling, "s"), "flop/s"),
+        roof=point.executed_flops.over(traffic.over(ceiling, "s"), "flop/s"),
     )
 
 
-def _read_ceiling(run: Run, name: str) -> Quantity:
-    return measured(run.bandwidth(name, "read"), "B/s", f"machine.json has no ceiling for {name}")
-
-
-def _ceiling(run: Run, name: str, traffic: Quantity, written: Quantity) -> Quantity:
+def _ceiling(point: TimedPoint, name: str, traffic: Quantity, written: Quantity) -> Quantity:
     """Blend the read and the update ceiling, for traffic of which `written` goes outwards."""
-    read, update = run.bandwidth(name, "read"), run.bandwidth(name, "update")
+    read, update = point.bandwidth(name, "read"), point.bandwidth(name, "update")
     if not (read and update):
-        return _read_ceiling(run, name)
+        return measured(read, "B/s", f"machine.json has no ceiling for {name}")
     if not traffic.value or written.value is None or written.origin != traffic.origin:
         return Quantity(max(read, update), "B/s")
     updated = min(1, 2 * written.value / traffic.value)
@@ -72,63 +76,67 @@ def _sum(read: Quantity, written: Quantity) -> Quantity:
     return replace(read, value=read.value + written.value)
 
 
-def _first_level(run: Run) -> Level:
+def _first_level(point: TimedPoint) -> Level:
     """Only accesses are counted here, so each is taken to move a whole vector."""
-    isas = run.machine.fields.table("hardware").texts("isas")
+    isas = point.machine.fields.table("hardware").texts("isas")
     widest = max((_VECTOR_BYTES.get(isa, _NARROWEST_BYTES) for isa in isas), default=16)
-    own = _VECTOR_BYTES.get(run.record.isa_used, _NARROWEST_BYTES)
+    own = _VECTOR_BYTES.get(point.record.isa_used, _NARROWEST_BYTES)
     simulated = min(own, _VECTOR_BYTES["avx2"])
-    loads, stores = (run.counter(name, "B", NEEDS_TRAFFIC) for name in ("loads", "stores"))
+    loads, stores = (point.counter(name, "B", NEEDS_TRAFFIC) for name in ("loads", "stores"))
     traffic = _sum(loads, stores).times(simulated, "B")
     if traffic.value is not None:
         traffic = replace(traffic, reason=f"each load and store is taken as {simulated} bytes")
-    ceiling = _ceiling(run, "L1", traffic, stores.times(simulated, "B"))
-    return _level(run, "L1", traffic, ceiling.times(min(1, own / widest), "B/s"))
+    ceiling = _ceiling(point, "L1", traffic, stores.times(simulated, "B"))
+    return _level(point, "L1", traffic, ceiling.times(min(1, own / widest), "B/s"))
 
 
-def _outer_level(run: Run, name: str, inner: str, whole: str, inner_bytes: float) -> Level:
+def _outer_level(point: TimedPoint, name: str, inner: str, whole: str, inner_bytes: float) -> Level:
     """`inner` names the cache whose misses come here, and `whole` a counter of all the traffic."""
-    written = run.counter(f"{inner}_writeback_bytes", "B")
-    misses = _sum(run.counter(f"{inner}_miss_bytes", "B"), written)
-    traffic = first_known(missing("B", why_no_traffic(run)), run.counter(whole, "B"), misses)
-    compulsory = run.timing.compulsory_bytes
+    written = point.counter(f"{inner}_writeback_bytes", "B")
+    misses = _sum(point.counter(f"{inner}_miss_bytes", "B"), written)
+    traffic = first_known(missing("B", why_no_traffic(point)), point.counter(whole, "B"), misses)
+    compulsory = point.timing.compulsory_bytes
     # It counts outputs twice, so the caches would have to hold at least half of it.
     if traffic.value is None and compulsory and compulsory / 2 > 2 * inner_bytes:
         traffic = modelled(compulsory - inner_bytes, "B", AT_LEAST)
-    return _level(run, name, traffic, _ceiling(run, name, traffic, written))
+    return _level(point, name, traffic, _ceiling(point, name, traffic, written))
 
 
-def _gpu_levels(run: Run) -> tuple[Level, ...]:
+def _gpu_levels(point: TimedPoint) -> tuple[Level, ...]:
     def counted(name: str) -> Quantity:
-        return run.counter(f"gpu_{name}_bytes", "B", why_no_traffic(run))
+        return point.counter(f"gpu_{name}_bytes", "B", why_no_traffic(point))
 
     memory = counted("memory")
-    if memory.value is None and run.timing.compulsory_bytes:
-        memory = modelled(run.timing.compulsory_bytes, "B", AT_LEAST)
-    rate = run.machine.gpu.bandwidth.get("device memory") if run.machine.gpu else None
+    if memory.value is None and point.timing.compulsory_bytes:
+        memory = modelled(point.timing.compulsory_bytes, "B", AT_LEAST)
+    rate = point.machine.gpu.bandwidth.get("device memory") if point.machine.gpu else None
     unknown = missing("B/s", "a GPU's caches have no measured ceiling")
     return (
-        _level(run, "L1", counted("l1"), unknown),
-        _level(run, "L2", counted("l2"), unknown),
-        _level(run, "memory", memory, measured(rate, "B/s", "the GPU's was not measured")),
+        _level(point, "L1", counted("l1"), unknown),
+        _level(point, "L2", counted("l2"), unknown),
+        _level(point, "memory", memory, measured(rate, "B/s", "the GPU's was not measured")),
     )
 
 
-def cache_bytes(run: Run) -> dict[str, float]:
+def cache_bytes(point: TimedPoint) -> dict[str, float]:
     """Give the most that the threads that ran can hold in each cache, nearest first."""
-    caches = run.machine.fields.table("hardware").tables("caches")
+    caches = point.machine.fields.table("hardware").tables("caches")
+    threads = point.record.threads_used
     return {
-        f"L{c.number('level'):.0f}": c.number("bytes") * min(c.number("instances"), run.threads)
+        f"L{c.number('level'):.0f}": c.number("bytes") * min(c.number("instances"), threads)
         for c in sorted(caches, key=lambda cache: cache.number("level"))
     }
 
 
-def levels_of(run: Run) -> tuple[Level, ...]:
+def levels_of(point: TimedPoint) -> tuple[Level, ...]:
     """Give L1, L2, the last level if there is a third, and memory."""
-    if run.is_on_gpu:
-        return _gpu_levels(run)
-    names, sizes = list(cache_bytes(run)), list(cache_bytes(run).values())
-    levels = [_first_level(run), _outer_level(run, "L2", "l1", "l2_traffic_bytes", sum(sizes[:1]))]
+    if point.record.device:
+        return _gpu_levels(point)
+    names, sizes = list(cache_bytes(point)), list(cache_bytes(point).values())
+    levels = [
+        _first_level(point),
+        _outer_level(point, "L2", "l1", "l2_traffic_bytes", sum(sizes[:1])),
+    ]
     if len(names) > 2:
-        levels.append(_outer_level(run, names[-1], "l2", "llc_traffic_bytes", sum(sizes[:-1])))
-    return (*levels, _outer_level(run, "memory", "llc", "memory_traffic_bytes", sum(sizes)))
+        levels.append(_outer_level(point, names[-1], "l2", "llc_traffic_bytes", sum(sizes[:-1])))
+    return (*levels, _outer_level(point, "memory", "llc", "memory_traffic_bytes", sum(sizes)))

@@ -1,20 +1,21 @@
-"""Q2: what limits a run, in one sentence with its evidence."""
+"""Q2: what limits a point, in one sentence with its evidence."""
 
 from dataclasses import dataclass, replace
 
 from analysis.explain.assumptions import Assumptions
-from analysis.explain.levels import AT_LEAST, Level, cache_bytes, why_no_traffic
-from analysis.explain.run import Run
+from analysis.explain.levels import Level, cache_bytes, why_no_traffic
+from analysis.explain.point import TimedPoint
+from analysis.explain.quantity import first_known
 from analysis.explain.shares import Share
 from analysis.explain.synchronisation import Synchronisation
-from analysis.units import with_prefix
+from analysis.units import counted, with_prefix
 
-# A roof explains the time if the work would take this share of it at that roof's rate.
-ROOF_SHARE = 0.6
+# A ceiling explains the time if the work would take this share of it at that ceiling's rate.
+CEILING_SHARE = 0.6
 # Several do if they would take this share one after another.
 COMBINED_SHARE = 0.75
 SYNCHRONISATION_SHARE = 0.25
-ABOVE_ROOF_SHARE = 1.1
+ABOVE_CEILING_SHARE = 1.1
 NOTABLE_SHARE = 0.1
 NOISY_SPREAD = 0.25
 # Simulated traffic that was scaled by more than this can suggest a limiter, but not prove it.
@@ -40,7 +41,7 @@ class Limiter:
 
 
 @dataclass(frozen=True)
-class _Roof:
+class _Ceiling:
     kind: str
     share: float
     activity: str
@@ -50,41 +51,67 @@ class _Roof:
         return f"{self.activity} {self.detail}"
 
 
+@dataclass(frozen=True)
+class _Finding:
+    """What the ceilings say, before it is put into words."""
+
+    kind: str  # That of the one ceiling that is reached, or "several" or "none".
+    named: list[_Ceiling]  # With "none", the nearest.
+    has_traffic: bool = True
+    is_tentative: bool = False
+
+    def sentence(self) -> str:
+        if self.kind == "several":
+            total = _whole(sum(part.share for part in self.named))
+            parts = ", ".join(f"{part.activity} ({_whole(part.share)})" for part in self.named)
+            verb = "might" if self.is_tentative else "would"
+            return (
+                f"No single ceiling explains the time, but these {verb} take {total} of it if "
+                f"they did not overlap: {parts}."
+            )
+        if self.kind != "none":
+            return f"{'Perhaps limited' if self.is_tentative else 'Limited'} by {self.named[0]}."
+        if not self.named:
+            return "No ceiling explains the time, because none is known."
+        known = "" if self.has_traffic else " that is known"
+        return f"No ceiling{known} explains the time: the nearest is {self.named[0]}."
+
+
 def _whole(share: float | None) -> str:
     return f"{100 * (share or 0):.0f} %"
 
 
-def _fma_roof(run: Run) -> list[_Roof]:
-    rate, ceiling = run.executed_flops.over(run.seconds, "flop/s"), run.own_fma_roof()
+def _fma_ceiling(point: TimedPoint) -> list[_Ceiling]:
+    rate, ceiling = point.executed_flops.over(point.seconds, "flop/s"), point.own_fma_ceiling()
     share = rate.over(ceiling).value
     if share is None:
         return []
     detail = f"at {rate.text()}, {_whole(share)} of the FMA ceiling"
-    if ceiling.value != run.timing.ceiling:
-        threads = f"{run.threads} thread{'s' if run.threads > 1 else ''}"
-        detail += f" for this instruction set on {threads}"
-    return [_Roof("fma", share, "arithmetic", detail)]
+    if ceiling.value != point.timing.ceiling:
+        detail += f" for this instruction set on {counted(point.record.threads_used, 'thread')}"
+    return [_Ceiling("fma", share, "arithmetic", detail)]
 
 
-def _level_roof(level: Level) -> list[_Roof]:
+def _level_ceiling(level: Level) -> list[_Ceiling]:
     if level.share.value is None:
         return []
-    at = "at no less than" if level.traffic.reason == AT_LEAST else "at"
+    at = "at no less than" if level.is_lower_bound else "at"
     detail = (
         f"{at} {level.rate.text()} ({level.rate.origin}), "
         f"{_whole(level.share.value)} of that level's ceiling"
     )
-    return [_Roof(level.name, level.share.value, f"traffic with {level.name}", detail)]
+    return [_Ceiling(level.name, level.share.value, f"traffic with {level.name}", detail)]
 
 
-def _issue_roof(run: Run, assumed: Assumptions) -> list[_Roof]:
-    instructions = run.counter("instructions", "")
-    # The simulation has counted other loops than those that ran.
-    if run.is_on_gpu or (instructions.origin == "simulated" and run.record.isa_used == "avx512"):
+def _issue_ceiling(point: TimedPoint, assumed: Assumptions) -> list[_Ceiling]:
+    instructions = point.counter("instructions", "")
+    is_of_other_loops = instructions.origin == "simulated" and point.record.isa_used == "avx512"
+    if point.record.device or is_of_other_loops:
         return []
-    cycles = run.counter("cycles", "")
-    if cycles.value is None:
-        cycles = run.ceiling("clock", "Hz").times(run.timing.median_s * run.threads, "")
+    busy_s = point.timing.median_s * point.record.threads_used
+    cycles = first_known(
+        point.counter("cycles", ""), point.ceiling("clock", "Hz").times(busy_s, "")
+    )
     rate = instructions.over(cycles)
     if rate.value is None:
         return []
@@ -93,53 +120,44 @@ def _issue_roof(run: Run, assumed: Assumptions) -> list[_Roof]:
         f"at {rate.value:.2f} a cycle ({rate.origin}), {_whole(share)} of the assumed "
         f"{assumed.instructions_per_cycle:g}"
     )
-    if run.timing.executed_flops and instructions.value:
-        detail += f", with {run.timing.executed_flops / instructions.value:.2g} flops for each"
-    return [_Roof("instructions", share, "issuing instructions", detail)]
+    if point.timing.executed_flops and instructions.value:
+        detail += f", with {point.timing.executed_flops / instructions.value:.2g} flops for each"
+    return [_Ceiling("instructions", share, "issuing instructions", detail)]
 
 
-def _by_roofs(roofs: list[_Roof], has_traffic: bool) -> Limiter:
-    if not roofs:
-        return Limiter("none", "No roof explains the time, because no ceiling is known.")
-    # The width of issue is only assumed, so a measured roof that is reached comes first.
-    reached = [roof for roof in roofs if roof.share >= ROOF_SHARE]
+def _by_ceilings(ceilings: list[_Ceiling], has_traffic: bool) -> _Finding:
+    # The width of issue is only assumed, so a measured ceiling that is reached comes first.
+    reached = [ceiling for ceiling in ceilings if ceiling.share >= CEILING_SHARE]
     if reached:
-        top = min(reached, key=lambda roof: roof.kind == "instructions")
-        return Limiter(top.kind, f"Limited by {top}.")
-    # Loads and stores issue beside the arithmetic, so the core's own roofs do not add up.
-    core = [roof for roof in roofs if roof.kind in ("fma", "L1", "instructions")]
-    parts = [roof for roof in roofs if roof not in core[1:] and roof.share >= NOTABLE_SHARE]
-    total = sum(roof.share for roof in parts)
-    if total >= COMBINED_SHARE:
-        listed = ", ".join(f"{roof.activity} ({_whole(roof.share)})" for roof in parts)
-        return Limiter(
-            "several",
-            f"No single roof explains the time, but these would take {_whole(total)} of it if "
-            f"they did not overlap: {listed}.",
-        )
-    known = "" if has_traffic else " that is known"
-    return Limiter("none", f"No roof{known} explains the time: the nearest is {roofs[0]}.")
+        top = min(reached, key=lambda ceiling: ceiling.kind == "instructions")
+        return _Finding(top.kind, [top])
+    # Loads and stores issue beside the arithmetic, so the core's own ceilings do not add up.
+    core = [ceiling for ceiling in ceilings if ceiling.kind in ("fma", "L1", "instructions")]
+    parts = [each for each in ceilings if each not in core[1:] and each.share >= NOTABLE_SHARE]
+    if sum(part.share for part in parts) >= COMBINED_SHARE:
+        return _Finding("several", parts)
+    return _Finding("none", ceilings[:1], has_traffic)
 
 
-def _by_credible_roofs(
-    run: Run, roofs: list[_Roof], levels: tuple[Level, ...], has_traffic: bool
-) -> Limiter:
+def _by_credible_ceilings(
+    point: TimedPoint, ceilings: list[_Ceiling], levels: tuple[Level, ...]
+) -> _Finding:
     """Allow for traffic that was simulated on a far smaller problem, or with other loops."""
-    is_far = any(row.number("scale") > FAR_SCALE for row in run.table("callgrind_setup").rows)
+    is_far = any(row.number("scale") > FAR_SCALE for row in point.table("callgrind_setup").rows)
     unsure = {level.name for level in levels if level.traffic.origin == "simulated"}
     if not is_far:
         # The AVX2 loops touch the same data, but have fewer registers to keep them in.
-        unsure &= {"L1"} if run.record.isa_used == "avx512" else set()
-    if any(roof.kind in unsure and roof.share > ABOVE_ROOF_SHARE for roof in roofs):
-        return _by_roofs([roof for roof in roofs if roof.kind not in unsure], has_traffic=False)
-    limiter = _by_roofs(roofs, has_traffic)
-    if limiter.kind not in unsure and not (unsure and limiter.kind == "several"):
-        return limiter
-    sentence = limiter.sentence.replace("Limited", "Perhaps limited").replace("would", "might")
-    return replace(limiter, sentence=sentence, is_tentative=True)
+        unsure &= {"L1"} if point.record.isa_used == "avx512" else set()
+    if any(ceiling.kind in unsure and ceiling.share > ABOVE_CEILING_SHARE for ceiling in ceilings):
+        return _by_ceilings([c for c in ceilings if c.kind not in unsure], has_traffic=False)
+    found = _by_ceilings(ceilings, all(level.is_counted for level in levels))
+    is_unsure = found.kind in unsure or (bool(unsure) and found.kind == "several")
+    return replace(found, is_tentative=is_unsure)
 
 
-def _by_synchronisation(run: Run, sync: Synchronisation, roofs: list[_Roof]) -> Limiter | None:
+def _by_synchronisation(
+    point: TimedPoint, sync: Synchronisation, ceilings: list[_Ceiling]
+) -> Limiter | None:
     parts = {"atomics": sync.atomics, "waiting": sync.waiting, "reduction": sync.reduction}
     kind = max(parts, key=lambda name: parts[name].value or 0)
     share = parts[kind].value or 0
@@ -147,7 +165,7 @@ def _by_synchronisation(run: Run, sync: Synchronisation, roofs: list[_Roof]) -> 
         return None
     waits = f"the threads spend {_whole(share)} of their time waiting"
     waits += f", mostly {sync.longest_wait}" if sync.longest_wait else ""
-    without = run.counter("seconds_without_atomics", "s")
+    without = point.counter("seconds_without_atomics", "s")
     if kind == "atomics" and without.value is not None:
         cause = f"atomic updates: without them it takes {without.text()}, {_whole(share)} less"
     elif kind == "atomics":
@@ -163,21 +181,21 @@ def _by_synchronisation(run: Run, sync: Synchronisation, roofs: list[_Roof]) -> 
     else:
         cause = f"synchronisation: {waits}"
     evidence = []
-    if roofs and (rest := 1 - (sync.total.value or 0)) >= NOTABLE_SHARE:
+    if ceilings and (rest := 1 - (sync.total.value or 0)) >= NOTABLE_SHARE:
         evidence.append(
-            f"Outside synchronisation, {roofs[0].activity} reaches "
-            f"{_whole(roofs[0].share / rest)} of its roof."
+            f"Outside synchronisation, {ceilings[0].activity} reaches "
+            f"{_whole(ceilings[0].share / rest)} of its ceiling."
         )
     return Limiter(kind, f"Limited by {cause}.", tuple(evidence))
 
 
-def _by_phases(run: Run, shares: tuple[Share, ...]) -> Limiter | None:
-    """Judge a whole job by its longest phase, because the phases have different roofs."""
-    known = {name: run.counter(f"{name}_seconds", "s").value for name in _PHASES}
+def _by_phases(point: TimedPoint, shares: tuple[Share, ...]) -> Limiter | None:
+    """Judge a whole job by its longest phase, because the phases have different ceilings."""
+    known = {name: point.counter(f"{name}_seconds", "s").value for name in _PHASES}
     seconds = {name: value for name, value in known.items() if value is not None}
     if len(seconds) < len(_PHASES) or not (total := sum(seconds.values())):
         return None
-    storage = {share.name.removeprefix("storage "): share for share in shares}
+    storage = {name: s for name in _PHASES for s in shares if s.name == f"storage {name}"}
 
     def described(name: str) -> str:
         text = f"{_PHASES[name]}, {_whole(seconds[name] / total)} of the time"
@@ -190,39 +208,40 @@ def _by_phases(run: Run, shares: tuple[Share, ...]) -> Limiter | None:
         return text
 
     longest, *others = sorted(seconds, key=lambda name: -seconds[name])
-    cached = run.counter("input_cached_share", "1").value
+    cached = point.counter("input_cached_share", "1").value
     evidence = [f"Then {described(name)}." for name in others]
     if cached is not None:
         evidence.append(f"{_whole(cached)} of the input was in the page cache before a pass.")
     is_from_cache = longest == "read" and (cached or 0) > 0.5
     reached = storage[longest].of_measured.value or 0 if longest in storage else 0
-    if reached >= ROOF_SHARE and not is_from_cache:
+    if reached >= CEILING_SHARE and not is_from_cache:
         return Limiter("storage", f"Limited by storage: {described(longest)}.", tuple(evidence))
     sentence = f"Storage does not explain the time: the longest phase is {described(longest)}."
     return Limiter("phase", sentence, tuple(evidence))
 
 
-def _context(run: Run, kind: str) -> list[str]:
+def _context(point: TimedPoint, kind: str) -> list[str]:
     facts = []
-    table, sizes = run.counter("table_bytes", "B"), cache_bytes(run)
-    if table.value and kind not in ("fma", "instructions") and not run.is_on_gpu:
+    table, sizes = point.counter("table_bytes", "B"), cache_bytes(point)
+    if table.value and kind not in ("fma", "instructions") and not point.record.device:
         home = next((name for name, size in sizes.items() if table.value <= size), None)
         where = f"fits in {home}" if home else "fits in no cache"
         facts.append(f"The kernel table of {table.text()} {where}.")
-    gather_s, median_s = run.timing.gather_s, run.timing.median_s
+    gather_s, median_s = point.timing.gather_s, point.timing.median_s
     if gather_s and gather_s >= NOTABLE_SHARE * median_s:
         facts.append(f"Gathering the values, timed alone, takes {_whole(gather_s / median_s)}.")
-    if run.timing.whole_pass_s:
-        whole = with_prefix(run.timing.whole_pass_s, "s")
+    if point.timing.whole_pass_s:
+        whole = with_prefix(point.timing.whole_pass_s, "s")
         facts.append(f"With the transfers to and from the GPU, a pass takes {whole}.")
-    if run.threads < run.record.threads and not run.is_on_gpu:
-        facts.append(f"It runs on {run.threads} of the {run.record.threads} threads it was given.")
+    used, given = point.record.threads_used, point.record.threads
+    if used < given and not point.record.device:
+        facts.append(f"It runs on {used} of the {given} threads it was given.")
     return facts
 
 
-def _simulation_doubts(run: Run) -> list[str]:
+def _simulation_doubts(point: TimedPoint) -> list[str]:
     doubts = []
-    for setup in run.table("callgrind_setup").rows[:1]:
+    for setup in point.table("callgrind_setup").rows[:1]:
         if reduced := setup.optional_text("reduced"):
             scale = setup.number("scale")
             doubts.append(f"The traffic was simulated with {reduced}, and scaled by {scale:.3g}.")
@@ -231,54 +250,48 @@ def _simulation_doubts(run: Run) -> list[str]:
                     "So small a problem may reuse less, which would overstate the caches' shares; "
                     "raise FRINGE_CALLGRIND_FLOPS to check."
                 )
-        if run.record.isa_used == "avx512":
+        if point.record.isa_used == "avx512":
             doubts.append("The traffic was simulated with the AVX2 loops.")
     return doubts
 
 
-def _doubts(run: Run, roofs: list[_Roof], sync: Synchronisation) -> list[str]:
+def _doubts(point: TimedPoint, ceilings: list[_Ceiling], sync: Synchronisation) -> list[str]:
     doubts = [
-        f"{roof.activity[0].upper()}{roof.activity[1:]} is above its roof, so the count or the "
-        "roof is wrong."
-        for roof in roofs
-        if roof.share > ABOVE_ROOF_SHARE
+        f"{ceiling.activity[0].upper()}{ceiling.activity[1:]} is above its ceiling, so the count "
+        "or the ceiling is wrong."
+        for ceiling in ceilings
+        if ceiling.share > ABOVE_CEILING_SHARE
     ]
-    if (run.timing.spread or 0) > NOISY_SPREAD:
-        doubts.append(f"The repetitions differ by {_whole(run.timing.spread)} of their median.")
+    if (point.timing.spread or 0) > NOISY_SPREAD:
+        doubts.append(f"The repetitions differ by {_whole(point.timing.spread)} of their median.")
     if (sync.preempted.value or 0) > NOTABLE_SHARE:
         doubts.append(
             f"Other jobs held the cores for {_whole(sync.preempted.value)} of the time, which "
             "lowers every rate and makes threads wait."
         )
-    return doubts + _simulation_doubts(run)
+    return doubts + _simulation_doubts(point)
 
 
 def limiter_of(
-    run: Run,
+    point: TimedPoint,
     levels: tuple[Level, ...],
     shares: tuple[Share, ...],
     sync: Synchronisation,
     assumed: Assumptions,
 ) -> Limiter:
-    if by_phases := _by_phases(run, shares):
-        return replace(by_phases, doubts=tuple(_doubts(run, [], sync)))
-    roofs = _fma_roof(run) + _issue_roof(run, assumed)
-    roofs += [roof for level in levels for roof in _level_roof(level)]
-    roofs.sort(key=lambda roof: -roof.share)
-    unknown = [
-        level for level in levels if level.traffic.value is None or level.traffic.reason == AT_LEAST
-    ]
-    limiter = _by_synchronisation(run, sync, roofs) or _by_credible_roofs(
-        run, roofs, levels, not unknown
-    )
-    others = [
-        f"Also {roof}."
-        for roof in roofs
-        if str(roof) not in limiter.sentence and roof.share >= NOTABLE_SHARE
-    ]
-    doubts = _doubts(run, roofs, sync)
-    if unknown:
-        reason = unknown[0].traffic.reason.replace(AT_LEAST, why_no_traffic(run))
+    if by_phases := _by_phases(point, shares):
+        return replace(by_phases, doubts=tuple(_doubts(point, [], sync)))
+    ceilings = _fma_ceiling(point) + _issue_ceiling(point, assumed)
+    ceilings += [ceiling for level in levels for ceiling in _level_ceiling(level)]
+    ceilings.sort(key=lambda ceiling: -ceiling.share)
+    others = [ceiling for ceiling in ceilings if ceiling.share >= NOTABLE_SHARE]
+    if not (limiter := _by_synchronisation(point, sync, ceilings)):
+        found = _by_credible_ceilings(point, ceilings, levels)
+        limiter = Limiter(found.kind, found.sentence(), is_tentative=found.is_tentative)
+        others = [other for other in others if [other] != found.named]
+    doubts = _doubts(point, ceilings, sync)
+    if unknown := [level for level in levels if not level.is_counted]:
+        reason = why_no_traffic(point) if unknown[0].is_lower_bound else unknown[0].traffic.reason
         doubts.append(f"No traffic is known for {', '.join(u.name for u in unknown)}: {reason}.")
-    evidence = (*limiter.evidence, *others, *_context(run, limiter.kind))
+    evidence = (*limiter.evidence, *(f"Also {c}." for c in others), *_context(point, limiter.kind))
     return replace(limiter, evidence=evidence, doubts=tuple(doubts))

@@ -4,22 +4,9 @@ import math
 from dataclasses import dataclass
 
 from analysis.explain.assumptions import Assumptions
+from analysis.explain.point import TimedPoint
 from analysis.explain.quantity import Quantity, missing, modelled
-from analysis.explain.run import Run
-from analysis.records import Value
 
-_SNAPSHOT = ("stations", "channels")
-# The parameters that change the number of a kernel's items, and not the work for one.
-_SIZES = {
-    "gridding": _SNAPSHOT,
-    "degridding": _SNAPSHOT,
-    "imaging": _SNAPSHOT,
-    "streaming": ("times", "baselines", "channels"),
-    "fft": ("lambda", "theta"),
-    "psv": ("sources", "rows", "channels"),
-    "xengine": ("spectra", "channels"),
-    "correlator": ("blocks",),
-}
 DEFAULT_GROWTH = 10
 # Closer sizes than this would give a slope that is mostly noise.
 LEAST_RANGE = 1.5
@@ -29,16 +16,16 @@ LEAST_RANGE = 1.5
 class Prediction:
     items: float
     seconds: Quantity  # The best kernel time. Its reason gives the method.
-    sizes: tuple[float, ...]  # The items of the runs that it rests on.
+    sizes: tuple[float, ...]  # The items of the points that it rests on.
 
 
-def series_of(run: Run) -> tuple[object, ...]:
-    """Give what is equal in the runs that differ only in size."""
-    record = run.record
-    kept: list[tuple[str, Value]] = sorted(record.params.items())
-    sizes = _SIZES.get(record.kernel, ())
-    cpu = run.machine.fields.table("hardware").optional_text("cpu")
-    return (cpu, record.kernel, record.variant, *(pair for pair in kept if pair[0] not in sizes))
+def series_of(point: TimedPoint) -> tuple[object, ...]:
+    """Give what is equal in the points that differ only in size."""
+    record = point.record
+    sizes = record.traits.texts("size_parameters")
+    kept = frozenset(pair for pair in record.params.items() if pair[0] not in sizes)
+    cpu = point.machine.fields.table("hardware").optional_text("cpu")
+    return cpu, record.kernel, record.variant, kept
 
 
 def _fit(times: dict[float, float], exponent: float, least_s: float) -> tuple[float, float]:
@@ -54,12 +41,14 @@ def _fit(times: dict[float, float], exponent: float, least_s: float) -> tuple[fl
     return (a, b) if b >= 0 else (sum(xs) / xx, 0)
 
 
-def _predict(run: Run, times: dict[float, float], items: float, exponent: float) -> Quantity:
+def _predict(
+    point: TimedPoint, times: dict[float, float], items: float, exponent: float
+) -> Quantity:
     if max(times) < LEAST_RANGE * min(times):
         method = "in proportion to one size; add runs of other sizes to allow for overheads"
         return modelled(times[max(times)] * items / max(times), "s", method)
-    roof = run.own_fma_roof().value
-    least_s = run.timing.executed_flops / roof / max(1, run.timing.items) if roof else 0
+    ceiling = point.own_fma_ceiling().value
+    least_s = point.timing.executed_flops / ceiling / max(1, point.timing.items) if ceiling else 0
     a, b = _fit(times, exponent, least_s)
     misfit = max(abs((a * size + b * size**exponent) / s - 1) for size, s in times.items())
     method = f"{a:.3g} s x items + {b:.3g} s x items^{exponent:g}, from {len(times)} sizes"
@@ -69,16 +58,16 @@ def _predict(run: Run, times: dict[float, float], items: float, exponent: float)
 
 
 def prediction_for(
-    run: Run, series: list[Run], assumed: Assumptions, items: float | None
+    point: TimedPoint, series: list[TimedPoint], assumed: Assumptions, items: float | None
 ) -> Prediction:
     # Noise only adds time, and a fit would magnify it.
     times: dict[float, float] = {}
     for timing in (member.timing for member in series if member.timing.items >= 1):
         times[timing.items] = min(times.get(timing.items, math.inf), *timing.seconds)
-    is_snapshot = _SIZES.get(run.record.kernel) == _SNAPSHOT
+    is_snapshot = point.record.traits.flag("is_snapshot")
     if items is None:
         items = assumed.visibilities if is_snapshot else DEFAULT_GROWTH * max(times, default=1)
     if not times:
         return Prediction(items, missing("s", "the record has no items"), ())
     exponent = assumed.coverage_exponent if is_snapshot else 0
-    return Prediction(items, _predict(run, times, items, exponent), tuple(sorted(times)))
+    return Prediction(items, _predict(point, times, items, exponent), tuple(sorted(times)))

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+from analysis.explain.point import NEEDS_SAMPLES, TimedPoint
 from analysis.explain.quantity import SHARE, Quantity, first_known, missing
-from analysis.explain.run import NEEDS_SAMPLES, Run
 
 _WAITS = {
     "barrier_seconds": "at barriers",
@@ -25,36 +25,36 @@ class Synchronisation:
     longest_wait: str  # Such as "at barriers". Empty if not known.
 
 
-def _share_of_threads(run: Run, name: str) -> Quantity:
-    return run.counter(name, "s").over(run.seconds.times(run.threads, "s"))
+def _share_of_threads(point: TimedPoint, name: str) -> Quantity:
+    return point.counter(name, "s").over(point.seconds.times(point.record.threads_used, "s"))
 
 
-def _atomics(run: Run) -> Quantity:
-    cost = run.counter("atomics_cost_share", SHARE)
+def _atomics(point: TimedPoint) -> Quantity:
+    cost = point.counter("atomics_cost_share", SHARE)
     if cost.value is None:
-        return run.counter("atomic_share", SHARE, NEEDS_SAMPLES)
+        return point.counter("atomic_share", SHARE, NEEDS_SAMPLES)
     return replace(cost, value=max(0, cost.value), reason="from a run without atomics")
 
 
-def synchronisation_of(run: Run) -> Synchronisation:
-    if run.is_on_gpu:
+def synchronisation_of(point: TimedPoint) -> Synchronisation:
+    if point.record.device:
         unknown = missing(SHARE, "the threads of a GPU are not sampled")
         return Synchronisation(unknown, unknown, unknown, unknown, unknown, unknown, "")
     # Without samples, the streaming and MPI variants have timers of their own.
     waiting = first_known(
-        run.counter("wait_share", SHARE, NEEDS_SAMPLES),
-        _share_of_threads(run, "idle_seconds"),
-        run.counter("wait_seconds", "s").over(run.seconds),
+        point.counter("wait_share", SHARE, NEEDS_SAMPLES),
+        _share_of_threads(point, "idle_seconds"),
+        point.counter("wait_seconds", "s").over(point.seconds),
     )
     reduction = first_known(
-        run.counter("reduction_share", SHARE, NEEDS_SAMPLES),
-        _share_of_threads(run, "reduction_seconds"),
+        point.counter("reduction_share", SHARE, NEEDS_SAMPLES),
+        _share_of_threads(point, "reduction_seconds"),
     )
-    atomics = _atomics(run)
+    atomics = _atomics(point)
     known = [part.value for part in (waiting, reduction, atomics) if part.value is not None]
     partly = "" if len(known) == 3 else "at least: not every part is known"
 
-    threads = run.table("threads")
+    threads = point.table("threads")
 
     def summed(column: str) -> float:
         return sum(row.optional_number(column) or 0 for row in threads.rows)
@@ -68,7 +68,7 @@ def synchronisation_of(run: Run) -> Synchronisation:
         waiting=waiting,
         reduction=reduction,
         atomics=atomics,
-        imbalance=run.counter("load_imbalance", SHARE, NEEDS_SAMPLES),
-        preempted=lost.over(run.counter("sampled_seconds", "s").times(len(threads.rows), "s")),
+        imbalance=point.counter("load_imbalance", SHARE, NEEDS_SAMPLES),
+        preempted=lost.over(point.counter("sampled_seconds", "s").times(len(threads.rows), "s")),
         longest_wait=_WAITS[longest] if summed(longest) > 0 else "",
     )

@@ -1,11 +1,13 @@
 """An explanation as tables of plain text, for a terminal or a report to lay out."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, fields
 
 from analysis.explain.explanation import Explanation
 from analysis.explain.hot_spots import HotSpots
+from analysis.explain.levels import Level
 from analysis.explain.quantity import Quantity
+from analysis.explain.shares import Count, Share
 from analysis.units import percent, with_prefix
 
 _MARKS = {"measured": "", "simulated": " (s)", "modelled": " (m)"}
@@ -17,7 +19,8 @@ class Table:
     title: str
     header: tuple[str, ...]
     rows: tuple[tuple[str, ...], ...]
-    notes: tuple[str, ...]
+    notes: Mapping[str, list[str]]  # Each distinct reason, with the names of its rows.
+    question: int = 0  # Which of Q1 to Q4 it answers, if any.
 
 
 def cell(quantity: Quantity) -> str:
@@ -25,68 +28,58 @@ def cell(quantity: Quantity) -> str:
 
 
 def table_of(
-    title: str, header: tuple[str, ...], rows: Mapping[str, tuple[Quantity, ...]]
+    title: str, header: tuple[str, ...], rows: Mapping[str, tuple[Quantity, ...]], question: int = 0
 ) -> Table:
-    """Each distinct reason becomes one note, which names its rows."""
-    reasons: dict[str, dict[str, None]] = {}
+    notes: dict[str, list[str]] = {}
     for name, quantities in rows.items():
-        for quantity in quantities:
-            if quantity.reason:
-                reasons.setdefault(quantity.reason, {})[name] = None
-    return Table(
-        title,
-        ("", *header),
-        tuple((name, *map(cell, quantities)) for name, quantities in rows.items()),
-        tuple(f"{', '.join(names)}: {reason}" for reason, names in reasons.items()),
-    )
+        for reason in dict.fromkeys(quantity.reason for quantity in quantities if quantity.reason):
+            notes.setdefault(reason, []).append(name)
+    cells = tuple((name, *map(cell, quantities)) for name, quantities in rows.items())
+    return Table(title, ("", *header), cells, notes, question)
 
 
-def _one_row(title: str, columns: dict[str, Quantity]) -> Table:
-    table = table_of(title, (), {name: (quantity,) for name, quantity in columns.items()})
-    return Table(title, tuple(columns), (tuple(row[1] for row in table.rows),), table.notes)
+def _one_row(title: str, columns: dict[str, Quantity], question: int = 0) -> Table:
+    notes = table_of(title, (), {name: (quantity,) for name, quantity in columns.items()}).notes
+    return Table(title, tuple(columns), (tuple(map(cell, columns.values())),), notes, question)
+
+
+def _by_name(rows: Iterable[Share | Count | Level]) -> dict[str, tuple[Quantity, ...]]:
+    """Each field after the name is a column."""
+    return {row.name: tuple(getattr(row, each.name) for each in fields(row)[1:]) for row in rows}
 
 
 def _hot_spots(hot: HotSpots) -> Table:
     rows = []
     for spot in hot.spots:
-        rows.append((percent(spot.share), spot.place))
+        rows.append((percent(spot.share), "", spot.place))
         for each in spot.instructions:
             after = f", after {each.previous}" if each.previous else ""
-            rows.append(("", f"  {percent(each.share)}: {each.text}{after}"))
-    notes = (f"sampled lines: {hot.reason}",) if hot.reason else ()
-    return Table(f"Hottest code, by {hot.share_of}", ("share", "place"), tuple(rows), notes)
+            rows.append(("", percent(each.share), f"{each.text}{after}"))
+    notes = {hot.reason: ["sampled lines"]} if hot.reason else {}
+    header = ("share", "of which", "place")
+    return Table(f"Hottest code, by {hot.share_of}", header, tuple(rows), notes)
 
 
 def tables_of(explanation: Explanation) -> list[Table]:
-    sync, sizing, prediction = (
-        explanation.synchronisation,
-        explanation.telescope,
-        explanation.prediction,
-    )
+    sync, sizing = explanation.synchronisation, explanation.telescope
+    prediction = explanation.prediction
     return [
         _hot_spots(explanation.hot_spots),
         table_of(
-            "Q1: shares of the maximum",
+            "shares of the maximum",
             ("achieved", "measured maximum", "share", "theoretical maximum", "share"),
-            {
-                s.name: (
-                    s.achieved,
-                    s.measured_maximum,
-                    s.of_measured,
-                    s.theoretical_maximum,
-                    s.of_theoretical,
-                )
-                for s in explanation.shares
-            },
+            _by_name(explanation.shares),
+            question=1,
         ),
         table_of(
-            "Q1: against the SDP parametric model",
+            "against the SDP parametric model",
             ("model", "executed or compulsory", "counted", "of the model"),
-            {c.name: (c.modelled, c.declared, c.counted, c.of_model) for c in explanation.counts},
+            _by_name(explanation.counts),
+            question=1,
         ),
-        _one_row("Q1: energy of a pass", explanation.energy),
+        _one_row("energy of a pass", explanation.energy, question=1),
         _one_row(
-            "Q3: synchronisation",
+            "synchronisation",
             {
                 "total": sync.total,
                 "waiting": sync.waiting,
@@ -94,22 +87,13 @@ def tables_of(explanation: Explanation) -> list[Table]:
                 "atomics": sync.atomics,
                 "load imbalance": sync.imbalance,
             },
+            question=3,
         ),
         table_of(
-            f"Q4: traffic, and the roofline under an FMA roof of {explanation.fma_roof.text()}",
+            f"traffic, and the roofline under an FMA roof of {explanation.fma_roof.text()}",
             ("traffic", "of compulsory", "rate", "ceiling", "share", "intensity", "roof"),
-            {
-                v.name: (
-                    v.traffic,
-                    v.over_compulsory,
-                    v.rate,
-                    v.ceiling,
-                    v.share,
-                    v.intensity,
-                    v.roof,
-                )
-                for v in explanation.levels
-            },
+            _by_name(explanation.levels),
+            question=4,
         ),
         _one_row(
             "Predicted best kernel time",

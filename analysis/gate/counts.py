@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from analysis.fields import SCHEMA, Fields, InputError
-from analysis.folder import read_json
+from analysis.files import read_json
 from analysis.gate.estimates import Estimate
 from analysis.gate.rules import COUNTS, INSTRUCTIONS, Metric, Rules
 from analysis.gate.sides import Match, Side, differences, key_of, match, read_side

@@ -11,25 +11,17 @@ _MAD_TO_SIGMA = 1.4826
 
 
 def t_tail(t: float, degrees: int) -> float:
-    """Give P(T > t) for Student's T, from its finite series in the angle atan(t / sqrt(df))."""
-    angle = math.atan(t / math.sqrt(degrees))
-    odd = degrees % 2
-    term = math.cos(angle) if odd else 1.0
-    series = 0.0
-    for power in range(odd, degrees - 1, 2):
-        series += term
-        term *= math.cos(angle) ** 2 * (power + 1) / (power + 2)
-    inside = (angle + math.sin(angle) * series) * 2 / math.pi if odd else math.sin(angle) * series
-    return min(max((1 - inside) / 2, 0.0), 1.0)
+    """Give P(T > t) for Student's T."""
+    from scipy.special import stdtr  # Late, because it takes longer than most commands.
+
+    return float(stdtr(degrees, -t))
 
 
 @cache
 def t_quantile(tail: float, degrees: int) -> float:
-    low, high = 0.0, 1e4
-    for _ in range(50):
-        middle = (low + high) / 2
-        low, high = (middle, high) if t_tail(middle, degrees) > tail else (low, middle)
-    return high
+    from scipy.special import stdtrit
+
+    return -float(stdtrit(degrees, tail))
 
 
 @dataclass(frozen=True)

@@ -1,27 +1,19 @@
 """A comparison as text for a terminal, as Markdown and as JUnit XML."""
 
 import math
-import re
 from collections import Counter
 from xml.etree import ElementTree
 
+from tabulate import tabulate
+
 from analysis.gate.rules import COUNTS, PREPARE
 from analysis.gate.verdicts import PREPARE_FLOOR_S, Comparison, Finding, Verdict
+from analysis.text import markdown_text, printable
 from analysis.units import MISSING, with_prefix
 
 COLUMNS = ("Verdict", "Point", "Quantity", "Base", "New", "Ratio", "95 % interval", "Detail")
 MAX_MARKDOWN_ROWS = 100  # In each table, because a comment on a pull request is limited in size.
 _HEADLINES = {0: "No regression", 1: "The check failed", 3: "Cannot decide"}
-
-
-def _plain(text: str) -> str:
-    """Keep text on its line, without the characters that XML forbids or a terminal obeys."""
-    return "".join(c if c.isprintable() else "?" for c in " ".join(text.split()))
-
-
-def _escaped(text: str) -> str:
-    text = re.sub(r"([\\`*\[\]|#$~@]|(?<!\w)_)", r"\\\1", _plain(text))
-    return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
 
 def _ratio(log: float) -> str:
@@ -40,13 +32,13 @@ def _row(comparison: Comparison, finding: Finding) -> list[str]:
     interval = " to ".join(map(_ratio, ratio.interval())) if ratio else MISSING
     return [
         finding.verdict.value,
-        _plain(comparison.name_of(finding.record)),
+        printable(comparison.name_of(finding.record)),
         finding.metric.name if finding.metric else "status",
         _amount(finding, finding.base),
         _amount(finding, finding.new),
         _ratio(ratio.value) if ratio else MISSING,
         MISSING if finding.metric in COUNTS else interval,
-        _plain(finding.detail),
+        printable(finding.detail),
     ]
 
 
@@ -64,19 +56,17 @@ def headline(comparison: Comparison) -> str:
 
 
 def as_table(comparison: Comparison) -> str:
-    rows = [list(COLUMNS), *_rows(comparison)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "".join("  ".join(map(str.ljust, row, widths)).rstrip() + "\n" for row in rows)
+    return tabulate(_rows(comparison), COLUMNS, "plain", disable_numparse=True) + "\n"
 
 
 def as_text(comparison: Comparison) -> str:
-    notes = map(_plain, comparison.notes)
+    notes = map(printable, comparison.notes)
     return "\n".join([as_table(comparison), *notes, headline(comparison), ""])
 
 
 def _table(rows: list[list[str]]) -> list[str]:
-    cells = [list(COLUMNS), ["---"] * len(COLUMNS), *rows[:MAX_MARKDOWN_ROWS]]
-    lines = ["| " + " | ".join(map(_escaped, row)) + " |" for row in cells]
+    cells = [map(markdown_text, row) for row in rows[:MAX_MARKDOWN_ROWS]]
+    lines = [tabulate(cells, COLUMNS, "github", stralign=None, disable_numparse=True)]
     if len(rows) > MAX_MARKDOWN_ROWS:
         lines += ["", f"{len(rows) - MAX_MARKDOWN_ROWS} more rows are in the command's output."]
     return [*lines, ""]
@@ -85,7 +75,7 @@ def _table(rows: list[list[str]]) -> list[str]:
 def as_markdown(comparison: Comparison) -> str:
     rows = _rows(comparison)
     lines = [f"### {headline(comparison)}", ""]
-    lines += [*(f"- {_escaped(note)}" for note in comparison.notes), ""]
+    lines += [*(f"- {markdown_text(printable(note))}" for note in comparison.notes), ""]
     if notable := [row for row in rows if row[0] != Verdict.PASSED]:
         lines += _table(notable)
     if passed := [row for row in rows if row[0] == Verdict.PASSED]:
@@ -102,7 +92,10 @@ def as_junit(comparison: Comparison) -> str:
     for finding in comparison.findings:
         verdict, point, quantity, base, new, ratio, interval, detail = _row(comparison, finding)
         case = ElementTree.SubElement(
-            suite, "testcase", classname=_plain(finding.record.kernel), name=f"{point}: {quantity}"
+            suite,
+            "testcase",
+            classname=printable(finding.record.kernel),
+            name=f"{point}: {quantity}",
         )
         figures = f"{base} to {new}, ratio {ratio}" if finding.log_ratio else ""
         figures += "" if interval == MISSING else f" ({interval})"
@@ -117,6 +110,6 @@ def as_junit(comparison: Comparison) -> str:
     suite.set("tests", str(len(suite)))
     for name, tag in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
         suite.set(name, str(len(suite.findall(f"*/{tag}"))))
-    ElementTree.SubElement(suite, "system-out").text = "\n".join(map(_plain, comparison.notes))
+    ElementTree.SubElement(suite, "system-out").text = "\n".join(map(printable, comparison.notes))
     ElementTree.indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(root, "unicode")}\n'

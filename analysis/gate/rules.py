@@ -1,14 +1,12 @@
 """The gated quantities, and the file of thresholds and accepted changes."""
 
-import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from analysis.fields import Fields, InputError
+from analysis.files import SMALL_FILE_BYTES, parse_toml, read_text
 from analysis.records import Record, text_of
-
-MAX_FILE_BYTES = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -100,8 +98,6 @@ def _percents(fields: Fields) -> dict[str, float]:
 def _rule(data: Any, place: str, accepts: bool) -> Rule:
     extra = ("vanished", "reason", "base") if accepts else ()
     fields = _fields(data, place, _SELECTORS + _KEYS + extra)
-    if not isinstance(data.get("vanished", False), bool):
-        raise InputError(f"{place}: 'vanished' must be true or false")
     if not isinstance(data.get("params", {}), dict):
         raise InputError(f"{place}: 'params' must be a table, such as {{ threads = 1 }}")
     rule = Rule(
@@ -110,7 +106,7 @@ def _rule(data: Any, place: str, accepts: bool) -> Rule:
         variant=fields.optional_text("variant"),
         params={name: text_of(value) for name, value in fields.table("params").scalars().items()},
         percents=_percents(fields),
-        vanished=data.get("vanished", False),
+        vanished=fields.flag("vanished"),
         reason=fields.optional_text("reason").strip(),
         base_commit=fields.optional_text("base"),
     )
@@ -122,15 +118,7 @@ def _rule(data: Any, place: str, accepts: bool) -> Rule:
 
 
 def read_rules(path: Path) -> Rules:
-    if not path.is_file():
-        raise InputError(f"{path}: is missing; name a TOML file of thresholds")
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise InputError(f"{path}: is beyond the limit of {MAX_FILE_BYTES} bytes")
-    is_utf16 = path.read_bytes().startswith((b"\xff\xfe", b"\xfe\xff"))
-    try:
-        data = tomllib.loads(path.read_text("utf-16" if is_utf16 else "utf-8-sig", "replace"))
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path}: not valid TOML: {error}") from error
+    data = parse_toml(read_text(path, "a TOML file of thresholds", SMALL_FILE_BYTES), path)
     _fields(data, str(path), ("threshold", "accept", "noise", "counts"))
 
     def rules(name: str) -> list[Rule]:

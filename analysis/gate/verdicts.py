@@ -9,10 +9,10 @@ from analysis.folder import varied_names
 from analysis.gate.estimates import Estimate, holm, trimmed_mean, with_assumed_noise
 from analysis.gate.rules import MEMORY, METRICS, PREPARE, TIME, Metric, Rules
 from analysis.gate.sides import BUILD_FACTS, MACHINE_FACTS, Match, Runs, Side, differences, match
-from analysis.records import Record
+from analysis.records import Record, grouped
 
 SIGNIFICANCE = 0.05  # On both sides, over all comparisons together.
-RESOLUTION = 3  # A pass rules out a change of this many thresholds.
+RESOLUTION = 3  # A point has passed if a change of this many thresholds is ruled out.
 LEAST_RUNS = 3
 LEAST_REPETITIONS = 3
 PREPARE_FLOOR_S = 5e-3  # It is timed once, and one interruption can take about this long.
@@ -219,9 +219,7 @@ def _method(pairs: list[Match], noise: dict[Metric, float], is_interleaved: bool
 def conclude(
     findings: list[Finding], notes: list[str], rules: Rules, is_comparable: bool
 ) -> Comparison:
-    by_kernel: dict[str, list[Record]] = {}
-    for finding in findings:
-        by_kernel.setdefault(finding.record.kernel, []).append(finding.record)
+    by_kernel = grouped((finding.record for finding in findings), lambda record: record.kernel)
     if not any(finding.log_ratio for finding in findings):
         notes = [*notes, "No point could be compared."]
     varied = {kernel: varied_names(records) for kernel, records in by_kernel.items()}

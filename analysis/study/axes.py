@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from analysis.folder import varied_names
-from analysis.records import Record, Value
-from analysis.study.collection import Point, Sweep, grouped
+from analysis.records import Record, Value, grouped
+from analysis.study.collection import Point, Sweep
 
 _Key = tuple[Value | None, ...]
 

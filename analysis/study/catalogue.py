@@ -1,11 +1,11 @@
-"""What the program says of its kernels, where the report is started by the program."""
+"""What the program says of its kernels, and how to call it."""
 
 import json
 import os
 import subprocess
 from dataclasses import dataclass, field
 
-from analysis.fields import Fields
+from analysis.fields import Fields, InputError
 from analysis.records import Value
 
 
@@ -18,11 +18,20 @@ class Entry:
     meanings: dict[str, str] = field(default_factory=dict)  # Of its own and its variants'.
 
 
-def call_program(*words: object) -> subprocess.CompletedProcess[str] | None:
-    if not (program := os.environ.get("FRINGEBENCH_PROGRAM")):
-        return None
-    command = [program, *map(str, words)]
-    return subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+def call_program(
+    *words: object, stdout: int | None = subprocess.PIPE, stderr: int | None = subprocess.PIPE
+) -> subprocess.CompletedProcess[str]:
+    """Run the program that handed this command over."""
+    command = [os.environ["FRINGEBENCH_PROGRAM"], *map(str, words)]
+    return subprocess.run(command, stdout=stdout, stderr=stderr, errors="replace", check=False)
+
+
+def output_of(*words: object) -> str:
+    done = call_program(*words)
+    if done.returncode != 0:
+        message = done.stderr.strip().removeprefix("fringebench: ")
+        raise InputError(message or f"the program ended with status {done.returncode}")
+    return done.stdout
 
 
 def _entry(kernel: Fields) -> Entry:
@@ -38,8 +47,6 @@ def _entry(kernel: Fields) -> Entry:
 
 
 def read_catalogue(plugins: list[str]) -> dict[str, Entry]:
-    done = call_program("list", "--json", *(f"--plugin={path}" for path in plugins))
-    if done is None or done.returncode != 0:
-        return {}
-    kernels = Fields(json.loads(done.stdout), "list --json").tables("kernels")
+    listing = output_of("list", "--json", *(f"--plugin={path}" for path in plugins))
+    kernels = Fields(json.loads(listing), "list --json").tables("kernels")
     return {kernel.text("name"): _entry(kernel) for kernel in kernels}

@@ -1,41 +1,30 @@
 """Sorts result folders by machine and kernel, and chooses each kernel's main workload."""
 
-from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
 
 from analysis.explain.assumptions import Assumptions
-from analysis.explain.explanation import Explanation, explain_folders
+from analysis.explain.explanation import Explanation, explain
+from analysis.explain.point import TimedPoint
 from analysis.folder import Folder
 from analysis.gate.estimates import Estimate
 from analysis.gate.sides import MACHINE_FACTS
-from analysis.records import Record, Timing
+from analysis.records import REFERENCE, Record, Timing, grouped
 from analysis.study.catalogue import Entry
 from analysis.study.figures import Mark
 from analysis.study.noise import Noise, Ratio, noise_of, ratio_of
 from analysis.units import counted, digits, in_words
 
-REFERENCE = "reference"  # Every kernel has this variant.
 _EXACT_TOLERANCES = {"f64": 1e-11, "f32": 1e-4}
-
-_T = TypeVar("_T")
-_K = TypeVar("_K", bound=Hashable)
-
-
-def grouped(members: Iterable[_T], key: Callable[[_T], _K]) -> dict[_K, list[_T]]:
-    groups: dict[_K, list[_T]] = {}
-    for member in members:
-        groups.setdefault(key(member), []).append(member)
-    return groups
 
 
 def software_of(folder: Folder) -> str:
-    facts = dict(folder.machine.facts)
-    commit, _, edits = facts["Commit"].partition(",")
-    compiler = folder.machine.fields.table("build").text("compiler")
-    known = "an unknown commit" if commit.startswith("unknown") else f"commit {commit[:8]}"
-    return f"{known}{edits}, built by {compiler}"
+    build = folder.machine.fields.table("build")
+    commit = build.table("commit").optional_text("value")
+    known = f"commit {commit[:8]}" if commit else "an unknown commit"
+    edits = " with uncommitted changes" if build.optional_text("diff") else ""
+    return f"{known}{edits}, built by {build.text('compiler')}"
 
 
 def _build_of(folder: Folder) -> str:
@@ -62,8 +51,8 @@ class Point:
 
     @cached_property
     def speed(self) -> float:
-        """Give items a second. Work that counts no items is one item."""
-        return (self.timing.items or 1) / self.timing.median_s
+        """Give items a second, with a device's transfers. Work that counts no items is one item."""
+        return (self.timing.items or 1) / self.timing.pass_s
 
     @cached_property
     def log_speed(self) -> Estimate:
@@ -71,21 +60,18 @@ class Point:
 
     @cached_property
     def explanation(self) -> Explanation:
-        alone = replace(self.folder, records=[self.record])
-        [[explanation]] = explain_folders([alone], self.host.assumed)
-        assert explanation is not None
-        return explanation
+        alone = TimedPoint(self.record, self.timing, self.folder.machine)
+        return explain(alone, [alone], self.host.assumed, None)
 
     @property
     def is_on_gpu(self) -> bool:
-        gpu = self.folder.machine.gpu
-        return gpu is not None and gpu.name == self.record.isa_used
+        return bool(self.record.device)
 
     @property
     def resources(self) -> str:
         """Name what sets the point's ceilings."""
         threads = counted(self.record.threads, "thread")
-        where = f"the {self.record.isa_used}" if self.is_on_gpu else threads
+        where = f"the {self.record.device}" if self.is_on_gpu else threads
         return f"{self.record.precision} on {where}"
 
     @property
@@ -97,9 +83,13 @@ class Point:
         return ratio_of(self.log_speed, other.log_speed, comparisons)
 
     def mark(self, place: float, value: float) -> Mark:
-        """Give a rate the error bar of the repetitions' range."""
+        """Give a kernel's rate the error bar of the repetitions' range."""
         median, seconds = self.timing.median_s, self.timing.seconds
         return Mark(place, value, value * median / max(seconds), value * median / min(seconds))
+
+    def speed_mark(self, place: float, unit: float) -> Mark:
+        times, items = self.timing.pass_times, (self.timing.items or 1) / unit
+        return Mark(place, self.speed / unit, items / max(times), items / min(times))
 
 
 def by_speed(points: Iterable[Point]) -> list[Point]:
@@ -186,16 +176,19 @@ class Chapter:
     @cached_property
     def panels(self) -> list[list[Point]]:
         """Give each variant's fastest point on the main inputs, for each precision and size of
-        team. The panel with the most variants comes first. Each is sorted, fastest first."""
+        team. Each is sorted, fastest first. The panel with the most variants leads, and a GPU's
+        goes before the CPU's unless a CPU solved the same problem faster."""
         panels = [
             [same[0] for same in grouped(by_speed(points), lambda p: p.variant).values()]
             for points in grouped(self._on_main_inputs, lambda p: p.resources).values()
         ]
 
-        def merit(panel: list[Point]) -> tuple[bool, int, bool, int]:
-            first = panel[0]
+        def merit(panel: list[Point]) -> tuple[int, int, bool, int]:
+            first = fastest_exact(panel)
+            same = [p for p in self._on_main_inputs if p.record.problem == first.record.problem]
+            rank = (1 if fastest_exact(same).is_on_gpu else -1) if first.is_on_gpu else 0
             is_double = first.record.precision == "f64"
-            return first.is_on_gpu, len(panel), is_double, first.record.threads
+            return rank, len(panel), is_double, first.record.threads
 
         return sorted(panels, key=merit, reverse=True)
 
@@ -209,9 +202,7 @@ class Chapter:
         same = [
             p
             for p in self._on_main_inputs
-            if p.variant == REFERENCE != point.variant
-            and p.record.precision == point.record.precision
-            and p.record.input_checksum == point.record.input_checksum
+            if p.variant == REFERENCE != point.variant and p.record.problem == point.record.problem
         ]
         return by_speed(same)[0] if same else None
 
@@ -237,13 +228,10 @@ def hosts_of(folders: list[Folder], assumed: Assumptions | None = None) -> list[
     groups = list(grouped(folders, _machine_of).values())
     hosts = []
     for number, group in enumerate(groups, start=1):
-        runs: dict[Hashable, list[Timing]] = {}
-        for folder in group:
-            for record in folder.records:
-                if record.timing:
-                    runs.setdefault(_identity(record, folder), []).append(record.timing)
+        timed = [(_identity(r, f), r.timing) for f in group for r in f.records if r.timing]
+        runs = [[timing for _, timing in same] for same in grouped(timed, lambda t: t[0]).values()]
         name = f"machine {number}" if len(groups) > 1 else ""
-        hosts.append(Host(name, group, noise_of(list(runs.values())), assumed or Assumptions()))
+        hosts.append(Host(name, group, noise_of(runs), assumed or Assumptions()))
     return hosts
 
 

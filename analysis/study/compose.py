@@ -1,14 +1,13 @@
 """Puts the report together: findings first, then each kernel's six questions, then the rest."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 from analysis.fields import Fields
-from analysis.folder import Folder
-from analysis.study import dependence, gaps, limits, machines, ranking
+from analysis.folder import Folder, constant_settings
+from analysis.study import dependence, document, gaps, limits, machines, ranking
 from analysis.study.catalogue import Entry
 from analysis.study.collection import Chapter, Host, chapters_of
-from analysis.study.document import Block, Bullets, Heading, Item, Names, Paragraph, Table, slug
+from analysis.study.document import Block, Bullets, Heading, Item, Paragraph, Plot, Table, slug
 from analysis.study.notes import ELSEWHERE, Notes
 from analysis.study.observations import Observation
 from analysis.study.pictures import pictures
@@ -24,11 +23,13 @@ QUESTIONS = (
     "How does the speed depend on the problem and the threads?",
     "How does it depend on ordering, programming model and representation?",
 )
+MAX_SWEEP_PLOTS = 80  # Drawing takes most of a report's time.
 _OWN_ANCHORS = ("findings", "observations", "machines", "data", "not-explored", "method", "sweeps")
 _METHOD = (
     "Every timed pass was checked against the right answer, and a point that failed has no rate. "
-    "Speed is items over the repetitions' median kernel time. It leaves out preparation, and "
-    "on a GPU the transfers. Flop rates count the flops that a variant executes, without padding. "
+    "Speed, which ranks the variants, is items over the time of a pass: the repetitions' median, "
+    "or on a GPU one whole pass with its transfers. It leaves out preparation. Shares of a ceiling "
+    "take the kernel time alone, and the flops that a variant executes, without padding. "
     "The ceilings are measured. A figure that is simulated or modelled says so.",
     "The brackets after a ratio hold its 95 % interval. It allows for the scatter of both "
     "points' repetitions and for the noise between runs, which is given below. It is widened for "
@@ -40,15 +41,6 @@ _METHOD = (
 )
 
 
-@dataclass(frozen=True)
-class Request:
-    hosts: list[Host]
-    catalogue: dict[str, Entry]
-    notes: list[Path]
-    left_out: list[str]  # Sentences on the sweeps that have no records.
-    is_brief: bool
-
-
 def _strongest(found: list[tuple[Observation, str]]) -> list[Item]:
     """Take the two largest effects beyond noise that have different subjects."""
     ranked = sorted((pair for pair in found if pair[0].size > 0), key=lambda pair: pair[0].size)
@@ -58,15 +50,15 @@ def _strongest(found: list[tuple[Observation, str]]) -> list[Item]:
 
 
 class _Writer:
-    def __init__(self, request: Request, chapters: list[Chapter], folders: list[Folder]) -> None:
+    def __init__(self, notes: list[Path], chapters: list[Chapter], folders: list[Folder]) -> None:
         places = {*_OWN_ANCHORS, *(slug(folder.name) for folder in folders)}
         for name in {name for chapter in chapters for name in (chapter.kernel, chapter.title)}:
             places |= {slug(name), *(slug(f"{name} Q{number}") for number in range(1, 7))}
-        self.notes = Notes(request.notes, places)
-        self.anchors = Names()
+        self.notes = Notes(notes, places)
+        self.anchors = document.Names()
         for anchor in _OWN_ANCHORS:
             self.anchors.new(anchor)
-        self.budget = dependence.Budget()
+        self.plots_left = MAX_SWEEP_PLOTS
         self.figures: list[Fields] = read_published()
         self.is_only_chapter = len(chapters) == 1
         self.findings: list[Block] = []
@@ -82,7 +74,9 @@ class _Writer:
         found = []
         for part in parts:
             anchor = self.anchors.new(f"sweep {part.sweep.folder.name}")
-            blocks += dependence.blocks_of(chapter, part, anchor, self.notes, self.budget)
+            own = dependence.blocks_of(chapter, part, anchor, self.plots_left > 0)
+            self.plots_left -= sum(isinstance(block, Plot) for block in own)
+            blocks += own + self.notes.take(part.sweep.folder.name)
             found += [(observation, anchor) for observation in part.observations]
         return blocks or [Paragraph("Not explored: no sweep varied any of these.")], _strongest(
             found
@@ -114,9 +108,7 @@ class _Writer:
 def _appendix(folders: list[Folder]) -> list[Block]:
     blocks: list[Block] = [Heading(2, "Every sweep", "sweeps"), Paragraph(ranking.KEY)]
     for folder in folders:
-        constant = folder.constant()
-        settings = {name: r for r in folder.records for name in constant if name in r.params}
-        throughout = " ".join(settings[name].settings([name]) for name in constant)
+        throughout = " ".join(constant_settings(folder.records))
         size = counted(len(folder.records), "point")
         blocks += [
             Heading(4, f"{folder.name}: {folder.question}".removesuffix(": ")),
@@ -141,11 +133,17 @@ def _opening(hosts: list[Host], folders: list[Folder]) -> str:
     )
 
 
-def compose(request: Request) -> list[Block]:
-    hosts = request.hosts
+def compose(
+    hosts: list[Host],
+    catalogue: dict[str, Entry],
+    files: list[Path],
+    left_out: list[str],
+    is_brief: bool,
+) -> list[Block]:
+    """`files` hold the user's notes, and `left_out` sentences on the sweeps without records."""
     folders = [folder for host in hosts for folder in host.folders]
-    chapters = chapters_of(hosts, request.catalogue)
-    writer = _Writer(request, chapters, folders)
+    chapters = chapters_of(hosts, catalogue)
+    writer = _Writer(files, chapters, folders)
     notes = writer.notes
     body: list[Block] = []
     if len(hosts) > 1:
@@ -154,7 +152,7 @@ def compose(request: Request) -> list[Block]:
         writer.findings += [Heading(4, "Machines"), Bullets(differences)] if differences else []
     body += [block for chapter in chapters for block in writer.chapter(chapter)]
     body += [Heading(2, "The data", "data"), *pictures(folders), *notes.take("data")]
-    body += gaps.gaps(hosts, chapters, request.catalogue, request.left_out)
+    body += gaps.gaps(hosts, chapters, catalogue, left_out)
     body += [*notes.take("not explored"), Heading(2, "Method and machine", "method")]
     body += [*map(Paragraph, _METHOD), *notes.take("method")]
     body += [block for host in hosts for block in machines.configuration(host)]
@@ -165,7 +163,7 @@ def compose(request: Request) -> list[Block]:
             "fringebench reproduce runs it again."
         )
     )
-    body += [] if request.is_brief else _appendix(folders)
+    body += [] if is_brief else _appendix(folders)
     first = notes.take("findings")
     if own := notes.take(ELSEWHERE) + notes.take_rest():
         body = [Heading(2, "Observations", "observations"), *own, *body]

@@ -5,17 +5,9 @@ from dataclasses import dataclass
 from analysis.study.axes import Axis, axes_of, contests_of
 from analysis.study.collection import Chapter, Point, Sweep, software_of
 from analysis.study.document import Block, Bullets, Heading, Item, Paragraph, Plot
-from analysis.study.notes import Notes
 from analysis.study.observations import Observation, observe_axis, observe_variants
 from analysis.study.sweep_plots import contest_plot, line_plots
 from analysis.units import counted
-
-
-@dataclass
-class Budget:
-    """Drawing takes most of a report's time."""
-
-    plots: int = 80
 
 
 @dataclass(frozen=True)
@@ -69,9 +61,7 @@ def parts_of(chapter: Chapter) -> tuple[list[Part], list[Part]]:
     return size or borrowed_size[:2], method or [p for p in borrowed_method if p.observations][:2]
 
 
-def blocks_of(
-    chapter: Chapter, part: Part, anchor: str, notes: Notes, budget: Budget
-) -> list[Block]:
+def blocks_of(chapter: Chapter, part: Part, anchor: str, is_plotted: bool) -> list[Block]:
     folder = part.sweep.folder
     source = (
         f"Sweep {folder.name}: {counted(len(part.sweep.points), 'point')}, {software_of(folder)}."
@@ -79,8 +69,7 @@ def blocks_of(
     meanings = chapter.entry.meanings
     for name in (name for axis in part.axes for name in axis.names if name in meanings):
         source += f" {name}: {meanings[name].rstrip('.')}."
-    plots = part.plots(chapter.entry.items) if budget.plots > 0 else []
-    budget.plots -= len(plots)
+    plots = part.plots(chapter.entry.items) if is_plotted else []
     if not plots:
         source += " It has no plot, because the report has reached its limit."
     items = [Item(f"{o.claim} {o.detail}".strip(), f"{o.subject}:") for o in part.observations]
@@ -89,5 +78,4 @@ def blocks_of(
         Paragraph(source, "aside"),
         *plots,
         Bullets(items),
-        *notes.take(folder.name),
     ]

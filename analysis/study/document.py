@@ -7,6 +7,8 @@ from pathlib import Path
 
 import jinja2
 
+from analysis.text import markdown_text
+
 
 @dataclass(frozen=True)
 class Heading:
@@ -83,11 +85,7 @@ class _Markdown(str):
 
 
 def _as_markdown(value: object) -> str:
-    """Keep text from becoming markup or leaving its line."""
-    if isinstance(value, _Markdown):
-        return value
-    text = re.sub(r"([\\`*\[\]|#$~]|(?<!\w)_|^[-+])", r"\\\1", " ".join(str(value).split()))
-    return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    return value if isinstance(value, _Markdown) else markdown_text(str(value))
 
 
 def _unbroken(value: object) -> object:

@@ -58,6 +58,7 @@ def _row(host: Host, folder: Folder, record: Record) -> dict[str, Value | None]:
         "warnings": "; ".join(record.warnings),
         "input_checksum": record.input_checksum,
         "isa_used": record.isa_used,
+        "device": record.device,
         **(_times(record.timing) if record.timing else {}),
         **{name: record.fields.optional_number(name) for name in _NUMBERS},
         **{f"params.{name}": value for name, value in record.params.items()},
@@ -79,7 +80,7 @@ def as_csv(hosts: list[Host]) -> bytes:
     return text.getvalue().encode(errors="replace")
 
 
-def _runs(record: Record, name: str, family: int) -> list[dict[str, Any]]:
+def _entries(record: Record, name: str, family: int) -> list[dict[str, Any]]:
     shared = {"name": name, "family_index": family, "per_family_instance_index": 0}
     shared |= {"run_name": name, "run_type": "iteration", "threads": 1, "time_unit": "ms"}
     if (timing := record.timing) is None:
@@ -87,7 +88,7 @@ def _runs(record: Record, name: str, family: int) -> list[dict[str, Any]]:
         times = {"iterations": 0, "real_time": 0, "cpu_time": 0}
         return [shared | times | {"error_occurred": True, "error_message": message}]
 
-    def run(seconds: float) -> dict[str, Any]:
+    def entry(seconds: float) -> dict[str, Any]:
         # Only wall time is known for a repetition, and the tools need both.
         return shared | {
             "repetitions": len(timing.seconds),
@@ -100,27 +101,31 @@ def _runs(record: Record, name: str, family: int) -> list[dict[str, Any]]:
 
     def aggregate(kind: str, seconds: float) -> dict[str, Any]:
         names = {"name": f"{name}_{kind}", "run_type": "aggregate", "aggregate_name": kind}
-        return run(seconds) | names | {"aggregate_unit": "time", "iterations": len(timing.seconds)}
+        return (
+            entry(seconds) | names | {"aggregate_unit": "time", "iterations": len(timing.seconds)}
+        )
 
-    runs = [run(s) | {"repetition_index": index} for index, s in enumerate(timing.seconds)]
-    if len(runs) > 1:
-        runs.append(aggregate("mean", statistics.fmean(timing.seconds)))
-        runs.append(aggregate("median", timing.median_s))
-    return runs
+    entries = [entry(s) | {"repetition_index": index} for index, s in enumerate(timing.seconds)]
+    if len(entries) > 1:
+        entries.append(aggregate("mean", statistics.fmean(timing.seconds)))
+        entries.append(aggregate("median", timing.median_s))
+    return entries
 
 
 def as_benchmark_json(hosts: list[Host]) -> bytes:
     """A name holds the folder where there are several, and the parameters that vary in it."""
     folders = [(host, folder) for host in hosts for folder in host.folders]
-    runs: list[dict[str, Any]] = []
+    entries: list[dict[str, Any]] = []
     for host, folder in folders:
         varied = folder.varied()
         place = [host.name, folder.name] if len(folders) > 1 else []
         for record in folder.records:
             settings = [f"{n}:{text_of(record.params[n])}" for n in varied if n in record.params]
             parts = [*place, record.kernel, record.variant, *settings, "manual_time"]
-            runs += _runs(
-                record, "/".join(filter(None, parts)), runs[-1]["family_index"] + 1 if runs else 0
+            entries += _entries(
+                record,
+                "/".join(filter(None, parts)),
+                entries[-1]["family_index"] + 1 if entries else 0,
             )
     hardware = folders[0][1].machine.fields.table("hardware")
     context = {
@@ -128,5 +133,5 @@ def as_benchmark_json(hosts: list[Host]) -> bytes:
         "host_name": "; ".join(host.description for host in hosts),
         "num_cpus": int(hardware.number("hardware_threads")),
     }
-    lines = ",\n".join(json.dumps(run) for run in runs)
+    lines = ",\n".join(json.dumps(entry) for entry in entries)
     return f'{{"context": {json.dumps(context)},\n"benchmarks": [\n{lines}\n]}}\n'.encode()

@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FixedLocator, FuncFormatter, NullLocator
 
 from analysis.study.document import Plot
+from analysis.text import printable
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Each has its own marker too.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -60,7 +61,7 @@ def marker(index: int) -> str:
 
 def label(text: str, most: int = MAX_LABEL) -> str:
     """Make text fit for a plot: one line of XML's characters, without its middle if it is long."""
-    text = "".join(c if c.isprintable() else " " for c in text)
+    text = printable(text)
     return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
 
 

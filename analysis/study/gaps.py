@@ -1,15 +1,13 @@
 """What went wrong, what could not be measured, and what was not explored."""
 
-from pathlib import Path
-
-from analysis.folder import read_text, varied_names
+from analysis.folder import constant_settings
+from analysis.records import grouped
 from analysis.study.catalogue import Entry
-from analysis.study.collection import Chapter, Host, grouped
+from analysis.study.collection import Chapter, Host
 from analysis.study.document import Block, Bullets, Heading, Item, Paragraph
 from analysis.study.limits import reasons_for_gaps
 from analysis.units import counted, digits, listed
 
-NOT_RUN = "not-run.txt"
 MAX_ITEMS = 12
 NOISY = 0.1
 
@@ -17,12 +15,6 @@ NOISY = 0.1
 def _capped(items: list[Item], most: int = MAX_ITEMS) -> list[Item]:
     rest = [Item(f"{len(items) - most:,} more are in records.csv.")] if len(items) > most else []
     return items[:most] + rest
-
-
-def not_run(studies: list[Path]) -> list[str]:
-    """Read what the script that ran a study says of its missing sweeps."""
-    texts = (read_text(path / NOT_RUN) for path in studies if (path / NOT_RUN).is_file())
-    return [line for text in texts for line in text.split("\n") if line.strip()]
 
 
 def _without_time(chapters: list[Chapter], statuses: tuple[str, ...]) -> list[Item]:
@@ -44,7 +36,7 @@ def problems(hosts: list[Host], chapters: list[Chapter]) -> list[Item]:
         checks = dict.fromkeys(check for f in host.folders for check in f.machine.failed_checks)
         items += [Item(check, host.name and f"{host.name}:") for check in checks]
         if host.noise.deviation > NOISY:
-            verb = "differ" if host.noise.basis.startswith("measured") else "are taken to differ"
+            verb = "differ" if host.noise.is_measured else "are taken to differ"
             text = (
                 f"Runs on {host.name or 'this machine'} {verb} by about "
                 f"{100 * host.noise.deviation:.0f} %, so only large effects can be told from noise."
@@ -75,15 +67,11 @@ def _missing_counters(chapters: list[Chapter]) -> list[Item]:
 
 
 def _unexplored(chapter: Chapter) -> Item:
-    records = [point.record for point in chapter.points]
     tried = {record.variant for sweep in chapter.sweeps for record in sweep.records}
-    varied = varied_names(records)
-    fixed = {name: record for record in records for name in record.params if name not in varied}
     sentences = []
     if untried := [variant for variant in chapter.entry.ideas if variant not in tried]:
         sentences.append(f"Variants never run: {listed(untried, 40)}.")
-    if fixed:
-        settings = [fixed[name].settings([name]) for name in sorted(fixed)]
+    if settings := constant_settings([point.record for point in chapter.points]):
         sentences.append(f"Never varied: {listed(settings, 60)}.")
     return Item(" ".join(sentences) or "No point has a time.", f"{chapter.title}:")
 

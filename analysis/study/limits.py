@@ -5,7 +5,8 @@ import math
 from analysis.explain import tables
 from analysis.explain.levels import AT_LEAST, Level
 from analysis.explain.quantity import Quantity
-from analysis.study.collection import REFERENCE, Chapter, Point, fastest_exact, grouped
+from analysis.records import REFERENCE, grouped
+from analysis.study.collection import Chapter, Point, fastest_exact
 from analysis.study.document import Block, Bullets, Item, Paragraph, Table
 from analysis.study.figures import MAX_ROWS, Mark, row_chart, stacked_chart
 from analysis.study.reasons import limit_of
@@ -17,14 +18,14 @@ MAX_PANELS = 8
 MAX_DETAILED = 8  # Variants in a plot that has several marks for each.
 
 
-def _tables(point: Point, question: str) -> list[Block]:
+def _tables(point: Point, question: int) -> list[Block]:
     """Lay out explain's tables for a question, without the rows and columns that are empty."""
     blocks: list[Block] = []
     unknown: list[str] = []
     for table in tables.tables_of(point.explanation):
-        if not table.title.startswith(f"{question}:"):
+        if table.question != question:
             continue
-        title = table.title.removeprefix(f"{question}: ")
+        title = table.title
         rows = [row for row in table.rows if row[1] != MISSING]
         unknown += [title if table.header[0] else row[0] for row in table.rows if row not in rows]
         kept = [i for i in range(len(table.header)) if any(row[i] != MISSING for row in rows)]
@@ -41,9 +42,8 @@ def reasons_for_gaps(chapters: list[Chapter]) -> list[Item]:
     subjects: dict[str, dict[str, None]] = {}
     for chapter in (chapter for chapter in chapters if chapter.points):
         for table in tables.tables_of(chapter.best.explanation):
-            for note in table.notes if table.title.startswith(("Q1", "Q4")) else ():
-                names, _, reason = note.partition(": ")
-                subjects.setdefault(reason, {}).update(dict.fromkeys(names.split(", ")))
+            for reason, names in table.notes.items() if table.question in (1, 4) else ():
+                subjects.setdefault(reason, {}).update(dict.fromkeys(names))
     return [Item(reason, f"{listed(list(names))}:") for reason, names in subjects.items()]
 
 
@@ -86,7 +86,7 @@ def _shares(chapter: Chapter, is_only_chapter: bool) -> list[Block]:
             point.resources,
             point.variant,
             chapter.speed_text(point),
-            *(with_prefix(s, "s") for s in (point.timing.median_s, point.timing.prepare_s)),
+            *(with_prefix(s, "s") for s in (point.timing.pass_s, point.timing.prepare_s)),
             with_prefix(point.timing.flops_per_second, "flop/s"),
             percent(point.timing.share_of_ceiling),
         ]
@@ -97,7 +97,7 @@ def _shares(chapter: Chapter, is_only_chapter: bool) -> list[Block]:
         Bullets(_share_items(chapter)),
         *(plot for panel in drawn for plot in roofline(panel, chapter.title)),
         Table(columns, sorted(rows), range(2, 7)),
-        *_tables(chapter.best, "Q1"),
+        *_tables(chapter.best, 1),
     ]
 
 
@@ -122,13 +122,13 @@ def _spread_over(panel: list[Point], best: Point) -> list[Point]:
     return [point for point in panel if point in chosen or point is best]
 
 
-def _roof_shares(points: list[Point]) -> dict[str, list[Mark]]:
+def _ceiling_shares(points: list[Point]) -> dict[str, list[Mark]]:
     series: dict[str, list[Mark]] = {}
     for row, point in enumerate(points):
-        roof = point.explanation.fma_roof.value
-        shares = {"arithmetic": point.timing.flops_per_second / roof if roof else None}
+        ceiling = point.explanation.fma_roof.value
+        shares = {"arithmetic": point.timing.flops_per_second / ceiling if ceiling else None}
         for level in point.explanation.levels:
-            bound = "at least, " * (level.traffic.reason == AT_LEAST)
+            bound = "at least, " * level.is_lower_bound
             shares[f"{level.name} ({bound}{level.traffic.origin})"] = level.share.value
         for name, share in shares.items():
             if share:
@@ -149,23 +149,23 @@ def _limiter(chapter: Chapter) -> list[Block]:
         else:
             items.append(Item(f"Limited by {kind}: {listed([p.variant for p in same], 40)}."))
     points = _spread_over(panel, best)
-    if not (series := _roof_shares(points)):
+    if not (series := _ceiling_shares(points)):
         return [Bullets(items)]
     rows = [point.variant for point in points]
-    chart = row_chart(rows, series, "Share of each roof (%)", is_percent=True)
+    chart = row_chart(rows, series, "Share of each ceiling (%)", is_percent=True)
     caption = (
-        f"The share of each roof that a variant reaches, in {best.resources}. A roof is for the "
-        f"threads and instructions that the variant uses. {BARS}"
+        f"The share of each ceiling that a variant reaches, in {best.resources}. A ceiling is for "
+        f"the threads and instructions that the variant uses. {BARS}"
     )
     caption += f" It shows {len(rows)} of {len(panel)} variants." * (len(rows) < len(panel))
-    return [Bullets(items), chart.finish(f"{chapter.title} roofs", caption)]
+    return [Bullets(items), chart.finish(f"{chapter.title} ceilings", caption)]
 
 
 def _sync_text(point: Point) -> str:
     sync = point.explanation.synchronisation
     total = sync.total.value or 0
     text = f"{percent(total)} of the threads' time"
-    if samples := point.record.fields.table("counters").table("samples").optional_number("value"):
+    if samples := point.record.counter("samples"):
         # Agresti and Coull's interval, which holds near zero too.
         centre = (total * samples + 2) / (samples + 4)
         half = 2 * math.sqrt(centre * (1 - centre) / (samples + 4))
@@ -180,7 +180,7 @@ def _sync_text(point: Point) -> str:
 
 
 def _is_threaded(point: Point) -> bool:
-    return (point.record.fields.optional_number("threads_used") or 1) > 1 and not point.is_on_gpu
+    return point.record.threads_used > 1 and not point.is_on_gpu
 
 
 def _efficiencies(chapter: Chapter, points: list[Point]) -> tuple[list[Item], list[Block]]:
@@ -248,8 +248,7 @@ def _synchronisation(chapter: Chapter) -> list[Block]:
 
 
 def _counted(point: Point) -> list[Level]:
-    levels = point.explanation.levels
-    return [v for v in levels if v.traffic.value is not None and v.traffic.reason != AT_LEAST]
+    return [level for level in point.explanation.levels if level.is_counted]
 
 
 def _cache_text(point: Point) -> str:
@@ -275,7 +274,7 @@ def _caches(chapter: Chapter) -> list[Block]:
     return [
         Bullets([Item(_cache_text(point), f"{point.variant}:") for point in (best, *plain)]),
         *hierarchical_roofline(best, chapter.title),
-        *(_tables(best, "Q4") if _counted(best) else []),
+        *(_tables(best, 4) if _counted(best) else []),
     ]
 
 

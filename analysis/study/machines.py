@@ -1,6 +1,7 @@
 """Compares machines on the inputs that they share, and lists each one's hardware and builds."""
 
-from analysis.study.collection import Chapter, Host, Point, fastest_exact, grouped, typical
+from analysis.records import grouped
+from analysis.study.collection import Chapter, Host, Point, fastest_exact, typical
 from analysis.study.document import Block, Bullets, Heading, Item, Paragraph, Table
 from analysis.study.figures import MAX_ROWS, MAX_SERIES, Mark, row_chart
 from analysis.study.noise import Ratio
@@ -9,13 +10,13 @@ from analysis.units import listed, percent
 
 def _shared_job(chapters: list[Chapter]) -> list[tuple[Chapter, Point]]:
     """Find the largest inputs that the most machines ran, and each one's fastest point there."""
-    runs = [(chapter, point) for chapter in chapters for point in typical(chapter.points)]
-    jobs = grouped(runs, lambda run: (run[1].record.input_checksum, run[1].record.precision))
+    pairs = [(chapter, point) for chapter in chapters for point in typical(chapter.points)]
+    jobs = grouped(pairs, lambda pair: pair[1].record.problem)
 
     def merit(job: list[tuple[Chapter, Point]]) -> tuple[int, float, int]:
         return len({chapter for chapter, _ in job}), job[0][1].timing.items, len(job)
 
-    sides = grouped(max(jobs.values(), key=merit, default=[]), lambda run: run[0])
+    sides = grouped(max(jobs.values(), key=merit, default=[]), lambda pair: pair[0])
     return [(chapter, fastest_exact([p for _, p in own])) for chapter, own in sides.items()]
 
 
@@ -40,7 +41,7 @@ def comparison(hosts: list[Host], chapters: list[Chapter]) -> tuple[list[Item], 
             speed, share = chapter.speed_text(point), percent(point.timing.share_of_ceiling)
             rows.append([chapter.host.name, point.variant, point.resources, speed, share])
             if number < MAX_ROWS and chapter.host.name in marks:
-                marks[chapter.host.name].append(point.mark(number, point.speed / first.speed))
+                marks[chapter.host.name].append(point.speed_mark(number, first.speed))
             if chapter is not base:
                 ratio = point.over(first, comparisons)
                 items.append(Item(_verdict(chapter, base, ratio), f"{kernel}:"))

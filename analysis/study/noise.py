@@ -43,11 +43,12 @@ class Ratio:
 class Noise:
     deviation: float  # Of the logarithm of a run's median time.
     basis: str
+    is_measured: bool = False
 
     def log_speed(self, timing: Timing) -> Estimate:
-        is_repeated = len(timing.seconds) >= _LEAST_REPETITIONS
+        is_repeated = len(timing.pass_times) >= _LEAST_REPETITIONS
         deviation = max(self.deviation, 0 if is_repeated else _WITHOUT_REPETITIONS)
-        speeds = [math.log((timing.items or 1) / seconds) for seconds in timing.seconds]
+        speeds = [math.log((timing.items or 1) / seconds) for seconds in timing.pass_times]
         return with_assumed_noise(speeds, deviation)
 
 
@@ -72,21 +73,14 @@ def noise_of(runs: list[list[Timing]]) -> Noise:
     medians = [[math.log(t.median_s) for t in set(timings)] for timings in runs]
     repeated = [values for values in medians if len(values) > 1]
     degrees = sum(len(values) - 1 for values in repeated)
+    basis = f"assumed: {100 * floor:.0f} % and the scatter of all repetitions"
     if degrees < _LEAST_DEGREES:
-        return Noise(
-            assumed,
-            f"assumed: {100 * floor:.0f} % and the scatter of all repetitions, because too few "
-            "points were run twice",
-        )
+        return Noise(assumed, f"{basis}, because too few points were run twice")
     squares = sum(statistics.variance(values) * (len(values) - 1) for values in repeated)
     measured = math.sqrt(squares / degrees)
     source = (
         f"{degrees + len(repeated)} runs of {counted(len(repeated), 'point')} that sweeps share"
     )
     if measured < assumed:
-        return Noise(
-            assumed,
-            f"assumed: {100 * floor:.0f} % and the scatter of all repetitions; {source} "
-            f"differ by {100 * measured:.1f} %",
-        )
-    return Noise(measured, f"measured on {source}")
+        return Noise(assumed, f"{basis}; {source} differ by {100 * measured:.1f} %")
+    return Noise(measured, f"measured on {source}", is_measured=True)

@@ -1,27 +1,16 @@
 """Users' own observations: Markdown files whose headings say where each part belongs."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from analysis.fields import InputError
-from analysis.folder import read_text
+from markdown_it import MarkdownIt
+
+from analysis.files import SMALL_FILE_BYTES, read_text
 from analysis.study.document import Block, UserText, slug
-
-if TYPE_CHECKING:
-    from markdown_it import MarkdownIt
 
 FILE_NAME = "observations.md"
 ELSEWHERE = ""
-MAX_BYTES = 1 << 20
-
-
-def _parser(path: Path) -> "MarkdownIt":
-    try:
-        from markdown_it import MarkdownIt
-    except ImportError as error:
-        raise InputError(f"{path}: needs the Python package markdown-it-py; install it") from error
-    # HTML stays text, and a picture becomes a link, so that the page loads nothing.
-    return MarkdownIt("commonmark", {"html": False}).enable("table").disable("image")
+# HTML stays text, and a picture becomes a link, so that the page loads nothing.
+_PARSER = MarkdownIt("commonmark", {"html": False}).enable("table").disable("image")
 
 
 class Notes:
@@ -29,16 +18,12 @@ class Notes:
         """`places` are the slugs that a heading may name."""
         self._parts: dict[str, list[Block]] = {}
         for path in paths:
-            if not path.is_file():
-                raise InputError(f"{path}: is missing; name a Markdown file")
-            if path.stat().st_size > MAX_BYTES:
-                raise InputError(f"{path}: is beyond the limit of {MAX_BYTES} bytes")
-            self._add(read_text(path), _parser(path), places)
+            self._add(read_text(path, "a Markdown file", SMALL_FILE_BYTES), places)
 
-    def _add(self, text: str, parser: "MarkdownIt", places: set[str]) -> None:
+    def _add(self, text: str, places: set[str]) -> None:
         lines = text.split("\n")
         references: dict[str, object] = {}
-        tokens = parser.parse(text, references)
+        tokens = _PARSER.parse(text, references)
         parts: dict[str, list[str]] = {}
         open_places = [(0, ELSEWHERE)]  # With the levels of their headings.
         start = 0
@@ -57,7 +42,7 @@ class Notes:
         parts.setdefault(open_places[-1][1], []).extend(lines[start:])
         for place, own in parts.items():
             if markdown := "\n".join(own).strip("\n").rstrip():
-                part = UserText(markdown, parser.render(markdown, references))
+                part = UserText(markdown, _PARSER.render(markdown, references))
                 self._parts.setdefault(place, []).append(part)
 
     def take(self, place: str) -> list[Block]:

@@ -4,8 +4,9 @@ import math
 import statistics
 from dataclasses import dataclass
 
+from analysis.records import REFERENCE
 from analysis.study.axes import Axis
-from analysis.study.collection import REFERENCE, Chapter, Point, by_speed
+from analysis.study.collection import Chapter, Point, by_speed
 from analysis.study.noise import Ratio
 from analysis.study.reasons import why
 from analysis.units import digits, listed, percent
@@ -19,10 +20,6 @@ class Observation:
     claim: str
     detail: str
     size: float  # Zero within noise, and then it is no finding.
-
-
-def _pairs(count: int) -> int:
-    return count * (count - 1) // 2
 
 
 @dataclass(frozen=True)
@@ -53,7 +50,7 @@ def _scaling(line: list[Point], comparisons: int) -> str:
     """Give the parallel efficiency on the most threads that the machine has."""
     cores = line[0].folder.machine.fields.table("hardware").number("hardware_threads")
     first, last = line[0], max(line, key=lambda p: p.record.threads * (p.record.threads <= cores))
-    used = [p.record.fields.optional_number("threads_used") or 1 for p in (first, last)]
+    used = [p.record.threads_used for p in (first, last)]
     if last.record.threads > first.record.threads and used[0] == used[1]:
         return "It is serial."
     if used[1] <= used[0]:
@@ -68,7 +65,7 @@ def _scaling(line: list[Point], comparisons: int) -> str:
 
 def observe_axis(chapter: Chapter, axis: Axis) -> Observation:
     """Describe the fastest line, and another if it changes much more."""
-    comparisons = sum(_pairs(len(line)) for line in axis.lines.values())
+    comparisons = sum(math.comb(len(line), 2) for line in axis.lines.values())
     changes = []
     for text, line in axis.lines.items():
         fast, *_, slow = by_speed(line)
@@ -118,7 +115,7 @@ def observe_variants(
     }
     if not contests:
         return None
-    comparisons = sum(_pairs(len(members)) for members in contests.values())
+    comparisons = sum(math.comb(len(members), 2) for members in contests.values())
     settings, members = max(
         contests.items(), key=lambda pair: (len(pair[1]), max(p.speed for p in pair[1].values()))
     )

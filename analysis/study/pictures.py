@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from analysis.fields import InputError
 from analysis.folder import Folder
-from analysis.study.catalogue import call_program
+from analysis.study.catalogue import output_of
 from analysis.study.document import Block, Paragraph, Plot
 
 COVERAGE, IMAGE = "uv-coverage", "dirty-image"
@@ -44,11 +44,7 @@ def _square(data: Path, theta: float, cells: int, output: str, *options: object)
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch) / "output"
         field = (f"--theta={theta!r}", f"--lambda={cells / theta!r}", "--clip")
-        done = call_program("image", *field, output, path, *options, data.absolute() / "vis.h5")
-        if done is None or done.returncode != 0:
-            raise InputError(
-                done.stderr.strip() if done else "the program did not start the report"
-            )
+        output_of("image", *field, output, path, *options, data.absolute() / "vis.h5")
         return path.read_bytes()
 
 

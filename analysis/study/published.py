@@ -4,7 +4,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from analysis.fields import Fields, InputError
-from analysis.folder import read_toml, varied_names
+from analysis.files import read_toml
+from analysis.folder import varied_names
 from analysis.records import Value
 from analysis.study.collection import Chapter, Point, by_speed, typical
 from analysis.study.document import Block, Table
@@ -43,11 +44,7 @@ def _result(chapter: Chapter, figure: Fields) -> tuple[str, Point] | None:
     if quantity != "speed_up" and quantity not in _QUANTITIES:
         raise InputError(f"{figure.place}: unknown quantity '{quantity}'")
     where, against = (figure.table(name).scalars() for name in ("where", "against"))
-    baselines = {
-        (p.record.input_checksum, p.record.precision): p
-        for p in points[::-1]
-        if _matches(p, against)
-    }
+    baselines = {p.record.problem: p for p in points[::-1] if _matches(p, against)}
     main = chapter.best.record.input_checksum
     candidates = [point for point in points if _matches(point, where)]
     for point in sorted(
@@ -56,9 +53,7 @@ def _result(chapter: Chapter, figure: Fields) -> tuple[str, Point] | None:
         if quantity != "speed_up":
             if text := _QUANTITIES[quantity](point):
                 return text, point
-        elif (
-            other := baselines.get((point.record.input_checksum, point.record.precision), point)
-        ) is not point:
+        elif (other := baselines.get(point.record.problem, point)) is not point:
             return f"{point.over(other)} over {other.variant} in {other.resources}", point
     return None
 

@@ -3,7 +3,7 @@
 import math
 
 from analysis.folder import Folder, varied_names
-from analysis.records import Record, Timing
+from analysis.records import REFERENCE, Record, Timing, grouped
 from analysis.units import MISSING, percent, with_prefix
 
 COLUMNS = (
@@ -13,33 +13,30 @@ COLUMNS = (
 KEY = (
     "Spread is the range of the repetitions over their median. Gathering is part of the kernel "
     "time, and is also timed alone. Total time is the preparation and one pass, with a GPU's "
-    "transfers. Speed-up, and the passes needed to repay the preparation, are against the variant "
-    "reference on the same inputs. In these tables a small difference may be noise."
+    "transfers. The order, the speed-up and the passes needed to repay the preparation count those "
+    "transfers too. The last two are against the variant reference on the same inputs. In these "
+    "tables a small difference may be noise."
 )
 
 
 def passes_to_repay(timing: Timing, baseline: Timing) -> int | None:
     """Count the passes after which `timing` has taken no longer in all than `baseline`."""
-    gain_s = baseline.median_s - timing.median_s
+    gain_s = baseline.pass_s - timing.pass_s
     if gain_s <= 0:
         return None
     return max(1, math.ceil((timing.prepare_s - baseline.prepare_s) / gain_s))
 
 
-def _problem(record: Record) -> tuple[str, str, str]:
-    return record.kernel, record.input_checksum, record.precision
-
-
 def _baselines(records: list[Record]) -> dict[tuple[str, str, str], Timing]:
     """Find the fastest reference of each problem, at any thread count, since it is serial."""
-    timed = [(_problem(r), r.timing) for r in records if r.timing and r.variant == "reference"]
-    return dict(sorted(timed, key=lambda pair: -pair[1].median_s))
+    timed = [(r.problem, r.timing) for r in records if r.timing and r.variant == REFERENCE]
+    return dict(sorted(timed, key=lambda pair: -pair[1].pass_s))
 
 
 def _row(record: Record, timing: Timing, label: str, baseline: Timing | None) -> list[str]:
     speed_up = repaid = MISSING
-    if baseline is not None and record.variant != "reference":
-        speed_up = f"{baseline.median_s / timing.median_s:.2f}x"
+    if baseline is not None and record.variant != REFERENCE:
+        speed_up = f"{baseline.pass_s / timing.pass_s:.2f}x"
         repaid = str(passes_to_repay(timing, baseline) or "never")
     return [
         label,
@@ -57,11 +54,8 @@ def _row(record: Record, timing: Timing, label: str, baseline: Timing | None) ->
 
 def rows(folder: Folder) -> list[list[str]]:
     """Rank each set of inputs, precision and thread count, under a row that names it."""
-    groups: dict[tuple[object, ...], list[tuple[Record, Timing]]] = {}
-    for record in folder.records:
-        if record.timing is not None:
-            key = (*_problem(record), record.threads)
-            groups.setdefault(key, []).append((record, record.timing))
+    timed = [(record, record.timing) for record in folder.records if record.timing]
+    groups = grouped(timed, lambda pair: (pair[0].problem, pair[0].threads))
     baselines = _baselines(folder.records)
     varied = folder.varied()
     result = []
@@ -73,8 +67,8 @@ def rows(folder: Folder) -> list[list[str]]:
         if title := records[0].settings(shared):
             result.append([title])
         result += [
-            _row(r, timing, f"{r.variant} {r.settings(own)}".strip(), baselines.get(_problem(r)))
-            for r, timing in sorted(group, key=lambda pair: pair[1].median_s)
+            _row(r, timing, f"{r.variant} {r.settings(own)}".strip(), baselines.get(r.problem))
+            for r, timing in sorted(group, key=lambda pair: pair[1].pass_s)
         ]
     return result
 

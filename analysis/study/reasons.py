@@ -1,6 +1,5 @@
 """Why one point is faster than another, as far as their records show."""
 
-from analysis.explain.levels import AT_LEAST
 from analysis.study.collection import Point
 from analysis.study.noise import Ratio
 from analysis.units import digits, listed, with_prefix
@@ -17,8 +16,8 @@ _LIMITS = {
     "reduction": "the reduction",
     "storage": "storage",
     "phase": "its longest phase",
-    "several": "several roofs together",
-    "none": "no known roof",
+    "several": "several ceilings together",
+    "none": "no known ceiling",
 }
 
 
@@ -35,8 +34,9 @@ def _flops_per_item(point: Point) -> float:
 def _rates(fast: Point, slow: Point, rate: Ratio) -> str:
     if not rate.is_clear:
         return "the flop rates are within noise"
-    ours, theirs = (with_prefix(p.timing.flops_per_second, "flop/s") for p in (fast, slow))
-    return f"its flop rate is {'higher' if rate.value > 1 else 'lower'}, {ours} against {theirs}"
+    ours, theirs = (with_prefix(p.speed * _flops_per_item(p), "flop/s") for p in (fast, slow))
+    name = "flop rate with transfers" if fast.is_on_gpu or slow.is_on_gpu else "flop rate"
+    return f"its {name} is {'higher' if rate.value > 1 else 'lower'}, {ours} against {theirs}"
 
 
 def _split(fast: Point, slow: Point) -> str:
@@ -56,6 +56,7 @@ def _split(fast: Point, slow: Point) -> str:
 def _shares(point: Point) -> dict[str, float | None]:
     gather_s = point.timing.gather_s
     return {
+        "transfers": max(0, 1 - point.timing.median_s / point.timing.pass_s),
         "gathering": None if gather_s is None else min(1, gather_s / point.timing.median_s),
         "synchronisation": point.explanation.synchronisation.total.value,
     }
@@ -70,7 +71,7 @@ def _evidence(fast: Point, slow: Point) -> list[str]:
     traffic = []
     for mine, other in zip(fast.explanation.levels, slow.explanation.levels, strict=False):
         a, b = mine.traffic, other.traffic
-        if a.value and b.value and mine.name == other.name and AT_LEAST not in (a.reason, b.reason):
+        if a.value and b.value and mine.name == other.name and mine.is_counted and other.is_counted:
             factor = b.value / (slow.timing.items or 1) / a.value * (fast.timing.items or 1)
             text = (
                 f"has {digits(factor)} times the traffic with {mine.name} for an item ({b.origin})"
@@ -82,9 +83,9 @@ def _evidence(fast: Point, slow: Point) -> list[str]:
         found.append(f"has only {count} items over which to spread any fixed cost")
     if fast.record.isa_used != slow.record.isa_used == "as compiled":
         found.append(f"has no loops for {fast.record.isa_used}")
-    threads = [point.record.fields.optional_number("threads_used") or 1 for point in (fast, slow)]
-    if threads[1] < threads[0] and fast.record.threads == slow.record.threads:
-        found.append(f"uses {threads[1]:.0f} of its {slow.record.threads} threads")
+    used, given = slow.record.threads_used, slow.record.threads
+    if used < fast.record.threads_used and given == fast.record.threads:
+        found.append(f"uses {used} of its {given} threads")
     if limit_of(slow) not in (limit_of(fast), _LIMITS["none"]):
         found.append(f"is limited by {limit_of(slow)}")
     return found

@@ -2,7 +2,6 @@
 
 import math
 
-from analysis.explain.levels import AT_LEAST
 from analysis.machine import highest
 from analysis.study.collection import Point
 from analysis.study.document import Plot
@@ -116,9 +115,7 @@ def roofline(panel: list[Point], name: str) -> list[Plot]:
 def hierarchical_roofline(point: Point, name: str) -> list[Plot]:
     """Draw one point once for each level whose traffic is known."""
     levels, timing = point.explanation.levels, point.timing
-    known = [
-        level for level in levels if level.intensity.value and level.traffic.reason != AT_LEAST
-    ]
+    known = [level for level in levels if level.intensity.value and level.is_counted]
     if not ((roof := point.explanation.fma_roof.value) and timing.executed_flops):
         return []
     marks = {level.name: _mark(point, level.intensity.value or 1) for level in known}

@@ -2,7 +2,8 @@
 
 from statistics import mode
 
-from analysis.study.collection import REFERENCE, Chapter, software_of
+from analysis.records import REFERENCE
+from analysis.study.collection import Chapter, software_of
 from analysis.study.document import Block, Paragraph, Table
 from analysis.study.figures import MAX_ROWS, Mark, row_chart
 from analysis.study.reasons import limit_of
@@ -16,7 +17,7 @@ def verdict(chapter: Chapter) -> str:
     pairs = len(panel) * (len(panel) - 1) // 2
     others = [point for point in panel if point is not best]
     level = [point.variant for point in others if not best.over(point, pairs).is_clear]
-    text = f"{best.variant} takes {with_prefix(best.timing.median_s, 's')} for {chapter.workload}"
+    text = f"{best.variant} takes {with_prefix(best.timing.pass_s, 's')} for {chapter.workload}"
     if level:
         text += f"; {listed(level, 4)} {'are' if len(level) > 1 else 'is'} within noise of it"
     return f"{text}. {best.explanation.limiter.sentence}"

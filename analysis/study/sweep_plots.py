@@ -63,7 +63,7 @@ def line_plots(axis: Axis, name: str, items: str) -> list[Plot]:
     lines = sorted(axis.lines.items(), key=lambda pair: -max(point.speed for point in pair[1]))
     shown = lines[: MAX_PARTS * MAX_SERIES]
     unit, quantity = speed_unit(shown[0][1], items)
-    marks = {text: [p.mark(axis.place(p), p.speed / unit) for p in line] for text, line in shown}
+    marks = {text: [p.speed_mark(axis.place(p), unit) for p in line] for text, line in shown}
     size = math.ceil(len(shown) / math.ceil(len(shown) / MAX_SERIES))
     plots = []
     for start in range(0, len(shown), size):
@@ -98,9 +98,7 @@ def contest_plot(contests: dict[str, dict[str, Point]], name: str, items: str) -
     names = (members if is_turned else list(contests))[:MAX_SERIES]
     unit, quantity = speed_unit(list(table.values()), items)
     series = {
-        text: [
-            p.mark(i, p.speed / unit) for i, row in enumerate(rows) if (p := table.get((row, text)))
-        ]
+        text: [p.speed_mark(i, unit) for i, row in enumerate(rows) if (p := table.get((row, text)))]
         for text in names
     }
     shown = sum(map(len, series.values()))

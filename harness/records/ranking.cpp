@@ -18,12 +18,10 @@ using Row = std::vector<std::string>;
 using Group = std::vector<const Record*>;
 
 bool is_ok(const Record& record) { return record.status == "ok" && !record.seconds.empty(); }
-double kernel_s(const Record& record) { return is_ok(record) ? median(record.seconds) : HUGE_VAL; }
 
-// On a GPU a pass also has transfers, which are not kernel time.
-double pass_s(const Record& record) {
-  const auto whole = record.counters.find("whole_pass_seconds");
-  return whole != record.counters.end() ? whole->second.value.value_or(HUGE_VAL) : kernel_s(record);
+std::optional<double> counter_value(const Record& record, const std::string& name) {
+  const auto found = record.counters.find(name);
+  return found == record.counters.end() ? std::nullopt : found->second.value;
 }
 
 // The parameters that have one value wherever they occur.
@@ -62,7 +60,7 @@ std::vector<Group> ranked_groups(const std::vector<Record>& records) {
     groups[entry->second].push_back(&record);
   }
   for (Group& group : groups)
-    std::ranges::stable_sort(group, {}, [](const Record* r) { return kernel_s(*r); });
+    std::ranges::stable_sort(group, {}, [](const Record* r) { return pass_seconds(*r); });
   return groups;
 }
 
@@ -72,37 +70,41 @@ std::map<std::string, const Record*> baselines_of(const std::vector<Record>& rec
   for (const Record& record : records) {
     if (record.variant != "reference" || !is_ok(record)) continue;
     const Record*& best = baselines[problem_of(record)];
-    if (best == nullptr || kernel_s(record) < kernel_s(*best)) best = &record;
+    if (best == nullptr || pass_seconds(record) < pass_seconds(*best)) best = &record;
   }
   return baselines;
 }
 
 void add_measurements(const Record& record, const Record* baseline, Row& row) {
-  const double seconds = kernel_s(record);
+  const double seconds = median(record.seconds);
   const double prepare_s = record.prepare_seconds.value_or(0);
   const double rate = record.executed_flops.value_or(0) / seconds;
-  const auto gather = record.counters.find("gather_seconds");
+  const std::optional<double> gather_s = counter_value(record, "gather_seconds");
   row.insert(
       row.end(),
       {with_prefix(seconds, "s"),
        record.seconds.size() > 1 ? fmt::format("{:.0f}%", 100 * spread(record.seconds)) : "-",
-       gather != record.counters.end() ? with_prefix(gather->second.value.value_or(0), "s") : "-",
-       with_prefix(prepare_s, "s"), with_prefix(prepare_s + pass_s(record), "s"),
-       fmt::format("{:.2f}", rate / 1e9),
+       gather_s ? with_prefix(*gather_s, "s") : "-", with_prefix(prepare_s, "s"),
+       with_prefix(prepare_s + pass_seconds(record), "s"), fmt::format("{:.2f}", rate / 1e9),
        record.ceiling_flops_per_second
            ? fmt::format("{:.1f}%", 100 * rate / *record.ceiling_flops_per_second)
            : "-"});
   if (baseline == nullptr || record.variant == "reference") return;
   const std::optional<double> passes = passes_to_repay(record, *baseline);
-  row.push_back(fmt::format("{:.2f}x", kernel_s(*baseline) / seconds));
+  row.push_back(fmt::format("{:.2f}x", pass_seconds(*baseline) / pass_seconds(record)));
   row.push_back(passes ? fmt::format("{:.0f}", *passes) : "never");
 }
 
 }  // namespace
 
+double pass_seconds(const Record& record) {
+  if (!is_ok(record)) return HUGE_VAL;
+  return counter_value(record, "whole_pass_seconds").value_or(median(record.seconds));
+}
+
 std::optional<double> passes_to_repay(const Record& record, const Record& baseline) {
   const double cost = record.prepare_seconds.value_or(0) - baseline.prepare_seconds.value_or(0);
-  const double gain = pass_s(baseline) - pass_s(record);
+  const double gain = pass_seconds(baseline) - pass_seconds(record);
   if (gain <= 0) return std::nullopt;
   return std::max(1.0, std::ceil(cost / gain));
 }
@@ -132,6 +134,9 @@ std::string ranking_table(const std::vector<Record>& records) {
       }
     }
   }
+  if (std::ranges::any_of(records,
+                          [](const Record& record) { return record.device && is_ok(record); }))
+    notes.emplace_back("note: the order, total, speed-up and repay include a device's transfers");
   return fmt::format("{}\n\n{}\n{}{}", to_text(constant), format_table(rows, "lllrrrrrrrrrr"),
                      join(notes, "\n"), notes.empty() ? "" : "\n");
 }

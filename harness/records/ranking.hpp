@@ -1,4 +1,5 @@
-// The table that a sweep prints.
+// The rule that ranks points, and the table that a sweep prints. analysis/records.py has the same
+// rule, and tests/harness/ranking.txt holds both to it.
 #pragma once
 
 #include <string>
@@ -7,6 +8,10 @@
 #include "harness/records/record.hpp"
 
 namespace fringe {
+
+// What a pass costs its caller, by which points are ranked: the median kernel time, or on a device
+// the whole pass with its transfers. Infinite unless the status is "ok".
+double pass_seconds(const Record& record);
 
 // After how many passes `record` has spent no more time in all than `baseline`. Nothing if it never
 // has. REQUIRES: both have the status "ok".

@@ -8,6 +8,7 @@
 #include <sstream>
 
 #include "fringe/error.hpp"
+#include "harness/counters/source.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
 
@@ -122,6 +123,23 @@ std::vector<Axes> groups_of(const toml::table& file, const char* key) {
   return groups;
 }
 
+// Only the command `study` acts on this table, and it relies on these checks.
+void check_study(const toml::node& node) {
+  const toml::table* study = node.as_table();
+  if (study == nullptr) fail(node, "study must be a table; write [study]");
+  require_known_keys(*study, {"snapshot", "counters"});
+  if (const toml::node* snapshot = study->get("snapshot"); snapshot && !snapshot->is_boolean())
+    fail(*snapshot, "snapshot must be true or false");
+  const toml::node* counters = study->get("counters");
+  if (counters == nullptr) return;
+  const std::string choice = text_of(*counters, "counters");
+  try {
+    chosen_sources(choice);
+  } catch (const InputError& error) {
+    fail(*counters, error.what());
+  }
+}
+
 void insert(toml::table& table, const Axis& axis, bool as_list) {
   toml::array values;
   for (const Value& value : axis.values)
@@ -157,7 +175,8 @@ std::map<std::string, std::string> texts_of(const toml::table* table) {
 Sweep read_sweep(const fs::path& path) {
   const toml::table file = parse(path);
   require_known_keys(file, {"question", "kernel", "variants", "data", "repetitions", "params",
-                            "linked", "exclude", "resolved"});
+                            "linked", "exclude", "study", "resolved"});
+  if (const toml::node* node = file.get("study")) check_study(*node);
   Sweep sweep{.source = path.string()};
   if (!file.contains("kernel"))
     throw InputError(sweep.source + ": names no kernel; add a line kernel = \"NAME\" at the top");

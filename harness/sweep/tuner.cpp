@@ -11,6 +11,7 @@
 #include "fringe/isa.hpp"
 #include "harness/common_parameters.hpp"
 #include "harness/progress.hpp"
+#include "harness/records/ranking.hpp"
 #include "harness/sweep/point_runner.hpp"
 #include "harness/sweep/sweep_file.hpp"
 #include "harness/sweep/tuning.hpp"
@@ -151,10 +152,7 @@ class Tuner {
     }
     double& worst = errors_[{record.variant, record.params.text("precision")}];
     worst = std::max(worst, error);
-    // A command pays for a GPU's transfers too.
-    const auto whole = record.counters.find("whole_pass_seconds");
-    const double kernel_s = std::ranges::min(record.seconds);
-    return (whole == record.counters.end() ? kernel_s : whole->second.value.value_or(kernel_s)) +
+    return pass_seconds(record) +
            (request_.counts_preparation ? record.prepare_seconds.value_or(0) : 0);
   }
 

@@ -2,10 +2,14 @@
 
 import base64
 import json
+import os
 import random
 from html.parser import HTMLParser
+from unittest import mock
 
-from analysis.report import main
+from program import ENVIRONMENT, PROGRAM
+
+from analysis.command import main
 
 
 def quantity(value, unit, origin="measured"):
@@ -96,7 +100,12 @@ class Page(HTMLParser):
         }
 
 
-def report(folder, *words):
+def report_status(folder, out, *words):
     """In this process, which has matplotlib loaded already."""
-    assert main([str(word) for word in (folder / "report", folder, *words)]) == 0
+    with mock.patch.dict(os.environ, ENVIRONMENT, FRINGEBENCH_PROGRAM=str(PROGRAM)):
+        return main("analysis.report", f"results={folder}", f"--out={out}", *words)
+
+
+def report(folder):
+    assert report_status(folder, folder / "report") == 0
     return Page(folder / "report")

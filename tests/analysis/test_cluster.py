@@ -1,8 +1,12 @@
 """The correlator's cost equations, against sums done by hand."""
 
+import json
+import shutil
 from dataclasses import replace
 
 import pytest
+from made_up import store
+from program import ROOT, fringebench, records_in, refusal
 
 from analysis.cluster.costs import MODELS, Node, predict
 from analysis.cluster.findings import findings
@@ -58,3 +62,14 @@ def test_the_finding_on_memory_follows_the_limit():
     assert findings(NODE)[1].agrees
     assert not findings(replace(NODE, memory_bytes=1e12))[1].agrees
     assert not any(finding.agrees for finding in findings(replace(NODE, memory_bytes=1))[2:])
+
+
+def test_scale_out_takes_a_record_by_its_counters_and_not_by_its_name(tmp_path):
+    folder = shutil.copytree(ROOT / "results/correlator-models", tmp_path / "results")
+    on_two = {r["variant"]: r for r in records_in(folder) if r["params"].get("ranks") == 2}
+    whole, halved = on_two["mpi-time"], on_two["mpi-frequency"]
+    store(folder, [halved, whole | {"kernel": "theirs", "variant": "theirs"}])
+    node = json.loads(fringebench("scale-out", folder, "--json").stdout)["node"]
+    assert node["latency_s"] == whole["counters"]["link_latency_seconds"]["value"]
+    store(folder, [halved])
+    assert "did all the correlating" in refusal("scale-out", folder)

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import pytest
 from program import ENVIRONMENT, PROGRAM, ROOT, fringebench, records_in, refusal
 
-from analysis.compare import main
+from analysis.command import main
 
 STEADY = {"seconds": [1, 1.001, 0.999], "prepare_seconds": 1, "peak_bytes": 1e9}
 SLOW = {"seconds": [1.5, 1.501, 1.499]}
@@ -33,8 +33,10 @@ class Gate:
 
     def status(self, rules="", base="base", new="new", *flags):
         (self.home / "rules.toml").write_text(rules)
-        names = (base, new, "rules.toml", "out.md", "out.xml")
-        status = main([*(str(self.home / name) for name in names), *flags])
+        paths = {"base": base, "new": new, "--thresholds": "rules.toml"}
+        paths |= {"--markdown": "out.md", "--junit": "out.xml"}
+        words = [f"{option}={self.home / name}" for option, name in paths.items()]
+        status = main("analysis.compare", *words, *(f"--{flag}=true" for flag in flags))
         self.text = " ".join("".join(self.capsys.readouterr()).split())
         return status
 
@@ -153,8 +155,8 @@ def test_different_machines_are_named(gate):
     machine = json.loads((gate.home / "new/machine.json").read_text())
     machine["hardware"]["cpu"] = "Abacus"
     (gate.home / "new/machine.json").write_text(json.dumps(machine))
-    for machines, status in (("same", 3), ("any", 1)):
-        assert gate.status("", "base", "new", machines) == status
+    for flags, status in (([], 3), (["any-machine"], 1)):
+        assert gate.status("", "base", "new", *flags) == status
         assert "different machines. Processor:" in gate.text
         assert "Abacus in NEW" in gate.text
 
@@ -176,12 +178,19 @@ def test_only_rounds_with_one_mark_are_paired(gate):
 def test_users_text_stays_text(gate):
     gate.write("new", {"variant": HOSTILE, "status": "failed", "reason": HOSTILE})
     assert gate.status() == 1
-    assert '<script>"&|[a](b)?? @all' in gate.junit().findall("*/failure")[-1].get("message")
+    assert '<script>"&|[a](b)   @all' in gate.junit().findall("*/failure")[-1].get("message")
     markdown = (gate.home / "out.md").read_text()
     assert "<script" not in markdown
     assert "[a](b)" not in markdown
     rows = [line for line in markdown.splitlines() if line.startswith("|")]
     assert {row.replace("\\|", "").count("|") for row in rows} == {9}
+
+
+def test_a_reason_that_looks_like_a_number_stays_as_it_is(gate):
+    gate.write("new", {"status": "failed", "reason": "1.50e3"})
+    assert gate.status() == 1
+    assert "1.50e3" in gate.text
+    assert "| 1.50e3 |" in (gate.home / "out.md").read_text()
 
 
 def test_a_cut_off_or_newer_record_is_named_and_left_alone(gate):
@@ -203,6 +212,7 @@ def test_the_command(gate):
     gate.write("new", SLOW)
     fringebench("compare", base, new, "--markdown", gate.home / "pull.md", status=1)
     assert "| regressed | gridding a | time |" in (gate.home / "pull.md").read_text()
+    assert "needs --counts" in refusal("compare", base, new, "--update")
     assert "is missing" in refusal("compare", base, gate.home / "absent")
     assert "an input" in refusal("compare", base, new, "--junit", new / "records.jsonl")
     gate.write("new", {}, {})

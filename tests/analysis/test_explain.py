@@ -2,11 +2,12 @@
 
 import json
 import random
+import re
 from dataclasses import asdict
 from pathlib import Path
 
 import pytest
-from program import fringebench, records_in, refusal
+from program import ROOT, fringebench, listing, records_in, refusal
 
 from analysis.explain.assumptions import Assumptions
 from analysis.explain.explanation import explain_folders
@@ -16,6 +17,16 @@ from analysis.machine import parse_machine
 from analysis.records import parse_record
 
 G = 1e9
+KERNELS_OF_8BB8A02 = [
+    "gridding",
+    "degridding",
+    "imaging",
+    "streaming",
+    "fft",
+    "psv",
+    "xengine",
+    "correlator",
+]
 READ = {"L1": 200 * G, "L2": 100 * G, "L3": 50 * G, "memory": 10 * G}
 MACHINE = {
     "schema": 1,
@@ -84,7 +95,7 @@ def record(counters=(), params=(), tables=(), **fields):
 def explained(*records, items=None, **assumed):
     parsed = [parse_record(each, "test") for each in records]
     folder = Folder(Path("test"), "test", "", {}, parse_machine(MACHINE, "test"), parsed, [])
-    return explain_folders([folder], Assumptions(**assumed), items)[0][0]
+    return explain_folders([folder], Assumptions(**assumed), items)[0][2]
 
 
 def by_name(rows):
@@ -134,7 +145,7 @@ def quantities_in(tree):
         ({"wait_share": 0.1, "reduction_share": 0.3}, {}, "reduction", "30 %"),
         ({"atomic_share": 0.9}, {}, "atomics", "90 % of the samples"),
         ({"atomics_cost_share": 0.75, "seconds_without_atomics": 0.25}, {}, "atomics", "250 ms"),
-        ({"atomics_cost_share": -0.02, "atomic_share": 0.9}, {}, "none", "No roof explains"),
+        ({"atomics_cost_share": -0.02, "atomic_share": 0.9}, {}, "none", "No ceiling explains"),
     ],
 )
 def test_the_limiter_is_named_with_its_rate_and_share(counters, fields, kind, words):
@@ -149,7 +160,7 @@ def test_the_limiter_is_named_with_its_rate_and_share(counters, fields, kind, wo
     [
         (3, 125 * G, "Limited by traffic with L2"),
         (300, 125 * G, "Perhaps limited by traffic with L2"),
-        (300, 300 * G, "No roof that is known"),
+        (300, 300 * G, "No ceiling that is known"),
     ],
 )
 def test_traffic_from_a_far_smaller_simulation_only_suggests_a_limiter(scale, traffic, start):
@@ -164,7 +175,7 @@ def test_traffic_from_a_far_smaller_simulation_only_suggests_a_limiter(scale, tr
     [
         ("avx2", 160 * G, "Limited by traffic with L1"),
         ("avx512", 160 * G, "Perhaps limited by traffic with L1"),
-        ("avx512", 260 * G, "No roof that is known"),
+        ("avx512", 260 * G, "No ceiling that is known"),
     ],
 )
 def test_loads_of_other_loops_only_suggest_a_limiter(isa, loaded, start):
@@ -174,9 +185,11 @@ def test_loads_of_other_loops_only_suggest_a_limiter(isa, loaded, start):
     assert explained(data).limiter.sentence.startswith(start)
 
 
-def test_a_rate_above_its_roof_is_doubted():
+def test_a_rate_above_its_ceiling_is_doubted():
     doubts = explained(record(QUIET | {"llc_miss_bytes": 20 * G})).limiter.doubts
-    assert doubts == ("Traffic with memory is above its roof, so the count or the roof is wrong.",)
+    assert doubts == (
+        "Traffic with memory is above its ceiling, so the count or the ceiling is wrong.",
+    )
 
 
 def test_without_counters_only_a_lower_bound_is_claimed():
@@ -211,9 +224,9 @@ def test_shares_counts_and_roofs_follow_from_the_counters():
     assert memory.roof.value == pytest.approx(25 * G)
 
 
-def test_a_gpu_is_judged_by_its_own_roofs_and_not_by_the_host():
+def test_a_gpu_is_judged_by_its_own_ceilings_and_not_by_the_host():
     counters = {"gpu_memory_bytes": 700 * G, "wait_share": 0.9, "whole_pass_seconds": 3}
-    found = explained(record(QUIET | counters, isa_used="Card"))
+    found = explained(record(QUIET | counters, backend="opencl", device="Card"))
     assert found.limiter.kind == "memory"
     assert "70 %" in found.limiter.sentence
     assert found.telescope.node_rate.value == 1e7 / 4
@@ -280,10 +293,46 @@ def test_a_telescope_needs_its_rate_over_a_node_s():
     assert explained(xengine, stations=10, bandwidth_hz=1e7).telescope.nodes.value == 84
 
 
+@pytest.mark.parametrize("kernel", KERNELS_OF_8BB8A02)
+def test_old_records_and_a_plug_ins_kernel_go_by_the_traits_that_the_program_declares(kernel):
+    [traits] = (entry["traits"] for entry in listing()["kernels"] if entry["name"] == kernel)
+    sizes = ("stations", "channels", "times", "baselines", "lambda", "theta", "sources", "rows")
+
+    def explanation(name, size, **fields):
+        params = {"sources": 10, "streams": 8, "stations": 1024}
+        records = [
+            record(params=params | {size: n}, kernel=name, items=n * 1e4, seconds=[n + 9], **fields)
+            for n in (1024, 4096)
+        ]
+        return json.dumps(asdict(explained(*records))).replace(f"for {name}", "for it")
+
+    for size in (*sizes, "spectra", "blocks"):
+        old = explanation(kernel, size)
+        assert old == explanation("theirs", size, traits=traits)
+        assert old != explanation(kernel, size, traits={})
+
+
+def test_only_an_old_record_is_taken_for_a_gpus_by_its_name():
+    old = record(variant="cuda-mine", isa_used="Card")
+    assert parse_record(old, "test").device == "Card"
+    assert parse_record(old | {"backend": "cpu", "device": None}, "test").device == ""
+
+
+def test_released_folders_are_explained_as_by_the_program_that_wrote_them():
+    released = ROOT / "../shared/released/8bb8a02"
+    if not released.exists():
+        pytest.skip("../shared/released/8bb8a02 is absent")
+    # What `explain --json gridding psv` of 8bb8a02 printed. Its sentences called a ceiling a roof.
+    text = (Path(__file__).parent / "explained-by-8bb8a02.json").read_text()
+    rounded = json.JSONDecoder(parse_float=lambda number: f"{float(number):.12g}").decode
+    done = fringebench("explain", "--json", released / "gridding", released / "psv")
+    assert rounded(done.stdout) == rounded(re.sub(r"(?<= )roof\b", "ceiling", text))
+
+
 def test_any_mix_of_counters_gives_values_or_reasons():
     names = [*QUIET, "instructions", "cycles", "energy", "power", "wait_share", "atomic_share"]
     names += ["load_imbalance", "compulsory_bytes", "memory_traffic_bytes", "sampled_seconds"]
-    kernels = ["gridding", "fft", "psv", "xengine", "correlator", "streaming", "imaging", "theirs"]
+    kernels = [*KERNELS_OF_8BB8A02, "theirs"]
     chance = random.Random(1)
     for _ in range(300):
         counters = {name: chance.choice([None, 0, 0.5, 1e9]) for name in chance.sample(names, 8)}
@@ -294,7 +343,8 @@ def test_any_mix_of_counters_gives_values_or_reasons():
                 kernel=chance.choice(kernels),
                 items=chance.choice([0, 1, 1e7]),
                 executed_flops=chance.choice([0, 1e9]),
-                isa_used=chance.choice(["Card", "as compiled", "avx512"]),
+                device=chance.choice([None, "Card"]),
+                isa_used=chance.choice(["as compiled", "avx512"]),
                 ceiling_flops_per_second=chance.choice([None, 1e11]),
             )
         )

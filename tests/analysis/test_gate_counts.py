@@ -87,7 +87,7 @@ def test_another_processor_is_judged(gate):
 def test_another_toolchain_is_judged_only_by_its_answers(gate, part, facts):
     gate.write("new", counted(instructions=2e8))
     gate.move_to(part, **facts)
-    assert (gate.status(), gate.status("", "any"), gate.status(SKIP)) == (3, 1, 0)
+    assert (gate.status(), gate.status("", "any-machine"), gate.status(SKIP)) == (3, 1, 0)
     assert "Not judged" in gate.text
     gate.write("new", {"status": "wrong"})
     gate.move_to(part, **facts)

@@ -4,13 +4,12 @@ import csv
 import json
 import re
 import shutil
+import sys
 from xml.etree import ElementTree
 
 import pytest
-from made_up import Page, report, store
+from made_up import Page, report, report_status, store
 from program import fringebench, records_in, refusal
-
-from analysis.report import main
 
 HOSTILE = '<script>alert(1)</script>"&$\\x$|[a](b)'
 FORMULA = '=HYPERLINK("x")\x01'
@@ -18,7 +17,10 @@ FORMULA = '=HYPERLINK("x")\x01'
 
 @pytest.fixture
 def folder(study, tmp_path):
-    return shutil.copytree(study.folder, tmp_path / "results")
+    """Without its data, whose pictures are slow to make."""
+    sweep = shutil.copytree(study.folder, tmp_path / "results") / "sweep.toml"
+    sweep.write_text(re.sub(r"(?m)^data = .*", "", sweep.read_text()))
+    return sweep.parent
 
 
 def test_the_page_is_whole_and_self_contained(study, tmp_path):
@@ -105,12 +107,14 @@ def test_users_text_stays_text(folder):
     assert cells == [HOSTILE, f"'{FORMULA}", ""]
 
 
-@pytest.mark.parametrize(("encoding", "newline"), [("utf-8-sig", "\r"), ("utf-16", "\r\n")])
+@pytest.mark.parametrize(
+    ("encoding", "newline"), [("utf-8", "\r"), ("utf-16-le", "\r\n"), ("utf-16-be", "\n")]
+)
 def test_a_folder_that_an_editor_saved_reads_the_same(folder, encoding, newline):
     store(folder, records_in(folder)[:1])
     expected = report(folder).text
     for path in folder.glob("*.*"):
-        path.write_text(path.read_text() + "\n", encoding=encoding, newline=newline)
+        path.write_text(f"\ufeff{path.read_text()}\n", encoding=encoding, newline=newline)
     assert report(folder).text == expected
 
 
@@ -125,6 +129,7 @@ def test_a_folder_that_an_editor_saved_reads_the_same(folder, encoding, newline)
         ("records.jsonl", {"seconds": [0]}, "positive times"),
         ("records.jsonl", {"seconds": [float("nan")]}, "'seconds' must be numbers"),
         ("records.jsonl", {"params": {}}, "'precision' must be text"),
+        ("records.jsonl", {"traits": {"is_snapshot": "yes"}}, "must be true or false"),
         ("machine.json", "{}", "'schema'"),
         ("machine.json", '{"schema": 1}', "must be"),
         ("sweep.toml", "question", "not valid TOML"),
@@ -135,7 +140,7 @@ def test_a_damaged_folder_is_refused(folder, capsys, name, contents, message):
         store(folder, [records_in(folder)[0] | contents])
     else:
         (folder / name).write_text(contents)
-    assert main([str(folder / "report"), str(folder)]) == 2
+    assert report_status(folder, folder / "report") == 2
     refused = capsys.readouterr().err
     assert str(folder / name) in refused
     assert message in refused
@@ -145,7 +150,13 @@ def test_a_damaged_folder_is_refused(folder, capsys, name, contents, message):
 def test_the_command_says_what_is_missing(tmp_path):
     words = ["report", tmp_path, "--out", tmp_path / "out"]
     assert "records.jsonl: is missing" in refusal(*words)
-    assert "matplotlib" in refusal(*words, env={"FRINGEBENCH_PYTHON": "/bin/false"})
+    assert "/bin/false does not run" in refusal(*words, env={"FRINGEBENCH_PYTHON": "/bin/false"})
+    bare = tmp_path / "bare-python"
+    bare.write_text(f'#!/bin/sh\nexec "{sys.executable}" -S -E "$@"\n')
+    bare.chmod(0o755)
+    (tmp_path / "tabulate.py").touch()
+    message = refusal("explain", ".", env={"FRINGEBENCH_PYTHON": str(bare)}, cwd=tmp_path)
+    assert "bare-python lacks tabulate, webencodings;" in message
 
 
 def test_points_on_a_gpu_stand_under_its_own_roofs(folder):
@@ -154,7 +165,7 @@ def test_points_on_a_gpu_stand_under_its_own_roofs(folder):
     machine["gpu"] = {"name": "Made-up GPU", "details": "", "bytes_per_second": rates}
     (folder / "machine.json").write_text(json.dumps(machine))
     records = [r for r in records_in(folder) if r["params"]["precision"] == "f64"]
-    records[0] |= {"variant": "cuda-x", "isa_used": "Made-up GPU", "ceiling_flops_per_second": 3e13}
+    records[0] |= {"variant": "cuda-x", "device": "Made-up GPU", "ceiling_flops_per_second": 3e13}
     store(folder, records)
     plots = report(folder).plots()
     on_gpu = plots["Roofline in f64 on the Made-up GPU"]

@@ -8,10 +8,11 @@ from itertools import pairwise
 from xml.etree import ElementTree
 
 import pytest
-from made_up import Page, noisy, quantity, record, report, results
+from made_up import Page, noisy, quantity, record, report, report_status, results
+from program import ROOT
 
 from analysis.folder import read_folder
-from analysis.report import main
+from analysis.study import ranking
 from analysis.study.axes import axes_of
 from analysis.study.collection import chapters_of, hosts_of
 from analysis.study.dependence import parts_of
@@ -126,7 +127,7 @@ def test_notes_are_never_overwritten(tmp_path, capsys):
     folder = results(tmp_path / "r", [record("a", [], fields={"status": "failed"})])
     notes = tmp_path / "study.md"
     notes.write_text("Mine.")
-    assert main([str(tmp_path), str(folder), f"--notes={notes}"]) == 2
+    assert report_status(folder, tmp_path, f"--notes={notes}") == 2
     assert "would overwrite" in capsys.readouterr().err
     assert notes.read_text() == "Mine."
 
@@ -173,6 +174,38 @@ def test_variants_within_noise_are_level_and_an_upset_is_named(tmp_path):
     assert "With size=0, a is among the fastest of 3" in found.claim
     assert "Within noise of it: b." in found.detail
     assert f"with size=1, where b is 2.00{TIMES}" in found.detail
+
+
+def ranked_fixture():
+    """The records of the file that the program's own ranking is tested on, and their rows."""
+    lines = (ROOT / "tests/harness/ranking.txt").read_text().splitlines()
+    records, rows = [], []
+    for line in (line for line in lines if not line.startswith("#")):
+        variant, prepare, *seconds, whole, speed_up, repay = line.split()
+        fields = {"prepare_seconds": float(prepare)}
+        if whole != "-":
+            counters = {"whole_pass_seconds": quantity(float(whole), "s")}
+            fields |= {"backend": "cuda", "device": "Card", "counters": counters}
+        records.insert(0, record(variant, [float(s) for s in seconds], fields=fields))
+        rows.append((variant, speed_up, repay))
+    return records, rows
+
+
+def test_the_ranking_is_that_of_the_program(tmp_path):
+    records, expected = ranked_fixture()
+    rows = ranking.rows(read_folder(results(tmp_path / "r", records)))
+    assert [(row[0], row[8], row[9]) for row in rows] == expected != []
+
+
+@pytest.mark.parametrize(("left_out", "fastest"), [("", "gpu-near"), ("gpu-near", "steady")])
+def test_the_reports_fastest_has_paid_for_its_transfers(tmp_path, left_out, fastest):
+    records, expected = ranked_fixture()
+    folder = results(tmp_path / "r", [r for r in records if r["variant"] != left_out])
+    chapter = chapter_of(folder)
+    assert chapter.best.variant == fastest
+    gain = chapter.best.over(chapter.reference_for(chapter.best)).value
+    assert (fastest, f"{gain:.2f}x") in [row[:2] for row in expected]
+    assert observations(folder)["variants"].claim.startswith(f"{fastest} is ")
 
 
 def test_linked_parameters_and_those_that_follow_are_one_axis(tmp_path):

@@ -1,22 +1,16 @@
-"""The scripts behind `make study`, `make full-study` and `make publish-study`."""
+"""`study`, and the script behind `make publish-study`."""
 
 import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
-from program import ENVIRONMENT, PROGRAM, ROOT, records_in
+import pytest
+from program import ENVIRONMENT, PROGRAM, ROOT, fringebench, listing, plugin, records_in, refusal
 
-# A program that knows two kernels, and logs what it is asked.
-STAND_IN = """#!/bin/sh
-echo "$@" >>"$0.log"
-case "$1 $2" in
-  list*) echo '{"kernels": [{"name": "old"},
-    {"name": "new", "default": "v", "variants": [{"name": "v", "precisions": ["f32"]}]}]}' ;;
-  generate*) mkdir "$4" && touch "$4/akern.h5" ;;
-  sweep*bad.toml) echo "fringebench: no such knob" >&2; exit 2 ;;
-esac
-"""
+TINY = 'kernel = "psv"\n[params]\nsources = 2\nrows = 2\n'
+ON_DATA = 'kernel = "gridding"\n'
 
 
 def tool(name, *words, status=0):
@@ -25,33 +19,73 @@ def tool(name, *words, status=0):
     assert done.returncode == status, done.stderr
 
 
-def test_a_study_goes_on_after_a_failure_and_covers_every_kernel(tmp_path):
-    program, out = tmp_path / "program", tmp_path / "out"
-    program.write_text(STAND_IN)
-    program.chmod(0o755)
-    needs = "# Run with --data DIR and --counters auto,callgrind.\n"
-    for name, head in (("bad", ""), ("good", needs), ("long", "")):
-        (tmp_path / f"{name}.toml").write_text(f'{head}kernel = "old"')
-    words = [tmp_path, "--program", program, "--out", out, "--skip", "l*", "--", "--timeout=9"]
-    for _ in range(2):
-        tool("study.py", *words, status=1)
-    calls = (tmp_path / "program.log").read_text().splitlines()
-    first = ["machine", "sweep", "generate", "sweep", "list", "run", "report"]
-    assert [call.split()[0] for call in calls] == [
-        *first,
-        "sweep",
-        "sweep",
-        "list",
-        "run",
-        "report",
-    ]
-    assert f"good.toml --data {out}/data --counters auto,callgrind --ceilings" in calls[3]
-    assert calls[5].startswith("run new")
-    assert calls[5].endswith("--timeout=9")
-    assert (out / "not-run.txt").read_text().splitlines() == [
-        "bad stopped: no such knob",
-        "long was left out on request",
-    ]
+def study_of(home, sweeps, *words, measured=(), status=0):
+    """Leaves out the kernels that have no sweep, but for those in `measured`."""
+    for name, text in sweeps.items():
+        (home / f"{name}.toml").write_text(text, "utf-16")
+    skipped = [f"--skip={k['name']}" for k in listing()["kernels"] if k["name"] not in measured]
+    words = ["--sweeps", home, "--out", home / "out", *skipped, *words]
+    return fringebench("study", *words, "--", "--repetitions=1", status=status)
+
+
+@pytest.fixture
+def out(tmp_path, ceilings):
+    (tmp_path / "out").mkdir()
+    return Path(shutil.copy(ceilings, tmp_path / "out/machine.json")).parent
+
+
+def test_a_study_follows_keys_and_old_comments_and_goes_on_after_a_failure(tmp_path, out):
+    sweeps = {
+        "bad": TINY + "knob = 1",
+        "broken": "[[",
+        "commented": "# Run with --data DIR, and --counters none.\n" + ON_DATA,
+        "keyed": ON_DATA + '[study]\nsnapshot = true\ncounters = "none"',
+        "long": TINY,
+        "plain": TINY,
+    }
+    done = study_of(tmp_path, sweeps, "--stations=4", "--skip=lo*", status=1)
+    for name, is_chosen in (("commented", True), ("keyed", True), ("plain", False)):
+        assert (str(out / "data") in (out / name / "sweep.toml").read_text()) == is_chosen
+        assert ("cpu_seconds" not in records_in(out / name)[0]["counters"]) == is_chosen
+    [notice] = (line for line in done.stderr.splitlines() if "[study]" in line)
+    assert "commented.toml" in notice
+    assert 'snapshot = true and counters = "none"' in notice
+    bad, broken, long, *_ = (out / "not-run.txt").read_text().splitlines()
+    assert re.match("bad stopped: .*knob", bad)
+    assert re.match("broken stopped: .*not valid TOML", broken)
+    assert long == "long was left out on request"
+    assert long in (out / "report/study.md").read_text()
+
+
+def test_a_study_covers_kernels_without_a_sweep_and_keeps_what_it_has(tmp_path, out):
+    def measure():
+        words = ["--plugin", plugin("beamformer"), "--skip=unwanted"]
+        study_of(tmp_path, {"unwanted": TINY}, *words, measured=["xengine"])
+        return {path.parent.name: records_in(path.parent) for path in out.glob("*/records.jsonl")}
+
+    first = measure()
+    assert first.keys() == {"xengine", "beamformer-plugins"}
+    assert {len(record["seconds"]) for record in first["xengine"]} == {1}
+    assert measure() == first
+
+
+def test_a_study_needs_sweeps(tmp_path):
+    assert "holds no sweep files" in refusal("study", "--sweeps", tmp_path, "--out", tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("study = true", ":2: study must be a table"),
+        ("[study]\nsnapshop = true", ":3: unknown key 'snapshop'; did you mean 'snapshot'?"),
+        ('[study]\nsnapshot = "yes"', ":3: snapshot must be true or false"),
+        ('[study]\ncounters = ["auto"]', ":3: counters must be text"),
+        ('[study]\ncounters = "auto,calgrind"', ":3: unknown source of counters 'calgrind'"),
+    ],
+)
+def test_a_bad_study_table_is_refused(tmp_path, text, message):
+    (tmp_path / "s.toml").write_text(ON_DATA + text)
+    assert message in refusal("sweep", tmp_path / "s.toml", "--dry-run")
 
 
 def test_a_published_study_keeps_its_times_and_the_users_notes(study, tmp_path):

@@ -1,4 +1,6 @@
 #include <cmath>
+#include <fstream>
+#include <sstream>
 
 #include "fringe/registry.hpp"
 #include "harness/records/ranking.hpp"
@@ -134,12 +136,29 @@ Record timed(const std::string& variant, double prepare_s, std::vector<double> s
   return record;
 }
 
-TEST(Ranking, CountsThePassesThatRepayThePreparation) {
-  const Record baseline = timed("reference", 1, {4});
-  EXPECT_EQ(passes_to_repay(timed("a", 10, {1}), baseline), 3);
-  EXPECT_EQ(passes_to_repay(timed("a", 11, {1}), baseline), 4);
-  EXPECT_EQ(passes_to_repay(timed("a", 0, {1}), baseline), 1);
-  EXPECT_EQ(passes_to_repay(timed("a", 2, {4}), baseline), std::nullopt);
+TEST(Ranking, GivesWhatTheSharedFixtureSays) {
+  std::ifstream file(FRINGE_SOURCE_DIR "/tests/harness/ranking.txt");
+  std::vector<Record> records;
+  std::string rows;
+  for (std::string line; std::getline(file, line);) {
+    if (line.starts_with('#')) continue;
+    std::string variant, whole_s, speed_up, repay;
+    double prepare_s = 0;
+    std::vector<double> seconds(3);
+    std::istringstream(line) >> variant >> prepare_s >> seconds[0] >> seconds[1] >> seconds[2] >>
+        whole_s >> speed_up >> repay;
+    Record record = timed(variant, prepare_s, seconds);
+    if (whole_s != "-") {
+      record.device = "Card";
+      record.counters["whole_pass_seconds"].value = std::stod(whole_s);
+    }
+    records.insert(records.begin(), record);
+    rows += variant + " [^\n]*%";
+    if (speed_up != "-") rows.append(" +").append(speed_up).append(" +").append(repay);
+    rows += '\n';
+  }
+  ASSERT_GT(records.size(), 5);
+  EXPECT_THAT(ranking_table(records), ContainsRegex("repay\n" + rows + "\nnote: .* transfers"));
 }
 
 TEST(Ranking, PutsTheFastestFirstAndGivesAWrongPointNoRate) {

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from analysis.explain.quantity import ORIGINS, Quantity, first_known, measured, missing
+from analysis.explain.quantity import ORIGINS, Quantity, measured, missing
 from analysis.fields import Fields, InputError
 from analysis.machine import Machine
 from analysis.records import Record, Timing
@@ -35,7 +35,7 @@ class Rows:
 
 
 @dataclass(frozen=True)
-class Run:
+class TimedPoint:
     record: Record
     timing: Timing
     machine: Machine
@@ -49,28 +49,17 @@ class Run:
         return Quantity(self.timing.executed_flops, "flop")
 
     @property
-    def threads(self) -> int:
-        """Count the threads that ran, which for a serial variant are fewer than it was given."""
-        return max(
-            1, int(self.record.fields.optional_number("threads_used") or self.record.threads)
-        )
-
-    @property
-    def is_on_gpu(self) -> bool:
-        return self.machine.gpu is not None and self.machine.gpu.name == self.record.isa_used
-
-    @property
     def ceilings(self) -> Fields:
         return self.machine.fields.table("ceilings")
+
+    def trait(self, name: str) -> str:
+        return self.record.traits.optional_text(name)
 
     def parameter(self, name: str) -> float | None:
         return self.record.fields.table("params").optional_number(name)
 
     def counter(self, name: str, unit: str, reason_if_absent: str = NEEDS_AUTO) -> Quantity:
         return quantity_in(self.record.fields.table("counters"), name, unit, reason_if_absent)
-
-    def any_counter(self, names: list[str], unit: str, reason_if_absent: str) -> Quantity:
-        return first_known(*(self.counter(name, unit, reason_if_absent) for name in names))
 
     def table(self, name: str, reason_if_absent: str = NEEDS_SAMPLES) -> Rows:
         fields = self.record.fields.table("tables").table(name)
@@ -84,7 +73,9 @@ class Run:
     def _for_these_threads(self, tables: list[Fields]) -> list[Fields]:
         """Keep the ceilings of the fewest threads that are at least as many as ran."""
         counts = {table.number("threads") for table in tables}
-        enough = min((n for n in counts if n >= self.threads), default=max(counts, default=0))
+        enough = min(
+            (n for n in counts if n >= self.record.threads_used), default=max(counts, default=0)
+        )
         return [table for table in tables if table.number("threads") <= enough]
 
     def bandwidth(self, level: str, access: str) -> float | None:
@@ -95,9 +86,9 @@ class Run:
         ]
         return max(rates, default=0) or None
 
-    def own_fma_roof(self) -> Quantity:
+    def own_fma_ceiling(self) -> Quantity:
         """Give the FMA ceiling for the threads that ran, and their instruction set if known."""
-        if self.is_on_gpu:
+        if self.record.device:
             return measured(self.timing.ceiling, "flop/s", "the GPU has no measured ceiling")
         tables = [
             table

@@ -1,0 +1,132 @@
+"""The `study` command: has the program measure a folder of sweeps, and then report on them."""
+
+import fnmatch
+import json
+import re
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+from analysis.command import Options
+from analysis.fields import InputError
+from analysis.files import read_text, read_toml, write_whole
+from analysis.folder import NOT_RUN
+from analysis.study.catalogue import call_program, output_of
+
+PARAMS = Path(__file__).parents[2] / "params"
+SMALL_STATIONS = "128"
+
+
+def _migrated_keys(path: Path) -> dict[str, Any]:
+    """Read the comment that stood for the table [study] in 8bb8a02."""
+    text = read_text(path)
+    keys: dict[str, Any] = {"snapshot": True} if "# Run with --data" in text else {}
+    if counters := re.search(r"^# Run with .*--counters ([a-z,]*[a-z])", text, re.MULTILINE):
+        keys["counters"] = counters[1]
+    if keys:
+        lines = " and ".join(f"{key} = {json.dumps(value)}" for key, value in keys.items())
+        notice = f"in place of the comment '# Run with', write {lines} in a table [study]"
+        print(f"fringebench: note: {path}: {notice}", file=sys.stderr)
+    return keys
+
+
+class Study:
+    def __init__(self, options: Options) -> None:
+        self.options = options
+        self.out = Path(options["--out"])
+        self.plugins = [f"--plugin={path}" for path in options.texts("--plugin")]
+        self.not_run: list[str] = []
+        self.has_failed = False
+
+    def call(self, name: str, *words: object) -> bool:
+        """Run the program, and say whether it got to its end."""
+        print(f"== {name}", flush=True)
+        start = time.monotonic()
+        done = call_program(*self.plugins, *words, stdout=None)
+        print(done.stderr, end="", file=sys.stderr, flush=True)
+        print(f"== {name} took {time.monotonic() - start:.0f} s", flush=True)
+        self.has_failed |= done.returncode != 0
+        if done.returncode not in (0, 1):
+            cause = done.stderr.strip().rpartition("\n")[2].removeprefix("fringebench: ")
+            self.not_run.append(f"{name} stopped: {cause or f'status {done.returncode}'}")
+        return done.returncode in (0, 1)
+
+    def ceilings(self) -> Path:
+        path = self.out / "machine.json"
+        if not path.exists():
+            print("== ceilings", flush=True)
+            machine = output_of(*self.plugins, "machine", "--json", "--disk", self.out)
+            write_whole(path, machine.encode())
+        return path
+
+    def has_data(self) -> bool:
+        data = self.out / "data"
+        if (data / "akern.h5").exists():  # The last file that is written.
+            return True
+        array = [f"{n}={self.options[n]}" for n in ("--stations", "--layout") if self.options[n]]
+        if not array and not self.options["--full"]:
+            array = ["--stations", SMALL_STATIONS]
+        return self.call("data", "generate", "snapshot", "--out", data, *array)
+
+    def measure(self, name: str, *words: object) -> None:
+        if any(fnmatch.fnmatch(name, pattern) for pattern in self.options.texts("--skip")):
+            self.not_run.append(f"{name} was left out on request")
+        elif "--data" in words and not self.has_data():
+            self.not_run.append(f"{name} was left out, because its data are missing")
+        else:
+            shared = ("--ceilings", self.ceilings(), "--out", self.out / name)
+            self.call(name, *words, *shared, *self.options.texts("options"))
+
+    def sweep(self, path: Path) -> str:
+        """Measure a sweep file, and return its kernel. `sweep` says what is wrong with a file."""
+        try:
+            file = read_toml(path)
+            keys = _migrated_keys(path)
+        except InputError:
+            file, keys = {}, {}
+        if isinstance(file.get("study"), dict):
+            keys |= file["study"]
+        words = ["--data", self.out / "data"] if keys.get("snapshot") is True else []
+        is_chosen = any(word.startswith("--counters") for word in self.options.texts("options"))
+        if "counters" in keys and not is_chosen:
+            words += ["--counters", keys["counters"]]
+        self.measure(path.stem, "sweep", path, *words)
+        return str(file.get("kernel"))
+
+    def measure_the_rest(self, covered: set[str]) -> None:
+        """Take the variants that the plug-ins bring, and the kernels that had no sweep."""
+        built_in, kernels = (
+            json.loads(output_of(*plugins, "list", "--json"))["kernels"]
+            for plugins in ([], self.plugins)
+        )
+        own = {(k["name"], variant["name"]) for k in built_in for variant in k["variants"]}
+        for kernel in kernels:
+            name = kernel["name"]
+            if added := [v["name"] for v in kernel["variants"] if (name, v["name"]) not in own]:
+                variants = ",".join(dict.fromkeys(["reference", "default", *added]))
+                self.measure(f"{name}-plugins", "run", name, f"--variant={variants}")
+            elif name not in covered:
+                default = next(v for v in kernel["variants"] if v["name"] == kernel["default"])
+                choice = ("--variant=reference,default", "--set=threads=1,all")
+                precision = f"--set=precision={default['precisions'][0]}"
+                self.measure(name, "run", name, *choice, precision)
+
+
+def main(options: Options) -> int:
+    folder = Path(options["--sweeps"] or (PARAMS if options["--full"] else PARAMS / "study"))
+    if not (sweeps := sorted(folder.absolute().glob("*.toml"))):
+        raise InputError(f"{folder}: holds no sweep files; name a folder of .toml files")
+    study = Study(options)
+    study.out.mkdir(parents=True, exist_ok=True)
+    try:
+        study.measure_the_rest({study.sweep(path) for path in sweeps})
+        not_run = "".join(f"{line}\n" for line in study.not_run)
+        write_whole(study.out / NOT_RUN, not_run.encode(errors="replace"))
+        words = (*study.plugins, "report", study.out, "--out", study.out / "report")
+        study.has_failed |= call_program(*words, stdout=None, stderr=None).returncode != 0
+    except KeyboardInterrupt:
+        print("fringebench: interrupted; repeat the command to go on", file=sys.stderr)
+        return 130
+    print(not_run, end="", file=sys.stderr)
+    return int(study.has_failed)

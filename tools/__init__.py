@@ -1,1 +1,0 @@
-"""Scripts round the program. `fringebench study` imports study.py."""
