@@ -319,9 +319,7 @@ def test_only_an_old_record_is_taken_for_a_gpus_by_its_name():
 
 
 def test_released_folders_are_explained_as_by_the_program_that_wrote_them():
-    released = ROOT / "../shared/released/8bb8a02"
-    if not released.exists():
-        pytest.skip("../shared/released/8bb8a02 is absent")
+    released = ROOT / "tests/released/8bb8a02"
     # What `explain --json gridding psv` of 8bb8a02 printed. Its sentences called a ceiling a roof.
     text = (Path(__file__).parent / "explained-by-8bb8a02.json").read_text()
     rounded = json.JSONDecoder(parse_float=lambda number: f"{float(number):.12g}").decode
