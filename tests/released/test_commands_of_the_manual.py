@@ -1,4 +1,4 @@
-"""Types a release's documented commands, in order, on small stand-ins for the files that they name."""
+"""Types a release's documented commands, in order, on small stand-ins for their files."""
 
 import os
 import re
