@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <cmath>
-
 #include "harness/records/json.hpp"
 #include "support/statistics.hpp"
 #include "support/text.hpp"
@@ -13,7 +11,7 @@ namespace {
 
 using dataflow::Cluster;
 using dataflow::Count;
-using dataflow::Outcome;
+using dataflow::Measurements;
 using dataflow::Pattern;
 using dataflow::Plan;
 using dataflow::Schedule;
@@ -36,11 +34,10 @@ Json schedule_json(const Plan& plan, const Schedule& schedule) {
   for (std::size_t element = 0; element < schedule.elements.size(); ++element) {
     Json& tasks = json["mapping"][plan.element_name(element)] = Json::array();
     for (const Task& task : schedule.elements[element]) {
-      Json& entry = tasks.emplace_back();
-      entry["cluster"] = task.cluster;
-      entry["firing"] = task.firing;
-      entry["start"] = task.start;
-      entry["finish"] = task.finish;
+      tasks.push_back({{"cluster", task.cluster},
+                       {"firing", task.firing},
+                       {"start", task.start},
+                       {"finish", task.finish}});
     }
   }
   return json;
@@ -63,18 +60,16 @@ std::string gantt_bar(const std::vector<Task>& tasks, Count makespan) {
 }
 
 void print_mapping(const Plan& plan, const Schedule& schedule) {
-  constexpr std::size_t shown = 12;
   std::vector<std::vector<std::string>> rows{{"element", "busy", "time line", "cluster.firing"}};
   for (const std::vector<Task>& tasks : schedule.elements) {
     Count busy = 0;
     std::vector<std::string> names;
     for (const Task& task : tasks) {
       busy += task.finish - task.start;
-      if (names.size() < shown) names.push_back(fmt::format("{}.{}", task.cluster, task.firing));
+      names.push_back(fmt::format("{}.{}", task.cluster, task.firing));
     }
-    if (tasks.size() > shown) names.push_back(fmt::format("and {} more", tasks.size() - shown));
     rows.push_back({plan.element_name(rows.size() - 1), plan.time_text(busy),
-                    gantt_bar(tasks, schedule.makespan), join(names, " ")});
+                    gantt_bar(tasks, schedule.makespan), dataflow::abridged(names, 12, " ")});
   }
   fmt::print("\n{}\nPredicted time of an iteration (modelled): {}; critical path: {}\n",
              format_table(rows, "lrll"), plan.time_text(schedule.makespan),
@@ -84,11 +79,10 @@ void print_mapping(const Plan& plan, const Schedule& schedule) {
 Json costs_json(const Plan& plan) {
   Json costs = Json::array();
   for (const dataflow::CostSource& source : plan.machine.sources) {
-    Json& entry = costs.emplace_back();
-    entry["actor"] = source.actor;
-    entry["target"] = source.on_gpu ? "gpu" : "cpu";
-    entry["ns"] = source.time_ns;
-    entry["source"] = source.place;
+    costs.push_back({{"actor", source.actor},
+                     {"target", source.on_gpu ? "gpu" : "cpu"},
+                     {"ns", source.time_ns},
+                     {"source", source.place}});
   }
   return costs;
 }
@@ -102,62 +96,60 @@ void print_costs(const Plan& plan) {
   if (rows.size() > 1) fmt::print("\n{}", format_table(rows, "llrl"));
 }
 
-double predicted_s(const Plan& plan, const Outcome& outcome) {
-  return 1e-9 * static_cast<double>(plan.schedule.value().makespan) * std::ceil(outcome.iterations);
-}
-
-Json run_json(const Plan& plan, const PlanReport& report, const Outcome& outcome) {
+Json run_json(const Measurements& measured) {
   Json json;
-  json["iterations"] = std::ceil(outcome.iterations);
-  json["checked_against"] = outcome.yardstick;
-  json["tolerance"] = outcome.tolerance;
-  json["ran_on_gpu"] = report.ran_on_device;
-  json["predicted_seconds"] = predicted_s(plan, outcome);
+  json["iterations"] = measured.iterations;
+  json["checked_against"] = measured.reference;
+  json["tolerance"] = measured.tolerance;
+  json["ran_on_gpu"] = measured.ran_on_device;
+  json["predicted_seconds"] = measured.predicted_s;
   json["predicted_over_measured"] =
-      report.why_not_comparable
+      measured.why_not_comparable
           ? Json()
-          : Json(predicted_s(plan, outcome) / median(outcome.timings[0].seconds));
-  json["prediction_reason"] = report.why_not_comparable ? Json(*report.why_not_comparable) : Json();
-  for (const Timing& timing : outcome.timings) {
+          : Json(measured.predicted_s / median(measured.timings[0].seconds));
+  json["prediction_reason"] =
+      measured.why_not_comparable ? Json(*measured.why_not_comparable) : Json();
+  for (const Timing& timing : measured.timings) {
     Json& entry = json["measured"][timing.name];
     entry["seconds"] = timing.seconds;
-    if (timing.name != outcome.yardstick) entry["error"] = timing.error;
+    if (timing.name != measured.reference) entry["error"] = timing.error;
   }
   return json;
 }
 
-void print_run(const Plan& plan, const PlanReport& report, const Outcome& outcome) {
+void print_run(const Measurements& measured) {
   std::vector<std::vector<std::string>> rows{{"run by", "median", "spread", "error"}};
-  for (const Timing& timing : outcome.timings) {
+  for (const Timing& timing : measured.timings) {
     const bool is_right = !timing.seconds.empty();
     rows.push_back({timing.name, is_right ? with_prefix(median(timing.seconds), "s") : "wrong",
                     is_right ? fmt::format("{:.0f}%", 100 * spread(timing.seconds)) : "-",
-                    timing.name == outcome.yardstick ? "-" : fmt::format("{:.1e}", timing.error)});
+                    timing.name == measured.reference ? "-" : fmt::format("{:.1e}", timing.error)});
   }
-  const double predicted = predicted_s(plan, outcome);
   fmt::print("\nMeasured passes of {:.0f} iterations, checked against the {} code (limit {:g})\n{}",
-             std::ceil(outcome.iterations), outcome.yardstick, outcome.tolerance,
+             measured.iterations, measured.reference, measured.tolerance,
              format_table(rows, "lrrr"));
-  fmt::print("Predicted for the lists (modelled): {}, {}\n", with_prefix(predicted, "s"),
-             report.why_not_comparable
-                 ? "not comparable because " + *report.why_not_comparable
-                 : fmt::format("{:+.1f}% from the measured time",
-                               100 * (predicted / median(outcome.timings[0].seconds) - 1)));
+  fmt::print(
+      "Predicted for the lists (modelled): {}, {}\n", with_prefix(measured.predicted_s, "s"),
+      measured.why_not_comparable
+          ? "not comparable because " + *measured.why_not_comparable
+          : fmt::format("{:+.1f}% from the measured time",
+                        100 * (measured.predicted_s / median(measured.timings[0].seconds) - 1)));
 }
 
 }  // namespace
 
-void print_plan_json(const Plan& plan, const PlanReport& report) {
+void print_plan_json(const dataflow::Report& report) {
+  const Plan& plan = report.plan;
   Json json;
-  json["parameters"] = plan.parameters;
-  json["actors"] = plan.census.leaf_firings.size();
-  json["fifos"] = plan.census.fifos;
+  json["parameters"] = plan.flat.parameters;
+  json["actors"] = plan.totals.leaf_firings.size();
+  json["fifos"] = plan.totals.fifos;
   // No other graph gets a plan.
   json["consistent"] = json["deadlock_free"] = true;
-  json["repetition_vector"] = plan.census.repetitions;
-  json["leaf_firings"] = plan.census.leaf_firings;
-  json["total_firings"] = plan.census.total_firings;
-  json["compute_firings"] = plan.census.compute_firings;
+  json["repetition_vector"] = plan.totals.repetitions;
+  json["leaf_firings"] = plan.totals.leaf_firings;
+  json["total_firings"] = plan.totals.total_firings;
+  json["compute_firings"] = plan.totals.compute_firings;
   json["cores"] = plan.machine.cores;
   json["gpus"] = plan.machine.gpus;
   json["clustered_firings"] = plan.clustered_firings;
@@ -166,7 +158,7 @@ void print_plan_json(const Plan& plan, const PlanReport& report) {
   json["schedule_reason"] = plan.schedule ? Json() : Json(plan.why_no_schedule);
   json["planning_seconds"] = report.planning_s;
   json["costs"] = costs_json(plan);
-  json["run"] = report.outcome ? run_json(plan, report, *report.outcome) : Json();
+  json["run"] = report.measured ? run_json(*report.measured) : Json();
   Json& clusters = json["clusters"] = Json::array();
   for (const Cluster& cluster : plan.clusters) {
     Json& entry = clusters.emplace_back();
@@ -179,11 +171,12 @@ void print_plan_json(const Plan& plan, const PlanReport& report) {
   fmt::print("{}\n", json_text(json, 2));
 }
 
-void print_plan_text(const Plan& plan, const PlanReport& report) {
+void print_plan_text(const dataflow::Report& report) {
+  const Plan& plan = report.plan;
   fmt::print("{}: {} actors and {} FIFOs, consistent and free of deadlock\n", plan.flat.place,
-             plan.census.leaf_firings.size(), plan.census.fifos);
+             plan.totals.leaf_firings.size(), plan.totals.fifos);
   fmt::print("Firings: {} in an iteration, {} when clustered (cores={} gpus={})\n\n",
-             plan.census.total_firings, plan.clustered_firings, plan.machine.cores,
+             plan.totals.total_firings, plan.clustered_firings, plan.machine.cores,
              plan.machine.gpus);
   std::vector<std::vector<std::string>> rows{
       {"cluster", "pattern", "target", "repetitions", "firings", "loops", "a firing", "actors"}};
@@ -203,7 +196,7 @@ void print_plan_text(const Plan& plan, const PlanReport& report) {
   } else {
     fmt::print("No mapping: {}\n", plan.why_no_schedule);
   }
-  if (report.outcome) print_run(plan, report, *report.outcome);
+  if (report.measured) print_run(*report.measured);
 }
 
 }  // namespace fringe::cli

@@ -14,6 +14,8 @@ import tempfile
 from itertools import product
 from pathlib import Path
 
+from tabulate import tabulate
+
 ROOT = Path(__file__).resolve().parent.parent
 MACHINE = """
 cpu_ns = {"*" = 1000}
@@ -47,12 +49,6 @@ def cost_of(command: list[str], rounds: int) -> Cost:
     return answer["clustered_firings"], statistics.median(seconds)
 
 
-def print_table(rows: list[list[str]]) -> None:
-    for row in rows[0], ["---"] * len(rows[0]), *rows[1:]:
-        print("| " + " | ".join(row) + " |")
-    print()
-
-
 def factors(sweep: list[dict[str, Cost]]) -> list[list[str]]:
     rows = [["Over GPU-aware", "Actors", "Published", "Planning time", "Published"]]
     for method, published in zip(METHODS, PUBLISHED, strict=False):
@@ -83,8 +79,8 @@ def main() -> None:
             sweep.append(costs)
             cells = [f"{tasks} in {1e3 * seconds:.2f} ms" for tasks, seconds in costs.values()]
             rows.append([f"{antennas} x {ffts}", *cells])
-    print_table(rows)
-    print_table(factors(sweep))
+    for table in rows, factors(sweep):
+        print(tabulate(table, "firstrow", "github", disable_numparse=True), end="\n\n")
 
 
 if __name__ == "__main__":

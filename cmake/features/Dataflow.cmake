@@ -1,15 +1,17 @@
-# The dataflow planner. Only its readers need pugixml; without it `plan` says what to install.
-option(FRINGE_PUGIXML "Use pugixml if it is found" ${FRINGE_OPTIONAL})
+# The dataflow planner. Only its readers need pugixml and muparser; without either, `plan` says what
+# to install.
+option(FRINGE_PUGIXML "Use pugixml and muparser if both are found" ${FRINGE_OPTIONAL})
 if(FRINGE_PUGIXML)
   find_package(pugixml CONFIG QUIET)
+  find_package(muparser CONFIG QUIET)
 endif()
 fringe_part(lib/dataflow fringe_jobs fringe_harness)
-if(pugixml_FOUND)
-  message(STATUS "Found pugixml ${pugixml_VERSION}")
-  target_link_libraries(fringe_dataflow PRIVATE pugixml::pugixml)
+if(pugixml_FOUND AND muparser_FOUND)
+  message(STATUS "Found pugixml ${pugixml_VERSION} and muparser ${muparser_VERSION}")
+  target_link_libraries(fringe_dataflow PRIVATE pugixml::pugixml muparser::muparser)
   set(dataflow_unused lib/dataflow/no_xml.cpp)
 else()
-  message(STATUS "pugixml not found, or switched off: `plan` will read no graphs")
+  message(STATUS "pugixml or muparser not found, or switched off: `plan` will read no graphs")
   file(GLOB dataflow_unused CONFIGURE_DEPENDS lib/dataflow/xml/*.cpp)
 endif()
 set_source_files_properties(${dataflow_unused} PROPERTIES HEADER_FILE_ONLY ON)

@@ -136,13 +136,9 @@ void solve_level(Graph& graph, Simulator& simulator) {
     if (fifo.source == fifo.target && fifo.delay < fifo.consumed)
       starved.push_back(starvation(graph, fifo, fifo.delay));
   }
-  if (constexpr std::size_t shown = 10; starved.size() > shown) {
-    starved[shown] = fmt::format("{} more starve", starved.size() - shown);
-    starved.resize(shown + 1);
-  }
   if (!starved.empty()) {
     throw InputError(fmt::format("{}: the graph deadlocks: {}; add initial tokens to the cycle",
-                                 graph.place, join(starved, "; ")));
+                                 graph.place, abridged(starved, 10, "; ")));
   }
   for (Graph& inner : graph.subgraphs) solve_level(inner, simulator);
 }
@@ -176,6 +172,13 @@ Lists strong_components(const Graph& graph) {
 }
 
 }  // namespace
+
+std::string abridged(std::vector<std::string> texts, std::size_t shown, const char* separator) {
+  if (texts.size() <= shown) return join(texts, separator);
+  const std::size_t more = texts.size() - shown;
+  texts.resize(shown);
+  return fmt::format("{} and {} more", join(texts, separator), more);
+}
 
 Count checked_product(Count a, Count b, const Graph& graph, const char* what,
                       const std::string& name) {
@@ -238,7 +241,7 @@ std::vector<std::string> Simulator::starved(const Graph& graph) {
       }
       if (steps_ > most_steps) {
         throw InputError(fmt::format(
-            "{}: the search for deadlock passed its limit of {} steps at '{}'; use smaller rates "
+            "{}: the search for deadlock exceeded its limit of {} steps at '{}'; use smaller rates "
             "in the cycles",
             graph.place, most_steps, graph.actors[members[0]].name));
       }

@@ -20,7 +20,7 @@ class Simulator {
   Count steps_ = 0;
 };
 
-struct Census {
+struct Totals {
   Values repetitions;   // Per firing of the enclosing graph. Nested names are joined by '/'.
   Values leaf_firings;  // Per iteration of the top graph.
   Count fifos = 0;
@@ -29,7 +29,7 @@ struct Census {
 };
 
 // Both REQUIRE a solved graph.
-Census census_of(const Graph& graph);
+Totals totals_of(const Graph& graph);
 // One level, with the firings of a top-level iteration and without what never fires. An interface
 // remains, as an actor, only where it repeats or drops tokens.
 Graph flatten(const Graph& graph);

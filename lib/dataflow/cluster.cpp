@@ -19,7 +19,7 @@ class Groups {
         group_of_(graph.actors.size()),
         members_(graph.actors.size()),
         leaving_(graph.actors.size()),
-        passed_(graph.fifos.size()) {
+        via_(graph.fifos.size()) {
     for (std::size_t actor = 0; actor < group_of_.size(); ++actor) {
       group_of_[actor] = actor;
       members_[actor].push_back(actor);
@@ -40,10 +40,10 @@ class Groups {
   }
 
   // Whether a directed path through a third group links the ends of a FIFO, in either direction.
-  bool has_detour(std::size_t index) {
+  bool has_indirect_path(std::size_t index) {
     const std::size_t a = of(graph_.fifos[index].source), b = of(graph_.fifos[index].target);
-    // A detour lasts at least until the group that it was found to pass joins one of its ends.
-    std::optional<std::size_t>& third = passed_[index];
+    // Such a path lasts at least until the third group that was found on it joins one of its ends.
+    std::optional<std::size_t>& third = via_[index];
     if (third && of(*third) != a && of(*third) != b) return true;
     third = group_between(a, b);
     if (!third) third = group_between(b, a);
@@ -71,7 +71,7 @@ class Groups {
       const std::size_t group = open[done];
       steps_ += leaving_[group].size();
       if (steps_ > most_path_steps) {
-        throw InputError(graph_.place + ": the search for clusters passed its limit of " +
+        throw InputError(graph_.place + ": the search for clusters exceeded its limit of " +
                          std::to_string(most_path_steps) + " steps; use fewer FIFOs");
       }
       for (const Fifo* fifo : leaving_[group]) {
@@ -89,7 +89,7 @@ class Groups {
   std::vector<std::size_t> group_of_;
   std::vector<std::vector<std::size_t>> members_;
   std::vector<std::vector<const Fifo*>> leaving_;
-  std::vector<std::optional<std::size_t>> passed_;  // By FIFO.
+  std::vector<std::optional<std::size_t>> via_;  // By FIFO.
   std::size_t steps_ = 0;
 };
 
@@ -102,7 +102,7 @@ Groups urc_groups(const Graph& flat) {
       const std::size_t a = groups.of(fifo.source), b = groups.of(fifo.target);
       const Count repetitions = flat.actors[a].repetitions;
       if (a == b || repetitions == 1 || repetitions != flat.actors[b].repetitions ||
-          groups.has_detour(index) || groups.has_delay(a, b) || groups.has_delay(b, a))
+          groups.has_indirect_path(index) || groups.has_delay(a, b) || groups.has_delay(b, a))
         continue;
       groups.merge(a, b);
       merged = true;
@@ -123,9 +123,9 @@ Count firings_for(Count repetitions, Count cores) {
 }
 
 // Builds clusters one at a time, and keeps those with which the graph stays live.
-class CarefulClustering {
+class LiveClustering {
  public:
-  explicit CarefulClustering(const Graph& flat) : flat_(flat) {
+  explicit LiveClustering(const Graph& flat) : flat_(flat) {
     for (std::size_t actor = 0; actor < flat.actors.size(); ++actor)
       clusters_.push_back({{actor}, Pattern::undone, flat.actors[actor].repetitions});
   }
@@ -135,16 +135,16 @@ class CarefulClustering {
   }
 
   bool try_to_add(const Cluster& cluster) {
-    std::vector<Cluster> trial;
+    std::vector<Cluster> candidate;
     for (const Cluster& old : clusters_) {
       if (old.members[0] == cluster.members[0]) {
-        trial.push_back(cluster);
+        candidate.push_back(cluster);
       } else if (std::ranges::find(cluster.members, old.members[0]) == cluster.members.end()) {
-        trial.push_back(old);
+        candidate.push_back(old);
       }
     }
-    if (cluster.pattern != Pattern::none && !is_live(trial)) return false;
-    clusters_ = std::move(trial);
+    if (cluster.pattern != Pattern::none && !is_live(candidate)) return false;
+    clusters_ = std::move(candidate);
     return true;
   }
 
@@ -189,13 +189,13 @@ std::vector<Cluster> scape(const Graph& flat, Count cores, Count gpus,
   for (std::size_t group = 0; group < flat.actors.size(); ++group) {
     if (!groups.members(group).empty()) wanted.push_back(cluster_of(groups.members(group)));
   }
-  CarefulClustering careful(flat);
-  if (careful.is_live(wanted)) return wanted;
+  LiveClustering built(flat);
+  if (built.is_live(wanted)) return wanted;
   for (const Cluster& cluster : wanted) {
-    if (careful.try_to_add(cluster) || cluster.pattern != Pattern::urc) continue;
-    for (const std::size_t member : cluster.members) careful.try_to_add(cluster_of({member}));
+    if (built.try_to_add(cluster) || cluster.pattern != Pattern::urc) continue;
+    for (const std::size_t member : cluster.members) built.try_to_add(cluster_of({member}));
   }
-  return careful.clusters();
+  return built.clusters();
 }
 
 std::vector<Cluster> unclustered(const Graph& flat, Count gpus, const TargetChoice& prefers_gpus) {
@@ -253,7 +253,7 @@ std::optional<std::string> apgan(const Graph& flat) {
       const std::size_t a = groups.of(fifo.source), b = groups.of(fifo.target);
       if (a == b || std::min(repetitions[a], repetitions[b]) <= common) continue;
       const Count divisor = std::gcd(repetitions[a], repetitions[b]);
-      if (divisor <= common || groups.has_detour(index)) continue;
+      if (divisor <= common || groups.has_indirect_path(index)) continue;
       best = &fifo;
       common = divisor;
     }

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "dataflow/machine.hpp"
-#include "support/text.hpp"
 
 namespace fringe::dataflow {
 namespace {
@@ -61,10 +60,7 @@ std::vector<std::string> apply_costs(const Machine& machine, Graph& flat) {
       unused.erase(*key);
     }
   }
-  std::vector<std::string> keys;
-  keys.reserve(unused.size());
-  for (const auto& entry : unused) keys.push_back(entry.first);
-  return keys;
+  return names_of(unused);
 }
 
 std::optional<std::string> missing_times(const Graph& flat) {
@@ -73,10 +69,7 @@ std::optional<std::string> missing_times(const Graph& flat) {
     if (actor.is_leaf() && !actor.time) names.push_back('\'' + actor.name + '\'');
   }
   if (names.empty()) return std::nullopt;
-  constexpr std::size_t shown = 5;
-  if (names.size() <= shown) return join(names);
-  return fmt::format("{} and {} more", join({names.begin(), names.begin() + shown}),
-                     names.size() - shown);
+  return abridged(names, 5, ", ");
 }
 
 Count transfer_ns(const Machine& machine, bool between_gpus, const Graph& graph, const Fifo& fifo,

@@ -1,12 +1,12 @@
-// Drawings of a plan, in SVG. A cluster has the same colour in both.
+// Drawings of a plan, by Graphviz. A cluster has the same colour in both.
 #pragma once
 
 #include "dataflow/plan.hpp"
+#include "support/files.hpp"
 
 namespace fringe::dataflow {
 
-std::string draw_graph(const Plan& plan);
-// REQUIRES: the plan has a schedule.
-std::string draw_gantt(const Plan& plan);
+// Writes graph.svg and, for a plan with a schedule, gantt.svg. Throws InputError.
+void draw(const Plan& plan, const fs::path& folder);
 
 }  // namespace fringe::dataflow

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <fstream>
 
-#include "support/files.hpp"
+#include "support/installation.hpp"
 #include "support/text.hpp"
 
 namespace fringe::dataflow {
@@ -130,8 +130,7 @@ int main(int argc, char** argv) {{
                      program.gpus);
 }
 
-std::string cmake_file(const std::vector<std::string>& sources, bool has_cuda,
-                       const fs::path& prefix) {
+std::string cmake_file(const std::vector<std::string>& sources, bool has_cuda) {
   return fmt::format(R"(# {}
 cmake_minimum_required(VERSION 3.20)
 project(planned LANGUAGES CXX{})
@@ -140,7 +139,8 @@ find_package(fringebench CONFIG REQUIRED HINTS [==[{}]==])
 add_executable(planned {})
 target_link_libraries(planned PRIVATE fringebench::fringebench)
 )",
-                     mark, has_cuda ? " CUDA" : "", prefix.string(), join(sources, " "));
+                     mark, has_cuda ? " CUDA" : "", installation_folder().string(),
+                     join(sources, " "));
 }
 
 void require_own(const fs::path& path) {
@@ -153,8 +153,7 @@ void require_own(const fs::path& path) {
 
 }  // namespace
 
-void emit(const Plan& plan, const planned::Program& program, const fs::path& prefix,
-          const fs::path& folder) {
+void emit(const Plan& plan, const planned::Program& program, const fs::path& folder) {
   if (const std::size_t tasks = plan.schedule.value().order.size(); tasks > most_emitted_tasks) {
     throw InputError(fmt::format("{}: has {} tasks, and a program at most {}; use fewer firings",
                                  plan.flat.place, tasks, most_emitted_tasks));
@@ -166,7 +165,7 @@ void emit(const Plan& plan, const planned::Program& program, const fs::path& pre
     if (!plan.clusters[index].on_gpu) continue;
     files[sources.emplace_back(fmt::format("cluster_{}.cu", index))] = cuda_file(plan, index);
   }
-  files["CMakeLists.txt"] = cmake_file(sources, program.gpus > 0, prefix);
+  files["CMakeLists.txt"] = cmake_file(sources, program.gpus > 0);
   for (const auto& file : files) require_own(folder / file.first);
   make_folder(folder);
   for (const auto& [name, text] : files) write_file(folder / name, text);

@@ -1,15 +1,12 @@
 // Writes a plan as the source of a program.
 #pragma once
 
-#include <filesystem>
-
 #include "dataflow/run.hpp"
 
 namespace fringe::dataflow {
 
-// `prefix` is where its CMake file looks for the library first. Replaces only files that it wrote.
-// Throws InputError.
-void emit(const Plan& plan, const planned::Program& program, const std::filesystem::path& prefix,
-          const std::filesystem::path& folder);
+// Its CMake file looks in this installation first. Replaces only files that it wrote. Throws
+// InputError.
+void emit(const Plan& plan, const planned::Program& program, const fs::path& folder);
 
 }  // namespace fringe::dataflow

@@ -15,11 +15,24 @@ namespace fringe::dataflow {
 using Count = std::int64_t;
 using Values = std::map<std::string, Count>;
 
+template <class T>
+std::vector<std::string> names_of(const std::map<std::string, T>& entries) {
+  std::vector<std::string> names;
+  names.reserve(entries.size());
+  for (const auto& entry : entries) names.push_back(entry.first);
+  return names;
+}
+
+// The first `shown` of them, and how many more there are.
+std::string abridged(std::vector<std::string> texts, std::size_t shown, const char* separator);
+
 // Over all instances of subgraphs.
 constexpr std::size_t most_actors = 4096;
 constexpr std::size_t most_fifos = 16384;
 // Of one actor in one iteration.
 constexpr Count most_firings = 1'000'000'000'000;
+// Beyond this a double skips whole numbers.
+constexpr double largest_value = 0x1p53 - 1;
 
 enum class Kind {
   compute,

@@ -18,20 +18,20 @@ Count firings_of(const Graph& graph, const Actor& actor, Count iterations) {
   return firings;
 }
 
-void count_level(const Graph& graph, const std::string& prefix, Count iterations, Census& census) {
-  census.fifos += static_cast<Count>(graph.fifos.size());
+void count_level(const Graph& graph, const std::string& prefix, Count iterations, Totals& totals) {
+  totals.fifos += static_cast<Count>(graph.fifos.size());
   for (const Actor& actor : graph.actors) {
     if (actor.is_interface()) continue;
     const std::string name = prefix + actor.name;
     const Count firings = firings_of(graph, actor, iterations);
-    census.repetitions[name] = actor.repetitions;
+    totals.repetitions[name] = actor.repetitions;
     if (actor.kind == Kind::subgraph) {
-      count_level(graph.subgraphs[actor.subgraph], name + '/', firings, census);
+      count_level(graph.subgraphs[actor.subgraph], name + '/', firings, totals);
       continue;
     }
-    census.leaf_firings[name] = firings;
-    census.total_firings += firings;
-    if (actor.kind == Kind::compute) census.compute_firings += firings;
+    totals.leaf_firings[name] = firings;
+    totals.total_firings += firings;
+    if (actor.kind == Kind::compute) totals.compute_firings += firings;
   }
 }
 
@@ -75,7 +75,7 @@ Indices add_level(const Graph& graph, const std::string& prefix, Count iteration
   return placed;
 }
 
-// Joins the two FIFOs of an interface that passes its tokens on unchanged.
+// Joins the two FIFOs of an interface that forwards its tokens unchanged.
 bool bypass(Graph& flat, std::size_t interface) {
   const auto in = std::ranges::find(flat.fifos, interface, &Fifo::target);
   const auto out = std::ranges::find(flat.fifos, interface, &Fifo::source);
@@ -91,14 +91,14 @@ bool bypass(Graph& flat, std::size_t interface) {
 
 }  // namespace
 
-Census census_of(const Graph& graph) {
-  Census census;
-  count_level(graph, "", 1, census);
-  return census;
+Totals totals_of(const Graph& graph) {
+  Totals totals;
+  count_level(graph, "", 1, totals);
+  return totals;
 }
 
 Graph flatten(const Graph& graph) {
-  Graph flat{graph.place};
+  Graph flat{graph.place, graph.parameters, graph.pipeline};
   add_level(graph, "", 1, flat);
   std::vector<Actor> kept;
   std::vector<std::size_t> new_index(flat.actors.size());

@@ -3,7 +3,6 @@
 
 #include <cmath>
 
-#include "dataflow/expression.hpp"
 #include "dataflow/machine.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
@@ -78,12 +77,8 @@ class MachineReader {
     Values found;
     for (const auto& [entry, value] : table(node, key)) {
       const std::string name(entry.str());
-      if (by_actor && name != "*" && !actors_.contains(name)) {
-        std::vector<std::string> known;
-        known.reserve(actors_.size());
-        for (const auto& actor : actors_) known.push_back(actor.first);
-        fail(value, unknown_name("actor", name, known));
-      }
+      if (by_actor && name != "*" && !actors_.contains(name))
+        fail(value, unknown_name("actor", name, names_of(actors_)));
       found[name] = whole(value, name);
     }
     return found;

@@ -7,21 +7,6 @@
 #include "support/text.hpp"
 
 namespace fringe::dataflow {
-namespace {
-
-Machine machine_of(const Request& request, const Census& census) {
-  Machine machine;
-  if (!request.machine.empty()) machine = read_machine(request.machine, census.leaf_firings);
-  machine.cores = request.cores.value_or(machine.cores);
-  machine.gpus = request.gpus.value_or(machine.gpus);
-  if (machine.cores < 1 || machine.cores > most_cores)
-    throw InputError(fmt::format("--cores {}: give 1 to {}", machine.cores, most_cores));
-  if (machine.gpus < 0 || machine.gpus > most_gpus)
-    throw InputError(fmt::format("--gpus {}: give 0 to {}", machine.gpus, most_gpus));
-  return machine;
-}
-
-}  // namespace
 
 std::vector<std::string> Plan::names_in(const Cluster& cluster) const {
   std::vector<std::string> names;
@@ -37,14 +22,6 @@ std::string Plan::element_name(std::size_t element) const {
 
 std::string Plan::time_text(Count time) const {
   return machine.path.empty() ? fmt::format("{} units", time) : with_prefix(time * 1e-9, "s");
-}
-
-Plan start_plan(const Request& request) {
-  Graph graph = read_graph(request.graph, request.overrides);
-  solve(graph);
-  Plan plan{graph.parameters, graph.pipeline, census_of(graph), flatten(graph)};
-  plan.machine = machine_of(request, plan.census);
-  return plan;
 }
 
 void map_plan(Plan& plan, bool clusters) {
@@ -77,7 +54,7 @@ void map_plan(Plan& plan, bool clusters) {
   }
   if (missing) {
     plan.why_no_schedule = fmt::format("there is no time for {}; give {}--machine FILE", *missing,
-                                       plan.pipeline.empty() ? "" : "--costs DIR, --run or ");
+                                       plan.flat.pipeline.empty() ? "" : "--costs DIR, --run or ");
   } else {
     plan.schedule = make_schedule(machine, plan.flat, plan.clusters);
   }

@@ -1,4 +1,4 @@
-// From a graph's file to its plan.
+// The planner's result: the clusters of a graph, and their tasks on a machine.
 #pragma once
 
 #include "dataflow/analysis.hpp"
@@ -7,9 +7,7 @@
 namespace fringe::dataflow {
 
 struct Plan {
-  Values parameters;
-  std::string pipeline;  // Whose kernels the actors are. Empty for other graphs.
-  Census census;
+  Totals totals;
   Graph flat;
   Machine machine;  // With a path the times are nanoseconds, otherwise in the graph's own unit.
   std::vector<Cluster> clusters;
@@ -24,15 +22,6 @@ struct Plan {
   std::string time_text(Count time) const;
 };
 
-struct Request {
-  std::string graph;
-  Values overrides;
-  std::string machine;             // A file, or empty.
-  std::optional<int> cores, gpus;  // These replace the machine's.
-};
-
-// Reads and checks the graph and the machine. More costs may then be added to the machine.
-Plan start_plan(const Request& request);
 // Clusters the actors, or else leaves each firing a task of its own, and maps the tasks.
 void map_plan(Plan& plan, bool clusters);
 

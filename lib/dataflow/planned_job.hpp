@@ -3,28 +3,22 @@
 #pragma once
 
 #include "dataflow/pipelines/pipeline.hpp"
-#include "formats/vdif.hpp"
 #include "fringe/planned.hpp"
 #include "fringe/registry.hpp"
 #include "harness/machine/topology.hpp"
+#include "jobs/correlate.hpp"
 
 namespace fringe::dataflow {
 
-struct PlannedFiles {
-  std::vector<std::string> recordings;
-  std::optional<double> rate_hz, lo_hz;
-  std::string delays, out;
-};
-
-class PlannedJob {
+class PlannedJob final : jobs::Observer {
  public:
   // Opens the input. Throws InputError.
-  PlannedJob(PlannedFiles files, const Registry& registry);
+  PlannedJob(const jobs::CorrelatorFiles& io, const Registry& registry);
 
   // The parameters of the correlator's graph that its input decides.
-  dataflow::Values parameters() const;
-  const dataflow::Voltages& voltages() const { return voltages_; }
-  dataflow::Choose chooser() const;
+  Values parameters() const;
+  const Voltages& voltages() const { return voltages_; }
+  Choose chooser() const;
 
   // Pins a team of so many threads, or of as many as there are processors. Returns its size.
   int start_at_most(int threads) const;
@@ -32,14 +26,16 @@ class PlannedJob {
   std::optional<std::string> start(const planned::Program& program);
   bool has_device() const { return has_device_; }
   // Warns of faults in the input, and writes the output if there is a name for it.
-  void finish(dataflow::Pipeline& pipeline) const;
+  void finish(Pipeline& pipeline);
 
  private:
-  PlannedFiles files_;
+  void warn(const std::string& text) override;
+
+  std::string out_;
   const Registry& registry_;
   Topology topology_ = Topology::of_host();
   std::shared_ptr<vdif::Recording> recording_;
-  dataflow::Voltages voltages_;
+  Voltages voltages_;
   bool has_device_ = false;
 };
 

@@ -3,10 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
-#include <mutex>
 
-#include "dataflow/engine.hpp"
+#include "dataflow/executor.hpp"
+#include "kernels/common/difference.hpp"
 #include "support/statistics.hpp"
 #include "support/stopwatch.hpp"
 
@@ -23,33 +24,12 @@ void run_task(const Plan& plan, const Task& task, planned::Runtime& runtime, int
   }
 }
 
-// Sums the times of one element's firings, by actor.
-class TimedRuntime final : public planned::Runtime {
- public:
-  TimedRuntime(planned::Runtime& inner, std::size_t actors) : inner_(inner), seconds_(actors) {}
-
-  void fire(int actor, std::int64_t firing, int element) override {
-    seconds_[actor] += seconds_of([&] { inner_.fire(actor, firing, element); });
-  }
-  void finish_task(int element) override { inner_.finish_task(element); }
-  void wait_for(int element, std::int64_t tasks) override { inner_.wait_for(element, tasks); }
-  bool has_device() const override { return inner_.has_device(); }
-  double seconds(std::size_t actor) const { return seconds_[actor]; }
-
- private:
-  planned::Runtime& inner_;
-  std::vector<double> seconds_;
-};
-
 // NaN if any value is.
 double error_of(std::span<const double> actual, std::span<const double> expected) {
-  double largest = 0, worst = 0;
-  for (std::size_t index = 0; index < expected.size() && !std::isnan(worst); ++index) {
-    largest = std::max(largest, std::abs(expected[index]));
-    const double error = std::abs(actual[index] - expected[index]);
-    if (!(error <= worst)) worst = error;
-  }
-  return worst == 0 ? 0 : worst / largest;
+  Difference difference;
+  for (std::size_t at = 0; at < expected.size(); ++at)
+    difference.take(actual[at], expected[at], at);
+  return difference.relative();
 }
 
 }  // namespace
@@ -59,7 +39,7 @@ std::vector<Waits> waits_of(const Schedule& schedule, int element) {
   Waits known;
   for (const Task& task : schedule.elements[element]) {
     Waits& waits = all.emplace_back();
-    for (const Place input : task.inputs) {
+    for (const TaskId input : task.inputs) {
       if (input.element == element || input.position < known[input.element]) continue;
       waits[input.element] = known[input.element] = input.position + 1;
     }
@@ -73,7 +53,7 @@ planned::Program program_of(const Plan& plan, const Pipeline& pipeline) {
     throw InputError("the CUDA variants use one device; run or emit a plan for --gpus 0 or 1");
   if (machine.cores > most_threads)
     throw InputError(fmt::format("run or emit a plan for at most {} cores", most_threads));
-  planned::Program program{plan.pipeline, plan.parameters, {}, machine.cores};
+  planned::Program program{plan.flat.pipeline, plan.flat.parameters, {}, machine.cores};
   program.actors.resize(plan.flat.actors.size());
   const std::vector<CostRule> rules = pipeline.cost_rules();
   for (std::size_t index = 0; index < plan.clusters.size(); ++index) {
@@ -107,66 +87,67 @@ Values profile(Plan plan, int cores, Pipeline& pipeline, const Choose& choose) {
   // Equal times are enough to spread the tasks.
   plan.machine = {.path = plan.flat.place, .cores = cores, .cpu_ns = {{"*", 1}}};
   map_plan(plan, true);
-  planned::Program program = program_of(plan, pipeline);
-  std::vector<std::vector<double>> seconds(program.actors.size());
-  std::mutex adding;
-  program.run_list = [&, run_list = program.run_list](planned::Runtime& runtime, int element) {
-    TimedRuntime timed(runtime, seconds.size());
-    run_list(timed, element);
-    const std::lock_guard lock(adding);
-    for (std::size_t actor = 0; actor < seconds.size(); ++actor)
-      seconds[actor].back() += timed.seconds(actor);
-  };
-  Engine engine(program, pipeline, choose, false);
+  const planned::Program program = program_of(plan, pipeline);
+  Executor executor(program, pipeline, choose, false);
   // The median of three leaves out a slow first pass.
-  for (int pass = 0; pass < 3; ++pass) {
-    for (std::vector<double>& of_actor : seconds) of_actor.push_back(0);
-    engine.reset();
-    engine.run_lists();
+  std::array<std::vector<double>, 3> passes;
+  for (std::vector<double>& seconds : passes) {
+    executor.reset();
+    seconds = executor.profile_lists();
   }
   Values times;
-  for (std::size_t index = 0; index < seconds.size(); ++index) {
+  for (std::size_t index = 0; index < plan.flat.actors.size(); ++index) {
     const Actor& actor = plan.flat.actors[index];
     const double firings =
         std::ceil(pipeline.iterations()) * static_cast<double>(actor.repetitions);
-    times[actor.name] = std::llround(1e9 * median(seconds[index]) / firings);
+    const double seconds = median({passes[0][index], passes[1][index], passes[2][index]});
+    times[actor.name] = std::llround(1e9 * seconds / firings);
   }
   return times;
 }
 
-bool Outcome::is_right() const {
+bool Measurements::is_right() const {
   return std::ranges::all_of(timings, [&](const Timing& each) { return each.error <= tolerance; });
 }
 
-Outcome run_plan(const Plan& plan, Pipeline& pipeline, const Choose& choose, bool has_device,
-                 int repetitions) {
+Measurements run_plan(const Plan& plan, Pipeline& pipeline, const Choose& choose, bool has_device,
+                      int repetitions) {
   const planned::Program program = program_of(plan, pipeline);
-  Engine engine(program, pipeline, choose, has_device);
-  const Yardstick yardstick = pipeline.yardstick(choose);
-  const std::span<const double> expected = yardstick.run();
-  Timing lists{"lists"}, tasks{"tasks"}, plain{yardstick.name};
+  Executor executor(program, pipeline, choose, has_device);
+  const Reference reference = pipeline.reference(choose);
+  const std::span<const double> expected = reference.run();
+  Timing lists{"lists"}, tasks{"tasks"}, plain{reference.name};
   const auto checked_pass = [&](Timing& timing, const std::function<void()>& run) {
-    engine.reset();
+    executor.reset();
     timing.seconds.push_back(seconds_of(run));
     const double error = error_of(pipeline.outputs()[0].values, expected);
     if (!std::isnan(timing.error) && !(error <= timing.error)) timing.error = error;
   };
   for (int pass = 0; pass <= repetitions; ++pass) {
-    if (yardstick.is_tuned && pass > 0) plain.seconds.push_back(seconds_of(yardstick.run));
+    if (reference.is_tuned && pass > 0) plain.seconds.push_back(seconds_of(reference.run));
     checked_pass(tasks, [&] {
-      engine.run_tasks(plan.schedule.value(), [&](const Task& task, int element) {
-        run_task(plan, task, engine, element);
+      executor.run_tasks(plan.schedule.value(), [&](const Task& task, int element) {
+        run_task(plan, task, executor, element);
       });
     });
-    checked_pass(lists, [&] { engine.run_lists(); });
+    checked_pass(lists, [&] { executor.run_lists(); });
   }
-  Outcome outcome{pipeline.iterations(), yardstick.name, yardstick.tolerance, {lists, tasks}};
-  for (Timing& timing : outcome.timings) {
+  Measurements measured{std::ceil(pipeline.iterations()),
+                        has_device,
+                        reference.name,
+                        reference.tolerance,
+                        {lists, tasks}};
+  for (Timing& timing : measured.timings) {
     timing.seconds.erase(timing.seconds.begin());
-    if (!(timing.error <= yardstick.tolerance)) timing.seconds.clear();
+    if (!(timing.error <= reference.tolerance)) timing.seconds.clear();
   }
-  if (yardstick.is_tuned) outcome.timings.push_back(plain);
-  return outcome;
+  if (reference.is_tuned) measured.timings.push_back(plain);
+  measured.predicted_s =
+      1e-9 * static_cast<double>(plan.schedule.value().makespan) * measured.iterations;
+  if (pipeline.iterations() < 0.95 * measured.iterations)
+    measured.why_not_comparable = "the input leaves much of the last iteration empty";
+  if (!measured.is_right()) measured.why_not_comparable = "a result is wrong";
+  return measured;
 }
 
 }  // namespace fringe::dataflow

@@ -21,7 +21,7 @@ struct Node {
   std::vector<std::size_t> successors;
   Count rank = 0;  // The longest path from this task's start to the end.
   std::size_t element = 0;
-  Place place{};
+  TaskId id{};
 };
 
 void require_small_expansion(const Graph& clustered) {
@@ -146,10 +146,10 @@ Schedule make_schedule(const Machine& machine, const Graph& flat,
     }
     free_at[node.element] = node.task.finish = node.task.start + node.time;
     std::vector<Task>& list = schedule.elements[node.element];
-    node.place = {static_cast<int>(node.element), static_cast<int>(list.size())};
-    schedule.order.push_back(node.place);
+    node.id = {static_cast<int>(node.element), static_cast<int>(list.size())};
+    schedule.order.push_back(node.id);
     Task& task = list.emplace_back(node.task);
-    for (const Dependency& input : node.inputs) task.inputs.push_back(nodes[input.task].place);
+    for (const Dependency& input : node.inputs) task.inputs.push_back(nodes[input.task].id);
     schedule.dependencies += static_cast<Count>(node.inputs.size());
     schedule.critical_path = std::max(schedule.critical_path, node.rank);
     schedule.makespan = std::max(schedule.makespan, node.task.finish);

@@ -9,8 +9,8 @@ namespace fringe::dataflow {
 constexpr Count most_tasks = 250'000;
 constexpr Count most_dependencies = 4'000'000;
 
-// Of a task, in the lists.
-struct Place {
+// Where a task is in the lists.
+struct TaskId {
   int element = 0;
   int position = 0;
 };
@@ -19,19 +19,19 @@ struct Task {
   std::size_t cluster = 0;
   Count firing = 0;
   Count start = 0, finish = 0;
-  std::vector<Place> inputs{};
+  std::vector<TaskId> inputs{};
 };
 
 struct Schedule {
-  std::vector<std::vector<Task>>
-      elements;                     // The cores, then the GPUs. Each runs its list in order.
-  std::vector<Place> order;         // Every task comes after its inputs.
+  // The cores, then the GPUs. Each runs its list in order.
+  std::vector<std::vector<Task>> elements;
+  std::vector<TaskId> order;        // Every task comes after its inputs.
   std::vector<Count> firing_times;  // By cluster.
   Count dependencies = 0;
   Count critical_path = 0;  // With the copies between host and GPU.
   Count makespan = 0;
 
-  const Task& at(Place place) const { return elements[place.element][place.position]; }
+  const Task& at(TaskId id) const { return elements[id.element][id.position]; }
 };
 
 // REQUIRES: the clusters are scape()'s, and no time is missing.

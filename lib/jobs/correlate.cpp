@@ -18,60 +18,20 @@ namespace {
 
 using correlator::Problem;
 
+void require_positive(const char* flag, std::optional<double> value) {
+  if (value && !(std::isfinite(*value) && *value > 0))
+    throw InputError(fmt::format("{} is {}; give a positive number", flag, *value));
+}
+
 void check(const CorrelateJob& job) {
   if (job.fft < 0 || job.fft > Problem::max_length) {
     throw InputError(fmt::format("--fft is {}; give a length up to {}, or 0 for channelised data",
                                  job.fft, Problem::max_length));
   }
-  for (const auto& [flag, value] : {std::pair("--rate", job.rate_hz.value_or(1)),
-                                    std::pair("--integration", job.integration_s.value_or(1))}) {
-    if (!std::isfinite(value) || value <= 0)
-      throw InputError(fmt::format("{} is {}; give a positive number", flag, value));
-  }
-  if (const double hz = job.lo_hz.value_or(0); !(hz >= 0 && hz <= 1e15))
-    throw InputError(fmt::format("--lo is {}; give a frequency from 0 to 1e15 Hz", hz));
-  if (job.delays.empty() == job.lo_hz.has_value())
-    throw InputError("--delays and --lo belong together; give both or neither");
+  require_positive("--integration", job.integration_s);
+  check_files(job);
   if (job.fft == 0 && job.lo_hz)
     throw InputError("--fft 0 cross-multiplies the channels as they are; leave --delays out");
-}
-
-// The file has a row for each stream, each thread or each file.
-std::vector<DelayPolynomial> delays_of_streams(const std::string& name,
-                                               const vdif::Recording& recording,
-                                               Observer& observer) {
-  const std::vector<DelayPolynomial> rows = read_delays(name);
-  const std::vector<vdif::Recording::Stream>& streams = recording.streams();
-  const std::size_t threads = std::ranges::count(streams, 0, &vdif::Recording::Stream::channel);
-  const std::size_t files = recording.files().size();
-  if (rows.size() != streams.size() && rows.size() != threads && rows.size() != files) {
-    throw InputError(fmt::format(
-        "{}: has {} rows of delays; give one for each stream ({}), thread ({}) or file ({})", name,
-        rows.size(), streams.size(), threads, files));
-  }
-  const VoltageShape shape = recording.shape();
-  const double duration_s = static_cast<double>(shape.samples) / shape.rate_hz;
-  for (std::size_t row = 0; row < rows.size(); ++row) {
-    const DelayPolynomial& delay = rows[row];
-    const double rate = std::max(std::abs(delay.d1), std::abs(delay.rate_at(duration_s)));
-    if (!(std::abs(delay.d0) * shape.rate_hz <= 1e15 && rate <= 0.01)) {
-      throw InputError(fmt::format(
-          "{}: row {} starts at {} s and changes by up to {} s/s, beyond 1e15 samples or 0.01 s/s; "
-          "give delays in seconds",
-          name, row + 1, delay.d0, rate));
-    }
-    if (std::abs(delay.d0) < duration_s || ranks::index() > 0) continue;
-    observer.warn(fmt::format("{}: the delay of {} s in row {} exceeds the recording's {} s", name,
-                              delay.d0, row + 1, duration_s));
-  }
-  std::vector<DelayPolynomial> delays;
-  std::size_t threads_begun = 0;
-  for (const vdif::Recording::Stream& stream : streams) {
-    if (stream.channel == 0) ++threads_begun;
-    const std::size_t coarser = rows.size() == threads ? threads_begun - 1 : stream.file;
-    delays.push_back(rows[rows.size() == streams.size() ? delays.size() : coarser]);
-  }
-  return delays;
 }
 
 Problem problem_of(const CorrelateJob& job, const vdif::Recording& recording, Observer& observer) {
@@ -157,10 +117,55 @@ std::shared_ptr<const correlator::Stages> stages_for(const Choice& engine) {
 
 }  // namespace
 
-Correlated correlate(const CorrelateJob& job, const Choice& engine, Observer& observer) {
-  check(job);
+void check_files(const CorrelatorFiles& job) {
+  require_positive("--rate", job.rate_hz);
+  if (const double hz = job.lo_hz.value_or(0); !(hz >= 0 && hz <= 1e15))
+    throw InputError(fmt::format("--lo is {}; give a frequency from 0 to 1e15 Hz", hz));
+  if (job.delays.empty() == job.lo_hz.has_value())
+    throw InputError("--delays and --lo belong together; give both or neither");
   refuse_overwriting({job.out}, {job.delays});
   refuse_overwriting({job.out}, {job.files.begin(), job.files.end()});
+}
+
+std::vector<DelayPolynomial> delays_of_streams(const std::string& name,
+                                               const vdif::Recording& recording,
+                                               Observer& observer) {
+  const std::vector<DelayPolynomial> rows = read_delays(name);
+  const std::vector<vdif::Recording::Stream>& streams = recording.streams();
+  const std::size_t threads = std::ranges::count(streams, 0, &vdif::Recording::Stream::channel);
+  const std::size_t files = recording.files().size();
+  if (rows.size() != streams.size() && rows.size() != threads && rows.size() != files) {
+    throw InputError(fmt::format(
+        "{}: has {} rows of delays; give one for each stream ({}), thread ({}) or file ({})", name,
+        rows.size(), streams.size(), threads, files));
+  }
+  const VoltageShape shape = recording.shape();
+  const double duration_s = static_cast<double>(shape.samples) / shape.rate_hz;
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    const DelayPolynomial& delay = rows[row];
+    const double rate = std::max(std::abs(delay.d1), std::abs(delay.rate_at(duration_s)));
+    if (!(std::abs(delay.d0) * shape.rate_hz <= 1e15 && rate <= 0.01)) {
+      throw InputError(fmt::format(
+          "{}: row {} starts at {} s and changes by up to {} s/s, beyond 1e15 samples or 0.01 s/s; "
+          "give delays in seconds",
+          name, row + 1, delay.d0, rate));
+    }
+    if (std::abs(delay.d0) < duration_s || ranks::index() > 0) continue;
+    observer.warn(fmt::format("{}: the delay of {} s in row {} exceeds the recording's {} s", name,
+                              delay.d0, row + 1, duration_s));
+  }
+  std::vector<DelayPolynomial> delays;
+  std::size_t threads_begun = 0;
+  for (const vdif::Recording::Stream& stream : streams) {
+    if (stream.channel == 0) ++threads_begun;
+    const std::size_t coarser = rows.size() == threads ? threads_begun - 1 : stream.file;
+    delays.push_back(rows[rows.size() == streams.size() ? delays.size() : coarser]);
+  }
+  return delays;
+}
+
+Correlated correlate(const CorrelateJob& job, const Choice& engine, Observer& observer) {
+  check(job);
   const TeamSize team(engine.threads());
   observer.start_computing();
 

@@ -1,17 +1,30 @@
 // The job behind `correlate`: from VDIF recordings to a file of visibilities.
 #pragma once
 
+#include "formats/vdif.hpp"
 #include "jobs/job.hpp"
 #include "kernels/correlator/mpi/layout.hpp"
 #include "kernels/correlator/pipeline.hpp"
 
 namespace fringe::jobs {
 
-struct CorrelateJob {
+// What every correlator reads and writes, planned ones too.
+struct CorrelatorFiles {
   std::vector<std::string> files;
-  int fft = 0;  // 0 for data that are channelised already.
-  std::optional<double> rate_hz, lo_hz, integration_s;
+  std::optional<double> rate_hz, lo_hz;
   std::string delays, out;
+};
+
+// Both throw InputError.
+void check_files(const CorrelatorFiles& job);
+// The file `name` has a row for each stream, each thread or each file.
+std::vector<DelayPolynomial> delays_of_streams(const std::string& name,
+                                               const vdif::Recording& recording,
+                                               Observer& observer);
+
+struct CorrelateJob : CorrelatorFiles {
+  int fft = 0;  // 0 for data that are channelised already.
+  std::optional<double> integration_s;
   std::string model;  // Of sharing the work between ranks.
   int streaming_ranks = 1;
   bool writes_in_parallel = false;

@@ -14,7 +14,7 @@ from program import BUILD, ROOT, fringebench
 DATA = ROOT / "../shared/data/dataflow"
 # The folder's files may be compiled as one, which is named after it.
 HAS_XML = bool(re.search("dataflow[/_]xml[/_]", (BUILD / "compile_commands.json").read_text()))
-needs_xml = pytest.mark.skipif(not HAS_XML, reason="built without pugixml")
+needs_xml = pytest.mark.skipif(not HAS_XML, reason="built without pugixml or muparser")
 needs_data = pytest.mark.skipif(not DATA.exists(), reason="../shared/data/dataflow is absent")
 
 

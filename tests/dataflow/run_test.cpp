@@ -15,21 +15,21 @@ class PlannedRun : public testing::Test {
  protected:
   void plan_for(const std::string& name, const Values& parameters, const Values& gpu_ns) {
     pipeline_ = make_pipeline(name, parameters);
-    Graph graph;
+    Graph graph{.parameters = parameters, .pipeline = name};
     const auto actor_named = [&](const std::string& actor) {
       const std::size_t at =
           std::ranges::find(graph.actors, actor, &Actor::name) - graph.actors.begin();
       if (at == graph.actors.size()) graph.actors.push_back({actor});
       return at;
     };
-    for (const Wire& wire : pipeline_->wires()) {
-      graph.fifos.push_back({.source = actor_named(wire.source),
-                             .target = actor_named(wire.target),
-                             .produced = wire.produced,
-                             .consumed = wire.consumed});
+    for (const FifoSpec& spec : pipeline_->fifos()) {
+      graph.fifos.push_back({.source = actor_named(spec.source),
+                             .target = actor_named(spec.target),
+                             .produced = spec.produced,
+                             .consumed = spec.consumed});
     }
     solve(graph);
-    plan_ = {parameters, name, census_of(graph), flatten(graph)};
+    plan_ = {totals_of(graph), flatten(graph)};
     plan_.machine = {.path = "machine",
                      .cores = 2,
                      .gpus = gpu_ns.empty() ? 0 : 1,
@@ -54,7 +54,7 @@ class PlannedRun : public testing::Test {
              gpu_ns);
   }
 
-  Outcome run() {
+  Measurements run() {
     const auto choose = [&](const auto& kernel, const auto& name, const std::string& precision) {
       chosen_.insert(name);
       const VariantInfo& variant = conformance::registry().variant(kernel, name);
@@ -91,10 +91,10 @@ TEST_F(PlannedRun, ImagingIsRightOnTheGpu) {
 TEST_F(PlannedRun, APlanThatSkipsFiringsIsWrongAndGetsNoTime) {
   plan_correlator({});
   --plan_.clusters.at(1).loops;
-  const Outcome outcome = run();
-  EXPECT_FALSE(outcome.is_right());
-  EXPECT_THAT(outcome.timings[0].seconds, testing::IsEmpty());
-  EXPECT_THAT(outcome.timings[1].seconds, testing::IsEmpty());
+  const Measurements measured = run();
+  EXPECT_FALSE(measured.is_right());
+  EXPECT_THAT(measured.timings[0].seconds, testing::IsEmpty());
+  EXPECT_THAT(measured.timings[1].seconds, testing::IsEmpty());
 }
 
 }  // namespace

@@ -93,6 +93,15 @@ def test_the_planned_correlator_matches_numpy(tmp_path, recorder, lo, options):
     assert "last iteration" in run["prediction_reason"]
 
 
+def test_a_row_of_delays_for_a_file_serves_all_of_its_streams(tmp_path):
+    vdif, words, _ = record(tmp_path, Recorder(), 1e6)
+    (tmp_path / "delays.txt").write_text("2e-4 1e-3 0\n")
+    plan(CORRELATOR, *SMALL, "--vdif", vdif, *words, "--run", "--out", tmp_path / "planned.h5")
+    fringebench("correlate", "--fft=32", *words, "--out", tmp_path / "plain.h5", vdif)
+    with h5py.File(tmp_path / "plain.h5") as file:
+        assert_holds(tmp_path / "planned.h5", file["vis"][()] @ [1, 1j])
+
+
 def test_a_run_on_noise_is_set_beside_its_prediction():
     run = plan(CORRELATOR, *SMALL, "--run", "--repetitions=1")["run"]
     ratio = run["predicted_seconds"] / run["measured"]["lists"]["seconds"][0]
@@ -271,7 +280,7 @@ def test_bad_requests_are_refused(tmp_path):
         "the input makes it 5": [*given, *words, "--set=NUM_ANT=4"],
         "has 3200 samples": [*given, *words, "--set=FFT_SIZE=4096"],
         "belong together": [*given, *words[:4]],
-        "each of the 10 streams": [*given, *words, "--vdif", vdif],
+        "for each stream (10)": [*given, *words, "--vdif", vdif],
         "would be overwritten": [*given, *words, "--out", vdif],
         "'read' has no CUDA variant": [CORRELATOR, "--run", "--machine", no_kernel],
         "use one device": [CORRELATOR, "--run", "--machine", two, "--gpus=2"],

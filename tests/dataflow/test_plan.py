@@ -1,8 +1,11 @@
 """Repetitions and clusters, against published graphs, worked cases and a token simulation."""
 
 import json
+import math
+import random
 import re
 from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -28,9 +31,9 @@ from program import fringebench, refusal
 CASES = json.loads((DATA / "expected.json").read_text())["cases"] if DATA.exists() else []
 
 
-@pytest.mark.skipif(HAS_XML, reason="built with pugixml")
-def test_a_build_without_pugixml_says_what_to_install(tmp_path: Path) -> None:
-    assert "libpugixml-dev" in refusal("plan", save(tmp_path, pi(node("a"))))
+@pytest.mark.skipif(HAS_XML, reason="built with pugixml and muparser")
+def test_a_build_without_readers_says_what_to_install(tmp_path: Path) -> None:
+    assert "libpugixml-dev and libmuparser-dev" in refusal("plan", save(tmp_path, pi(node("a"))))
 
 
 @needs_xml
@@ -137,13 +140,42 @@ def test_expressions_are_computed_in_double_and_rounded(tmp_path: Path) -> None:
         "10-3-2": 5,
         "2^3^2": 512,
         "-2^2": -4,
+        "2^-1*8 - -1": 5,
+        "+floor (2.5)": 2,
+        "max(1, 2, 3) + min + _pi": 33,
         "floor(7/2) + ceil(0.1) * 10": 13,
         "max(1, min(9, sqrt(16)))": 4,
         "128e6": 128_000_000,
         "(last + 1) * 2": 8,
     }
-    text = pi(*(param(f"p{i}", e) for i, e in enumerate(values)), param("last", 2.6), node("a"))
+    later = [param("last", 2.6), param("min", "10 * last - 10"), param("_pi", 10), node("a")]
+    text = pi(*(param(f"p{i}", e) for i, e in enumerate(values)), *later)
     found = plan(save(tmp_path, text))["parameters"]
+    assert {e: found[f"p{i}"] for i, e in enumerate(values)} == values
+
+
+def random_expression(draw: random.Random, depth: int) -> str:
+    sign = draw.choice(["", "", "", "-", "+"])
+    if depth == 0:
+        return sign + draw.choice(["2.0", "3.", ".5", "1e1", "n"])
+    a, b = (random_expression(draw, draw.randrange(depth)) for _ in range(2))
+    operations = [f"{a}{operator}{b}" for operator in ("+", " - ", "*", "/", "^")]
+    calls = [f"({a})", f"floor ({a})", f"ceil({a})", f"sqrt({a})", f"min({a},{b})", f"max({a},{b})"]
+    return draw.choice([*operations, *operations, *(sign + call for call in calls)])
+
+
+@needs_xml
+def test_random_expressions_have_the_values_that_python_gives_them(tmp_path: Path) -> None:
+    draw, values = random.Random(1), {}
+    names = {"n": 7.0, "sqrt": math.sqrt}
+    names |= {"floor": lambda x: float(math.floor(x)), "ceil": lambda x: float(math.ceil(x))}
+    while len(values) < 500:
+        text = f"floor(1000 * ({random_expression(draw, 5)}))"
+        with suppress(ArithmeticError, TypeError, ValueError):
+            if abs(value := eval(text.replace("^", "**"), names)) < 2**53:
+                values[text] = value
+    graph = pi(*(param(f"p{i}", e) for i, e in enumerate(values)), param("n", 7), node("a"))
+    found = plan(save(tmp_path, graph))["parameters"]
     assert {e: found[f"p{i}"] for i, e in enumerate(values)} == values
 
 

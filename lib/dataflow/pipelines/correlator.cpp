@@ -68,13 +68,13 @@ class Correlator final : public Pipeline {
     slice_ = {streams, problem_.channels(), static_cast<int>(slice_rows_ * tile_blocks_)};
   }
 
-  std::vector<Wire> wires() const override {
+  std::vector<FifoSpec> fifos() const override {
     const Count tiles = slices_ * slice_tiles_, rows = Count{tile_streams_} * tile_blocks_;
     const auto stage = [&](Step from, Step to, Count row_bytes, const char* memory) {
-      return Wire{name_of(from), name_of(to), 1, 1, tiles, rows * row_bytes, memory};
+      return FifoSpec{name_of(from), name_of(to), 1, 1, tiles, rows * row_bytes, memory};
     };
     const Count floats = pitch_ * Count{sizeof(float)}, pair = 2 * sizeof(float);
-    std::vector<Wire> all{
+    std::vector<FifoSpec> all{
         stage(Step::read, Step::coarse_delay, 0, ""),
         stage(Step::coarse_delay, Step::unpack, sizeof(BlockStart), "starts"),
         stage(Step::coarse_delay, Step::fractional_sample, sizeof(BlockStart), "starts"),
@@ -134,7 +134,7 @@ class Correlator final : public Pipeline {
         isa_ = isa_named(choose("xengine", "default", "f32").settings.text("isa"));
         return [this](const Firing& firing) { rotate(firing); };
       case Step::fft:
-        transform_ = correlator::plan_transform<float>(problem_, measures_plans());
+        transform_ = correlator::plan_transform<float>(problem_, tunes_fft());
         return [this](const Firing& firing) { transform(firing); };
       case Step::fractional_sample:
         return [this](const Firing& firing) { correct(firing); };
@@ -162,10 +162,10 @@ class Correlator final : public Pipeline {
     return {{"vis", {count, slice_.baselines(), 2}, sums_.span()}};
   }
 
-  Yardstick yardstick(const Choose& choose) override {
+  Reference reference(const Choose& choose) override {
     const Choice xengine = choose("xengine", "default", "f32");
     const std::shared_ptr plain = correlator::make_pipeline(
-        problem_, *xengine.info, xengine.settings, {problem_.blocks(), measures_plans()});
+        problem_, *xengine.variant, xengine.settings, {problem_.blocks(), tunes_fft()});
     const auto sums = std::make_shared<Buffer<double>>(sums_.size());
     return {"hand-written", true, 1e-4, [this, plain, sums] {
               plain->integrate(*source_, {0, problem_.blocks()}, sums->span(), {});
@@ -174,7 +174,7 @@ class Correlator final : public Pipeline {
   }
 
  private:
-  // In the order of wires().
+  // In the order of fifos().
   enum : std::size_t {
     frames,
     starts,
@@ -228,7 +228,7 @@ class Correlator final : public Pipeline {
       problem_.delays.push_back({1e-6 * stream / streams, -1e-6 * stream / streams, 1e-10});
   }
 
-  bool measures_plans() const { return problem_.length <= 1 << 14; }
+  bool tunes_fft() const { return problem_.length <= 1 << 14; }
   Count iteration_blocks() const { return slices_ * slice_rows_ * tile_blocks_; }
 
   Tile tile_of(const Firing& firing) const {
@@ -305,7 +305,7 @@ class Correlator final : public Pipeline {
     auto* const in = firing.input<float>(corrected);
     const Count block_pitch = tile.streams * pitch_;
     std::fill(in + tile.blocks * block_pitch, in + tile_blocks_ * block_pitch, 0.0F);
-    const Count token_floats = firing.wires[channels].token_bytes / Count{sizeof(float)};
+    const Count token_floats = firing.fifos[channels].token_bytes / Count{sizeof(float)};
     float* const slice =
         firing.output<float>(channels) - firing.index % slice_tiles_ * token_floats;
     correlator::turn_corner<float>(

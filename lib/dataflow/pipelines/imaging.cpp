@@ -48,7 +48,7 @@ class Imaging final : public Pipeline {
         support_(parameter_within(parameters, "SUPPORT", 1, KernelTable::max_support)),
         side_(parameter_within(parameters, "SIDE", 64, Grid::max_side)) {}
 
-  std::vector<Wire> wires() const override {
+  std::vector<FifoSpec> fifos() const override {
     const Count bands = band_count_;
     return {{"sky", "predict", bands, 1, bands, Count{sources_} * channels_ * 8},
             {"predict", "grid", 1, 1, bands, visibilities() * 16, "visibilities"},
@@ -128,7 +128,7 @@ class Imaging final : public Pipeline {
         {"directions", {directions_.size(), 3}, {directions_[0].data(), 3 * directions_.size()}}};
   }
 
-  Yardstick yardstick(const Choose& choose) override {
+  Reference reference(const Choose& choose) override {
     const auto cube = std::make_shared<Buffer<double>>(band_count_ * pixels());
     return {"reference", false, 1e-11, [this, choose, cube] {
               std::vector<Complex> values(visibilities());
@@ -148,7 +148,7 @@ class Imaging final : public Pipeline {
   }
 
  private:
-  static constexpr std::size_t predicted = 1;  // Its place in wires().
+  static constexpr std::size_t predicted = 1;  // Its place in fifos().
 
   Count rows() const { return Count{stations_} * (stations_ - 1) / 2; }
   Count visibilities() const { return rows() * channels_; }

@@ -32,27 +32,27 @@ void attach(const Pipeline& pipeline, Graph& flat) {
         "{}: {}; restore the graph, or remove its key 'fringebench' to plan it without kernels",
         flat.place, problem));
   };
-  std::vector<Wire> left = pipeline.wires();
-  std::vector<bool> is_wired(flat.actors.size());
+  std::vector<FifoSpec> left = pipeline.fifos();
+  std::vector<bool> is_connected(flat.actors.size());
   for (Fifo& fifo : flat.fifos) {
-    const auto wire = std::ranges::find_if(left, [&](const Wire& each) {
+    const auto spec = std::ranges::find_if(left, [&](const FifoSpec& each) {
       return each.source == flat.actors[fifo.source].name &&
              each.target == flat.actors[fifo.target].name;
     });
-    if (wire == left.end()) refuse(fmt::format("no kernel uses FIFO '{}'", fifo.name));
-    if (wire->produced != fifo.produced || wire->consumed != fifo.consumed || fifo.delay != 0) {
+    if (spec == left.end()) refuse(fmt::format("no kernel uses FIFO '{}'", fifo.name));
+    if (spec->produced != fifo.produced || spec->consumed != fifo.consumed || fifo.delay != 0) {
       refuse(fmt::format("the kernels need the rates {} and {} on FIFO '{}', and no delay",
-                         wire->produced, wire->consumed, fifo.name));
+                         spec->produced, spec->consumed, fifo.name));
     }
-    fifo.token_bytes = wire->token_bytes;
-    is_wired[fifo.source] = is_wired[fifo.target] = true;
-    left.erase(wire);
+    fifo.token_bytes = spec->token_bytes;
+    is_connected[fifo.source] = is_connected[fifo.target] = true;
+    left.erase(spec);
   }
   if (!left.empty())
     refuse(
         fmt::format("the kernels need a FIFO from '{}' to '{}'", left[0].source, left[0].target));
-  for (std::size_t actor = 0; actor < is_wired.size(); ++actor) {
-    if (!is_wired[actor]) refuse(fmt::format("'{}' has no kernel", flat.actors[actor].name));
+  for (std::size_t actor = 0; actor < is_connected.size(); ++actor) {
+    if (!is_connected[actor]) refuse(fmt::format("'{}' has no kernel", flat.actors[actor].name));
   }
 }
 

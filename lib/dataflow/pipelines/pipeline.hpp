@@ -1,4 +1,4 @@
-// The kernels behind the actors of the graphs in dataflow/graphs.
+// The kernels behind the actors of the graphs in lib/dataflow/graphs.
 #pragma once
 
 #include <functional>
@@ -7,25 +7,25 @@
 
 #include "dataflow/graph.hpp"
 #include "fringe/buffer.hpp"
-#include "fringe/kernel.hpp"
+#include "jobs/job.hpp"
 #include "model/voltages.hpp"
 
 namespace fringe::dataflow {
 
 // A FIFO, as the kernels at its ends use it.
-struct Wire {
+struct FifoSpec {
   std::string source, target;
   Count produced = 1, consumed = 1;
   Count tokens = 1;  // In an iteration.
   Count token_bytes = 0;
-  // Wires that name one memory share it, so that an actor works in place. Without a name the
+  // FIFOs that name one memory share it, so that an actor works in place. Without a name the
   // kernels hold the data, and a token only says that they are ready.
   std::string memory{};
 };
 
-// The memory of a wire: a firing's tokens for each element if it lies within a cluster, so that
-// they stay in that element's cache, and otherwise all tokens of an iteration.
-struct Store {
+// A firing's tokens for each element if the FIFO lies within a cluster, so that they stay
+// in that element's cache, and otherwise all tokens of an iteration.
+struct FifoMemory {
   bool is_local = true;
   std::vector<Buffer<std::byte>> parts;
 };
@@ -34,25 +34,25 @@ struct Firing {
   Count iteration = 0;
   Count index = 0;
   int element = 0;
-  std::span<const Wire> wires;
-  std::span<Store* const> stores;  // By wire.
+  std::span<const FifoSpec> fifos;
+  std::span<FifoMemory* const> memories;  // By FIFO.
 
   template <class T>
-  T* input(std::size_t wire) const {
-    return tokens<T>(wire, wires[wire].consumed);
+  T* input(std::size_t fifo) const {
+    return tokens<T>(fifo, fifos[fifo].consumed);
   }
   template <class T>
-  T* output(std::size_t wire) const {
-    return tokens<T>(wire, wires[wire].produced);
+  T* output(std::size_t fifo) const {
+    return tokens<T>(fifo, fifos[fifo].produced);
   }
 
  private:
   template <class T>
-  T* tokens(std::size_t wire, Count rate) const {
-    Store& store = *stores[wire];
-    return reinterpret_cast<T*>(store.is_local ? store.parts[element].data()
-                                               : store.parts[0].data() +
-                                                     index * rate * wires[wire].token_bytes);
+  T* tokens(std::size_t fifo, Count rate) const {
+    FifoMemory& memory = *memories[fifo];
+    return reinterpret_cast<T*>(memory.is_local ? memory.parts[element].data()
+                                                : memory.parts[0].data() +
+                                                      index * rate * fifos[fifo].token_bytes);
   }
 };
 
@@ -68,11 +68,8 @@ struct CostRule {
   double items = 0;                      // In a firing.
 };
 
+using jobs::Choice;
 // A variant, with its default settings on one thread.
-struct Choice {
-  const VariantInfo* info = nullptr;
-  Settings settings;
-};
 using Choose = std::function<Choice(const std::string& kernel, const std::string& variant,
                                     const std::string& precision)>;
 
@@ -83,7 +80,7 @@ struct Dataset {
 };
 
 // The same work without the planner, for the OpenMP team of the moment.
-struct Yardstick {
+struct Reference {
   std::string name;
   bool is_tuned = false;  // Then its time is worth comparing.
   double tolerance = 0;
@@ -96,7 +93,7 @@ class Pipeline {
   using Fire = std::function<void(const Firing&)>;
 
   virtual ~Pipeline() = default;
-  virtual std::vector<Wire> wires() const = 0;
+  virtual std::vector<FifoSpec> fifos() const = 0;
   // An actor has a CUDA variant if a rule for the GPU names it.
   virtual std::vector<CostRule> cost_rules() const = 0;
 
@@ -110,7 +107,7 @@ class Pipeline {
   virtual void reset() = 0;
   // After a pass. The first is the result.
   virtual std::vector<Dataset> outputs() = 0;
-  virtual Yardstick yardstick(const Choose& choose) = 0;
+  virtual Reference reference(const Choose& choose) = 0;
 };
 
 // A correlator without a source gets noise.
@@ -126,16 +123,14 @@ std::unique_ptr<Pipeline> make_imaging(const Values& parameters);
 std::unique_ptr<Pipeline> make_pipeline(const std::string& name, const Values& parameters,
                                         Voltages voltages = {});
 int parameter_within(const Values& parameters, const std::string& name, int least, int most);
-// Gives the FIFOs their sizes. Refuses a graph whose FIFOs are not the pipeline's wires.
+// Gives the FIFOs their sizes. Refuses a graph whose FIFOs are not the pipeline's.
 void attach(const Pipeline& pipeline, Graph& flat);
 
 // The variant as the interface of its kernel.
 template <class Interface>
 std::shared_ptr<Interface> create(const Choice& choice) {
-  auto variant = std::dynamic_pointer_cast<Interface>(
-      std::shared_ptr<Variant>(choice.info->create(choice.settings)));
-  if (!variant) throw std::logic_error(choice.info->name + " has another interface");
-  return variant;
+  const std::shared_ptr<Variant> variant = choice.variant->create(choice.settings);
+  return {variant, &dynamic_cast<Interface&>(*variant)};
 }
 
 }  // namespace fringe::dataflow

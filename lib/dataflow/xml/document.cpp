@@ -15,10 +15,10 @@ constexpr std::size_t most_file_bytes = 16 << 20;
 constexpr std::size_t most_attribute_bytes = 4096;
 
 // Only the first processor that claims to be the default counts; without a claim, the first.
-void read_sdf3_times(const Document& document, pugi::xml_node properties, const Wiring& wiring,
-                     Graph& graph) {
+void read_sdf3_times(const Document& document, pugi::xml_node properties,
+                     const GraphBuilder& builder, Graph& graph) {
   for (const pugi::xml_node node : properties.children("actorProperties")) {
-    Actor& actor = graph.actors[wiring.actor(node, "actor")];
+    Actor& actor = graph.actors[builder.actor(node, "actor")];
     pugi::xml_node processor = node.find_child_by_attribute("processor", "default", "true");
     if (!processor) processor = node.child("processor");
     const pugi::xml_node time = processor.child("executionTime");
@@ -53,27 +53,27 @@ Graph read_sdf3(const Document& document) {
   const pugi::xml_node sdf = document.only_child(application, "sdf");
   Graph graph{document.path()};
   Size size;
-  Wiring wiring(document, graph, size);
+  GraphBuilder builder(document, graph, size);
   for (const pugi::xml_node node : sdf.children()) {
     const std::string_view element = node.name();
     if (element == "channel" || node.type() != pugi::node_element) continue;
     if (element != "actor")
       document.fail(node, unknown_name("element", element, {"actor", "channel"}));
-    wiring.add_actor(node, {document.text(node, "name")});
+    builder.add_actor(node, {document.text(node, "name")});
     for (const pugi::xml_node port : node.children("port")) {
       const std::string direction = document.text(port, "type");
       if (direction != "in" && direction != "out")
         document.fail(port, unknown_name("port type", direction, {"in", "out"}));
-      wiring.add_port(port, direction == "out", document.count(port, "rate"));
+      builder.add_port(port, direction == "out", document.count(port, "rate"));
     }
   }
   for (const pugi::xml_node node : sdf.children("channel")) {
-    Fifo& fifo = wiring.connect(node, {"srcActor", "srcPort", "dstActor", "dstPort"});
+    Fifo& fifo = builder.connect(node, {"srcActor", "srcPort", "dstActor", "dstPort"});
     fifo.name = document.text(node, "name");
     if (node.attribute("initialTokens")) fifo.delay = document.count(node, "initialTokens");
   }
-  wiring.finish();
-  read_sdf3_times(document, application.child("sdfProperties"), wiring, graph);
+  builder.finish();
+  read_sdf3_times(document, application.child("sdfProperties"), builder, graph);
   read_sdf3_sizes(document, application.child("sdfProperties"), graph);
   return graph;
 }
@@ -126,10 +126,10 @@ pugi::xml_node Document::only_child(pugi::xml_node node, const char* name) const
   return child;
 }
 
-void Wiring::add_actor(pugi::xml_node node, Actor actor) {
+void GraphBuilder::add_actor(pugi::xml_node node, Actor actor) {
   if (++size_.actors > most_actors) {
     document_.fail(
-        node, fmt::format("the graph passes the limit of {} actors and interfaces", most_actors));
+        node, fmt::format("the graph exceeds the limit of {} actors and interfaces", most_actors));
   }
   if (!actors_.emplace(actor.name, graph_.actors.size()).second)
     document_.fail(node, fmt::format("two actors are named '{}'; rename one", actor.name));
@@ -137,7 +137,7 @@ void Wiring::add_actor(pugi::xml_node node, Actor actor) {
   ports_.emplace_back();
 }
 
-void Wiring::add_port(pugi::xml_node node, bool is_output, Count rate) {
+void GraphBuilder::add_port(pugi::xml_node node, bool is_output, Count rate) {
   const std::string name = document_.text(node, "name");
   if (!ports_.back().emplace(name, Port{node, is_output, rate}).second) {
     document_.fail(node, fmt::format("'{}' has two ports named '{}'; rename one",
@@ -145,15 +145,15 @@ void Wiring::add_port(pugi::xml_node node, bool is_output, Count rate) {
   }
 }
 
-std::size_t Wiring::actor(pugi::xml_node node, const char* attribute) const {
+std::size_t GraphBuilder::actor(pugi::xml_node node, const char* attribute) const {
   const std::string name = document_.text(node, attribute);
   const auto found = actors_.find(name);
   if (found == actors_.end()) document_.fail(node, fmt::format("there is no actor '{}'", name));
   return found->second;
 }
 
-Count Wiring::claim(pugi::xml_node node, std::size_t owner, const std::string& name,
-                    bool is_output) {
+Count GraphBuilder::claim(pugi::xml_node node, std::size_t owner, const std::string& name,
+                          bool is_output) {
   const std::string& owner_name = graph_.actors[owner].name;
   const auto found = ports_[owner].find(name);
   if (found == ports_[owner].end() || found->second.is_output != is_output) {
@@ -168,9 +168,9 @@ Count Wiring::claim(pugi::xml_node node, std::size_t owner, const std::string& n
   return found->second.rate;
 }
 
-Fifo& Wiring::connect(pugi::xml_node node, const std::vector<const char*>& ends) {
+Fifo& GraphBuilder::connect(pugi::xml_node node, const std::vector<const char*>& ends) {
   if (++size_.fifos > most_fifos)
-    document_.fail(node, fmt::format("the graph passes the limit of {} FIFOs", most_fifos));
+    document_.fail(node, fmt::format("the graph exceeds the limit of {} FIFOs", most_fifos));
   Fifo& fifo = graph_.fifos.emplace_back();
   fifo.source = actor(node, ends[0]);
   fifo.source_port = document_.text(node, ends[1]);
@@ -183,7 +183,7 @@ Fifo& Wiring::connect(pugi::xml_node node, const std::vector<const char*>& ends)
   return fifo;
 }
 
-void Wiring::finish() const {
+void GraphBuilder::finish() const {
   if (graph_.actors.empty()) document_.fail(document_.root(), "the graph has no actors");
   for (std::size_t owner = 0; owner < ports_.size(); ++owner) {
     for (const auto& [name, port] : ports_[owner]) {

@@ -34,9 +34,9 @@ struct Size {
 };
 
 // Fills one level, and checks that each port has exactly one FIFO.
-class Wiring {
+class GraphBuilder {
  public:
-  Wiring(const Document& document, Graph& graph, Size& size)
+  GraphBuilder(const Document& document, Graph& graph, Size& size)
       : document_(document), graph_(graph), size_(size) {}
 
   void add_actor(pugi::xml_node node, Actor actor);

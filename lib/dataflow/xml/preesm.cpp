@@ -2,16 +2,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <filesystem>
 
-#include "dataflow/expression.hpp"
 #include "dataflow/xml/document.hpp"
+#include "dataflow/xml/expression.hpp"
+#include "support/files.hpp"
 #include "support/text.hpp"
 
 namespace fringe::dataflow {
 namespace {
 
-namespace fs = std::filesystem;
 using pugi::xml_node;
 
 constexpr std::size_t most_levels = 32;
@@ -39,7 +38,7 @@ class LevelReader {
         document_(document),
         instance_(std::move(instance)),
         given_(std::move(given)),
-        wiring_(document, graph_, project.size) {}
+        builder_(document, graph_, project.size) {}
 
   Graph read() {
     graph_.place = document_.path();
@@ -48,7 +47,7 @@ class LevelReader {
     graph_.pipeline = data_of(body, "fringebench");
     for (const xml_node element : body.children()) {
       if (++project_.elements > most_elements) {
-        document_.fail(element, fmt::format("the graph passes the limit of {} nodes and edges",
+        document_.fail(element, fmt::format("the graph exceeds the limit of {} nodes and edges",
                                             most_elements));
       }
     }
@@ -64,7 +63,7 @@ class LevelReader {
     for (const xml_node edge : body.children("edge")) {
       if (kind_of(edge) == "fifo") read_fifo(edge);
     }
-    wiring_.finish();
+    builder_.finish();
     return std::move(graph_);
   }
 
@@ -144,6 +143,8 @@ class LevelReader {
       document_.fail(node, fmt::format("the parameters are cyclic: {} -> {}; give one a value",
                                        join({first, pending_.end()}, " -> "), name));
     }
+    if (pending_.size() == most_depth)
+      throw ExpressionError(fmt::format("parameters nest deeper than the limit of {}", most_depth));
     pending_.push_back(name);
     const Count value = value_of(node, {});
     pending_.pop_back();
@@ -158,7 +159,7 @@ class LevelReader {
       return found == local.end() ? parameter(name) : found->second;
     };
     try {
-      return evaluate(text, lookup, depth_);
+      return evaluate(text, lookup);
     } catch (const ExpressionError& error) {
       document_.fail(node, fmt::format("in '{}': {}", text, error.what()));
     }
@@ -181,7 +182,7 @@ class LevelReader {
       actor.kind = file.ends_with(".pi") ? Kind::subgraph : Kind::compute;
     if (kind_of(node) == "src") actor.kind = Kind::input;
     if (kind_of(node) == "snk") actor.kind = Kind::output;
-    wiring_.add_actor(node, actor);
+    builder_.add_actor(node, actor);
     Values local;
     for (const auto& [port, source] : aliases_[id]) local[port] = parameter(source);
     Values inputs, outputs;
@@ -190,7 +191,7 @@ class LevelReader {
       if (kind_of(port) == "cfg_input") continue;
       const bool is_output = kind_of(port) == "output";
       const Count rate = tokens_of(port, local);
-      wiring_.add_port(port, is_output, rate);
+      builder_.add_port(port, is_output, rate);
       (is_output ? outputs : inputs)[document_.text(port, "name")] = rate;
     }
     if (actor.is_interface() &&
@@ -215,7 +216,8 @@ class LevelReader {
       document_.fail(node,
                      fmt::format("the hierarchy is cyclic: {} contains itself as '{}'", file, id));
     if (project_.open.size() == most_levels)
-      document_.fail(node, fmt::format("the hierarchy passes the limit of {} levels", most_levels));
+      document_.fail(node,
+                     fmt::format("the hierarchy exceeds the limit of {} levels", most_levels));
     project_.open.push_back(path);
     Graph inner = LevelReader(project_, project_.documents.try_emplace(path, path).first->second,
                               instance_.empty() ? id : instance_ + '/' + id, std::move(given))
@@ -250,7 +252,7 @@ class LevelReader {
   }
 
   void read_fifo(xml_node edge) {
-    Fifo& fifo = wiring_.connect(edge, {"source", "sourceport", "target", "targetport"});
+    Fifo& fifo = builder_.connect(edge, {"source", "sourceport", "target", "targetport"});
     fifo.type = trim(edge.attribute("type").value());
     if (!edge.find_child_by_attribute("data", "key", "delay")) return;
     const std::string id = data_of(edge, "delay");
@@ -265,12 +267,11 @@ class LevelReader {
   std::string instance_;  // Empty for the top graph.
   Values given_;
   Graph graph_;
-  Wiring wiring_;
+  GraphBuilder builder_;
   std::map<std::string, xml_node> nodes_;
   std::vector<std::string> parameter_names_;
   std::map<std::string, std::map<std::string, std::string>> aliases_;  // Node, port, parameter.
   std::vector<std::string> pending_;  // The parameters that are being evaluated.
-  int depth_ = 0;
 };
 
 // The folder that holds Algo/, or else the file's own.

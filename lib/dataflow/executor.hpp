@@ -10,16 +10,18 @@
 
 namespace fringe::dataflow {
 
-class Engine final : public planned::Runtime {
+class Executor final : public planned::Runtime {
  public:
   // Allocates and prepares. `program` and `pipeline` must outlive it. Throws InputError.
-  Engine(const planned::Program& program, Pipeline& pipeline, const Choose& choose,
-         bool has_device);
+  Executor(const planned::Program& program, Pipeline& pipeline, const Choose& choose,
+           bool has_device);
 
-  // Before each pass. Spoils the FIFOs, so that no token of the pass before can be right.
+  // Before each pass. Poisons the FIFOs, so that no token of the pass before can be right.
   void reset();
   // A pass, in which each thread runs its element's list.
   void run_lists();
+  // The same, which returns the seconds of each actor's firings.
+  std::vector<double> profile_lists();
   // A pass, in which OpenMP hands the same tasks to any thread as they become ready.
   void run_tasks(const Schedule& schedule,
                  const std::function<void(const Task&, int element)>& run);
@@ -30,8 +32,9 @@ class Engine final : public planned::Runtime {
   bool has_device() const override { return has_device_; }
 
  private:
-  struct alignas(64) Tally {
-    std::atomic<Count> tasks = 0;
+  struct alignas(64) Element {
+    std::atomic<Count> finished_tasks = 0;
+    std::vector<double> seconds;  // By actor, during a profile.
   };
 
   void allocate();
@@ -44,12 +47,12 @@ class Engine final : public planned::Runtime {
   Pipeline& pipeline_;
   bool has_device_;
   int elements_;
-  std::vector<Wire> wires_;
-  std::map<std::string, Store> memories_;
-  std::vector<Store*> stores_;  // By wire.
+  std::vector<FifoSpec> fifos_;
+  std::map<std::string, FifoMemory> memories_;
+  std::vector<FifoMemory*> memory_of_;  // By FIFO.
   std::vector<Pipeline::Fire> fires_;
   Count iteration_ = 0;
-  std::vector<Tally> finished_;
+  std::vector<Element> states_;
   std::atomic<bool> has_failed_ = false;
   std::exception_ptr failure_;
 };

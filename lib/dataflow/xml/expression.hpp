@@ -14,13 +14,13 @@ class ExpressionError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// Beyond this a double skips whole numbers.
-constexpr double largest_value = 0x1p53 - 1;
+// Of parentheses, and of parameters that wait for the values of others.
+constexpr std::size_t most_depth = 200;
 
 using Lookup = std::function<Count(const std::string&)>;
 
-// Computes in double precision, and rounds the result to the nearest integer. `depth` counts the
-// nesting, also through a `lookup` that evaluates further expressions.
-Count evaluate(std::string_view text, const Lookup& lookup, int& depth);
+// Computes in double precision, and rounds the result to the nearest integer. `lookup` is asked
+// only for the names in `text`, and may evaluate further expressions.
+Count evaluate(std::string_view text, const Lookup& lookup);
 
 }  // namespace fringe::dataflow
