@@ -25,8 +25,8 @@ target_link_libraries(fringe_cuda PUBLIC fringe_support CUDA::cudart_static)
 
 # Machine code for each architecture, and for later devices the last one's PTX.
 set(flags -std=c++20 -O3 -lineinfo --expt-relaxed-constexpr -Xcompiler=-fPIC -Xptxas=-warn-spills)
-# Some versions of ptxas spill a few registers, which must not stop a user's build.
-if(FRINGE_WERROR)
+# Some versions of toolkit 12 spill a few registers, which must not stop a build.
+if(FRINGE_WERROR AND CUDAToolkit_VERSION VERSION_GREATER_EQUAL 13)
   list(APPEND flags -Xptxas=-Werror)
 endif()
 foreach(architecture ${FRINGE_CUDA_ARCHITECTURES})
