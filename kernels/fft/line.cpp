@@ -14,7 +14,7 @@ std::complex<double> root(int power, int length) {
   return std::polar(1.0, 2 * std::numbers::pi * (power % length) / length);
 }
 
-// Ascending, because the last pass has no twiddles. Nothing if there is another prime factor.
+// Ascending, because the last stage has no twiddles. Nothing if there is another prime factor.
 std::optional<std::vector<int>> radices_of(int length) {
   std::vector<int> radices;
   for (const int radix : {8, 5, 4, 3, 2}) {
@@ -23,7 +23,7 @@ std::optional<std::vector<int>> radices_of(int length) {
   return length == 1 ? std::optional(radices) : std::nullopt;
 }
 
-// The first step's length, if the loops can do it. Both steps should be short, and passes few.
+// The first step's length, if the loops can do it. Both steps should be short, and stages few.
 std::optional<int> first_length(int length, int multiple) {
   if (length % multiple != 0 || !radices_of(length)) return std::nullopt;
   const auto cost = [&](int first) {

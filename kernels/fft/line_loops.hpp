@@ -15,7 +15,7 @@ struct ShortTransform {
   int length;
   const int* radices;  // 2, 3, 4, 5 or 8. Their product is the length.
   const Real* roots;   // The powers of exp(2πi / length), as real and imaginary parts.
-  const int* places;   // Where the passes leave each output.
+  const int* places;   // Where the stages leave each output.
 };
 
 template <class Real>

@@ -1,7 +1,6 @@
 #include "kernels/xengine/tile_loops.hpp"
 
 #include <type_traits>
-#include <utility>
 
 #ifdef __AVX2__
 #include <immintrin.h>
@@ -25,19 +24,6 @@ using Shorts = Simd<std::int16_t>::Vector;
 using Halves = Simd<std::uint16_t>::Vector;
 
 constexpr ptrdiff_t least(ptrdiff_t a, ptrdiff_t b) { return a < b ? a : b; }
-
-// The first or second half of a[0], b[0], a[1], b[1], ...
-template <int half, class Vector, int... lane>
-Vector zip(Vector a, Vector b, std::integer_sequence<int, lane...> /*lanes*/) {
-  constexpr int lanes = sizeof...(lane);
-  return __builtin_shufflevector(a, b, (half * lanes / 2 + lane / 2 + lane % 2 * lanes)...);
-}
-
-// The even or odd elements of a, then of b.
-template <int odd, class Vector, int... lane>
-Vector unzip(Vector a, Vector b, std::integer_sequence<int, lane...> /*lanes*/) {
-  return __builtin_shufflevector(a, b, (2 * lane + odd)...);
-}
 
 // A vector's worth of `Narrow`s, each in the low bits of a word.
 template <class Narrow>
@@ -116,8 +102,8 @@ struct Reals : ThreeProducts {
     constexpr int lanes = Simd<Real>::lanes;
     const Vector low = Simd<Real>::load(spectrum);
     const Vector high = Simd<Real>::load(spectrum + lanes);
-    planes[0] = unzip<0>(low, high, std::make_integer_sequence<int, lanes>());
-    planes[1] = unzip<1>(low, high, std::make_integer_sequence<int, lanes>());
+    planes[0] = Simd<Real>::template unzip<0>(low, high);
+    planes[1] = Simd<Real>::template unzip<1>(low, high);
     planes[2] = planes[0] + planes[1];
   }
   static Vector multiply_add(Vector sum, Vector i, Vector j) { return sum + i * j; }
@@ -202,7 +188,7 @@ class Tiles {
   static constexpr int lanes = Simd<Word>::lanes;
   static constexpr int rows = least(vector_registers / 4, lanes);
   static constexpr int step = Scheme::spectra_per_step;
-  using Lanes = std::make_integer_sequence<int, lanes>;
+  using S = Simd<Word>;
 
  public:
   template <class Sample>
@@ -302,8 +288,8 @@ class Tiles {
         Scheme::combine(sums[r][v], re, im);
         Sum* to = line_of(row + r) + 2 * v * lanes;
         const ptrdiff_t left = count - 2 * v * lanes;
-        deliver(to, zip<0>(re, im, Lanes()), left, add);
-        if (left > lanes) deliver(to + lanes, zip<1>(re, im, Lanes()), left - lanes, add);
+        deliver(to, S::template zip<0>(re, im), left, add);
+        if (left > lanes) deliver(to + lanes, S::template zip<1>(re, im), left - lanes, add);
       }
     }
   }
@@ -314,9 +300,9 @@ class Tiles {
     } else {
       using Longs = typename Simd<Sum>::Vector;
       constexpr int half = lanes / 2;
-      put(to, Longs(zip<0>(value, value >> 31, Lanes())), count, add);
+      put(to, Longs(S::template zip<0>(value, value >> 31)), count, add);
       if (count > half)
-        put(to + half, Longs(zip<1>(value, value >> 31, Lanes())), count - half, add);
+        put(to + half, Longs(S::template zip<1>(value, value >> 31)), count - half, add);
     }
   }
 

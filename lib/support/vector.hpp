@@ -4,6 +4,8 @@
 // here has internal linkage, so the linker cannot hand one set's copy to another.
 #pragma once
 
+#include <utility>
+
 namespace fringe::FRINGE_ISA {
 namespace {  // NOLINT(google-build-namespaces,cert-dcl59-cpp)
 
@@ -21,11 +23,16 @@ constexpr int vector_registers = 32;
 constexpr int vector_registers = 16;
 #endif
 
-template <class Real>
-struct Simd {
-  static constexpr int lanes = vector_bytes / sizeof(Real);
+template <class Real, int Lanes = vector_bytes / sizeof(Real),
+          class = std::make_integer_sequence<int, Lanes>>
+struct Simd;
+
+template <class Real, int Lanes, int... I>
+struct Simd<Real, Lanes, std::integer_sequence<int, I...>> {
+  static constexpr int lanes = Lanes;
   // An alias declaration would drop the attribute from a dependent type.
-  typedef Real Vector __attribute__((vector_size(vector_bytes)));  // NOLINT(modernize-use-using)
+  // NOLINTNEXTLINE(modernize-use-using)
+  typedef Real Vector __attribute__((vector_size(Lanes * sizeof(Real))));
 
   // Neither needs an aligned address.
   static Vector load(const Real* from) {
@@ -34,6 +41,18 @@ struct Simd {
     return vector;
   }
   static void store(Real* to, Vector vector) { __builtin_memcpy(to, &vector, sizeof vector); }
+
+  // Half 0 or 1 of a[0], b[0], a[1], b[1], ...
+  template <int Half>
+  static Vector zip(Vector a, Vector b) {
+    return __builtin_shufflevector(a, b,
+                                   ((Half * Lanes + I) / 2 + (Half * Lanes + I) % 2 * Lanes)...);
+  }
+  // The even or the odd lanes of `a`, and then those of `b`.
+  template <int Odd>
+  static Vector unzip(Vector a, Vector b) {
+    return __builtin_shufflevector(a, b, (2 * I + Odd)...);
+  }
 };
 
 // Keeps vectors in registers. Otherwise GCC loads one again for each multiply that uses it.

@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "kernels/common/element.hpp"
 #include "kernels/psv/cpu/loops.hpp"
-#include "support/vector.hpp"
 
 // Plain arrays, because std::array's functions would be shared with other instruction sets.
 // NOLINTBEGIN(modernize-avoid-c-arrays,modernize-use-using)
@@ -53,14 +53,7 @@ struct Maths {
   // A double for each lane. For float it is two registers, so it is passed by reference.
   typedef double Wide __attribute__((vector_size(lanes * sizeof(double))));
 
-  struct Complex {
-    Vector re, im;
-    Complex operator+(const Complex& b) const { return {re + b.re, im + b.im}; }
-    Complex operator*(const Complex& b) const {
-      return {re * b.re - im * b.im, re * b.im + im * b.re};
-    }
-    Complex conjugate() const { return {re, -im}; }
-  };
+  using Complex = Element<Real>;
 
   static Vector narrow(const Wide& x) { return __builtin_convertvector(x, Vector); }
 

@@ -2,8 +2,9 @@
 // per instruction set include this.
 #pragma once
 
+#include "kernels/common/butterflies.hpp"
+#include "kernels/common/square.hpp"
 #include "kernels/uv/aw/loops.hpp"
-#include "kernels/uv/aw/square.hpp"
 
 // NOLINTBEGIN(modernize-avoid-c-arrays)
 namespace fringe::FRINGE_ISA {
@@ -200,26 +201,14 @@ class MixedRadix {
   }
 
   template <bool Forward>
-  [[gnu::noinline]] static void run_stage(const PatchShape<Real>& shape, int radix, int span,
-                                          Real* line) {
-    switch (radix) {
-      case 2:
-        return stage_of<2, Forward>(shape, span, line);
-      case 3:
-        return stage_of<3, Forward>(shape, span, line);
-      case 4:
-        return stage_of<4, Forward>(shape, span, line);
-      case 5:
-        return stage_of<5, Forward>(shape, span, line);
-      case 7:
-        return stage_of<7, Forward>(shape, span, line);
-      default:
-        return stage_of<8, Forward>(shape, span, line);
-    }
+  static void run_stage(const PatchShape<Real>& shape, int radix, int span, Real* line) {
+    with_radix<2, 3, 4, 5, 7, 8>(radix,
+                                 [&]<int Radix>() { stage_of<Radix, Forward>(shape, span, line); });
   }
 
   template <int Radix, bool Forward>
-  [[gnu::flatten]] static void stage_of(const PatchShape<Real>& shape, int span, Real* line) {
+  [[gnu::flatten, gnu::noinline]] static void stage_of(const PatchShape<Real>& shape, int span,
+                                                       Real* line) {
     const std::size_t stride = span / Radix;
     const std::size_t blocks = shape.size / span;
     const Real* const roots = shape.roots;

@@ -1,4 +1,4 @@
-#include "kernels/uv/aw/element.hpp"
+#include "kernels/common/element.hpp"
 #include "kernels/uv/aw/loops.hpp"
 
 // NOLINTBEGIN(modernize-avoid-c-arrays)

@@ -23,6 +23,7 @@ std::optional<std::vector<int>> radices_of(int size) {
   return radices;
 }
 
+// Of kernels/common/butterflies.hpp.
 int butterfly_flops(int radix) {
   if (radix % 2 == 1) return 8 * (radix / 2) * (radix / 2 + 1);
   return radix == 2 ? 4 : (radix == 4 ? 16 : 56);

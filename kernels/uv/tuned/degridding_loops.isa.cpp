@@ -8,7 +8,7 @@ namespace {
 // The sum of the complex numbers in a vector.
 template <class Real, int Lanes>
 [[gnu::always_inline]] inline typename Pair<Real>::Vector sum_of_pairs(
-    typename Lanewise<Real, Lanes>::Vector pairs) {
+    typename Simd<Real, Lanes>::Vector pairs) {
   if constexpr (Lanes == 2) {
     return pairs;
   } else {
@@ -136,9 +136,9 @@ void fill(const SplitCells<Real>& given, const Real* in, std::size_t stride) {
       __builtin_prefetch(from + 8 * stride + i);
     in_whole_vectors<Real>(cells.width, [&](std::size_t i, auto simd) {
       using S = decltype(simd);
-      const auto [re, im] = S::split(S::load(from + 2 * i), S::load(from + 2 * i + S::lanes));
-      S::store(real + i, re);
-      S::store(real + cells.line + i, im);
+      const auto low = S::load(from + 2 * i), high = S::load(from + 2 * i + S::lanes);
+      S::store(real + i, S::template unzip<0>(low, high));
+      S::store(real + cells.line + i, S::template unzip<1>(low, high));
     });
   }
 }

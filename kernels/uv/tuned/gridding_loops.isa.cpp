@@ -185,9 +185,9 @@ void drain(const SplitCells<Real>& given, Real* out, std::size_t stride) {
       __builtin_prefetch(to + 8 * stride + i, 1);
     in_whole_vectors<Real>(cells.width, [&](std::size_t i, auto simd) {
       using S = decltype(simd);
-      const auto [low, high] = S::interleave(S::load(real + i), S::load(imaginary + i));
-      S::store(to + 2 * i, S::load(to + 2 * i) + low);
-      S::store(to + 2 * i + S::lanes, S::load(to + 2 * i + S::lanes) + high);
+      const auto re = S::load(real + i), im = S::load(imaginary + i);
+      S::store(to + 2 * i, S::load(to + 2 * i) + S::template zip<0>(re, im));
+      S::store(to + 2 * i + S::lanes, S::load(to + 2 * i + S::lanes) + S::template zip<1>(re, im));
       S::store(real + i, typename S::Vector{});
       S::store(imaginary + i, typename S::Vector{});
     });

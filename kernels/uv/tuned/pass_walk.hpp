@@ -177,52 +177,19 @@ template <class Vector, int Rows, int Columns>
     rows[at / Columns][at % Columns] = rows[at / Columns + 1][at % Columns];
 }
 
-// Vectors of any width, and the moves between split and interleaved complex numbers.
-template <class Real, int Lanes>
-struct Lanewise {
-  static constexpr int lanes = Lanes;
-  // NOLINTNEXTLINE(modernize-use-using)
-  typedef Real Vector __attribute__((vector_size(Lanes * sizeof(Real))));
-  struct Two {
-    Vector first, second;
-  };
-
-  static Vector load(const Real* from) {
-    Vector vector;
-    __builtin_memcpy(&vector, from, sizeof vector);
-    return vector;
-  }
-  static void store(Real* to, Vector vector) { __builtin_memcpy(to, &vector, sizeof vector); }
-
-  static Two interleave(Vector a, Vector b) {
-    return [&]<int... I>(std::integer_sequence<int, I...>)->Two {
-      return {__builtin_shufflevector(a, b, (I / 2 + I % 2 * Lanes)...),
-              __builtin_shufflevector(a, b, ((I + Lanes) / 2 + (I + Lanes) % 2 * Lanes)...)};
-    }
-    (std::make_integer_sequence<int, Lanes>());
-  }
-  static Two split(Vector a, Vector b) {
-    return [&]<int... I>(std::integer_sequence<int, I...>)->Two {
-      return {__builtin_shufflevector(a, b, (2 * I)...),
-              __builtin_shufflevector(a, b, (2 * I + 1)...)};
-    }
-    (std::make_integer_sequence<int, Lanes>());
-  }
-};
-
 template <class Real>
-using Pair = Lanewise<Real, 2>;
+using Pair = Simd<Real, 2>;
 
 template <class Real>
 void add_pair(Real* to, typename Pair<Real>::Vector pair) {
   Pair<Real>::store(to, Pair<Real>::load(to) + pair);
 }
 
-// Covers [first, count) with calls of step(index, Lanewise), the widest vectors first.
+// Covers [first, count) with calls of step(index, Simd), the widest vectors first.
 template <class Real, int Lanes = Simd<Real>::lanes, class Step>
 [[gnu::always_inline]] inline void in_whole_vectors(std::size_t count, const Step& step,
                                                     std::size_t first = 0) {
-  for (; first + Lanes <= count; first += Lanes) step(first, Lanewise<Real, Lanes>());
+  for (; first + Lanes <= count; first += Lanes) step(first, Simd<Real, Lanes>());
   if constexpr (Lanes > 1) in_whole_vectors<Real, Lanes / 2>(count, step, first);
 }
 

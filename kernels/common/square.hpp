@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "kernels/uv/aw/element.hpp"
+#include "kernels/common/element.hpp"
 
 // NOLINTBEGIN(modernize-avoid-c-arrays)
 namespace fringe::FRINGE_ISA {
