@@ -16,7 +16,7 @@ struct SchemeInputs {
   const Geometry& geometry;
   const uv::Shape& shape;
   const Settings& settings;
-  const GriddingLoops<Real>& loops;
+  const uv::GriddingLoops<Real>& loops;
 };
 
 template <class Real>
@@ -46,7 +46,7 @@ class Scheme {
   }
 
  private:
-  decltype(GriddingLoops<Real>::drain) drain_;
+  decltype(uv::GriddingLoops<Real>::drain) drain_;
 };
 
 // One thread at a time adds to each tile.

@@ -39,12 +39,12 @@ void TunedGridder<Real>::gather(const void* encoded, const uv::Chunk& chunk, Rea
 
 template <class Real>
 void TunedGridder<Real>::prepare(const Geometry& geometry, const Settings& settings) {
-  plan_.reset();
+  chunked_.reset();
   taps_.reset();
   threads_.clear();
   geometry_ = geometry;
   loops_ = FRINGE_FOR_ISA(isa_named(settings.text("isa")), gridding_loops<Real>)();
-  shape_ = uv::choose_shape(geometry, settings, uv::traits_of(loops_.passes, true));
+  shape_ = uv::choose_shape(geometry, settings, loops_.slices.traits);
   scheme_ = make_scheme({geometry_, shape(), settings, loops_});
   const uv::Buckets& buckets =
       buckets_.emplace(geometry, shape(), order(settings), scheme_->labeller());
@@ -53,12 +53,12 @@ void TunedGridder<Real>::prepare(const Geometry& geometry, const Settings& setti
   threads_.resize(team_size());
   if (make_footprint_source()) {
     for (Thread& thread : threads_)
-      thread.planner = std::make_unique<uv::Planner>(geometry_, shape(), make_footprint_source());
+      thread.chunker = std::make_unique<uv::Chunker>(geometry_, shape(), make_footprint_source());
   } else {
-    plan_.emplace(geometry_, shape(), buckets.tasks());
+    chunked_.emplace(geometry_, shape(), buckets.tasks());
     buckets_.reset();
   }
-  for (Thread& thread : threads_) thread.workspace.emplace(shape(), loops_.passes);
+  for (Thread& thread : threads_) thread.workspace.emplace(shape(), loops_.slices);
 }
 
 template <class Real>
@@ -68,19 +68,19 @@ void TunedGridder<Real>::run(std::span<const Complex> values, Grid& grid) {
   for (Thread& thread : threads_) thread.entries = 0;
   for (const uv::Phase& phase : phases_) {
     uv::run_phase(phase, [&](std::size_t task, std::size_t next) {
-      if (plan_)
-        return run_task(plan_->tasks()[task], plan_->tasks()[next].chunks[0], encoded, grid);
-      uv::Planner& planner = *threads_[thread_index()].planner;
-      planner.forget();
-      const uv::TaskPlan planned = planner.plan(buckets_.value().tasks()[task]);
-      run_task(planned, planned.chunks.back(), encoded, grid);
+      if (chunked_)
+        return run_task(chunked_->tasks()[task], chunked_->tasks()[next].chunks[0], encoded, grid);
+      uv::Chunker& chunker = *threads_[thread_index()].chunker;
+      chunker.forget();
+      const uv::ChunkedTask chunked = chunker.cut(buckets_.value().tasks()[task]);
+      run_task(chunked, chunked.chunks.back(), encoded, grid);
     });
   }
   scheme_->finish(grid);
 }
 
 template <class Real>
-void TunedGridder<Real>::run_task(const uv::TaskPlan& task, const uv::Chunk& next,
+void TunedGridder<Real>::run_task(const uv::ChunkedTask& task, const uv::Chunk& next,
                                   uv::ComingValues values, Grid& grid) {
   Thread& thread = threads_[thread_index()];
   uv::Workspace<Real>& workspace = thread.workspace.value();
@@ -88,7 +88,7 @@ void TunedGridder<Real>::run_task(const uv::TaskPlan& task, const uv::Chunk& nex
     const uv::Chunk& then = &chunk == &task.chunks.back() ? next : (&chunk)[1];
     gather(values.values, chunk, workspace.cleared_entries(chunk));
     values.lines = then.lines;
-    workspace.run(chunk, then, *taps_, values);
+    workspace.convolve(chunk, then, *taps_, values);
   }
   for (const uv::Slot& slot : task.slots) {
     uv::Patch<Real> patch = workspace.patch(slot);
@@ -119,9 +119,9 @@ std::vector<Counter> TunedGridder<Real>::counters() const {
 
 template <class Real>
 std::vector<Stage> TunedGridder<Real>::stages(std::span<const Complex> values) {
-  if (!plan_) return {};
+  if (!chunked_) return {};
   return {{"gather", [this, encoded = encode(at_least_one_line(values)).values] {
-             const std::vector<uv::TaskPlan>& tasks = plan_.value().tasks();
+             const std::vector<uv::ChunkedTask>& tasks = chunked_.value().tasks();
              parallel_for(tasks.size(), [&](std::size_t task) {
                uv::Workspace<Real>& workspace = threads_[thread_index()].workspace.value();
                for (const uv::Chunk& chunk : tasks[task].chunks)

@@ -25,11 +25,11 @@ class TunedGridder : public Gridder {
   virtual std::unique_ptr<Scheme<Real>> make_scheme(const SchemeInputs<Real>& inputs) const;
   virtual std::unique_ptr<uv::TapSource<Real>> make_taps(std::span<const std::uint32_t> planes,
                                                          const Settings& settings) const;
-  // For one thread. With a source, nothing is planned in advance, and run() plans each task.
+  // For one thread. With a source, nothing is cut in advance, and run() cuts each task.
   virtual uv::FootprintSource make_footprint_source() const { return {}; }
 
-  // What gather() reads, made from the values at the start of each run.
-  // REQUIRES: at least GatherLine::width values.
+  // What gather() reads, made from the values at the start of each run().
+  // REQUIRES: at least uv::GatherLine::width values.
   virtual uv::ComingValues encode(std::span<const Complex> values) {
     return {values.data(), sizeof(Complex), {}};
   }
@@ -37,29 +37,29 @@ class TunedGridder : public Gridder {
 
   const Geometry& geometry() const { return geometry_; }
   const uv::Shape& shape() const { return shape_.value(); }
-  const GriddingLoops<Real>& loops() const { return loops_; }
+  const uv::GriddingLoops<Real>& loops() const { return loops_; }
   std::span<const Complex> at_least_one_line(std::span<const Complex> values);
 
  private:
   struct Thread {
     std::optional<uv::Workspace<Real>> workspace;
-    std::unique_ptr<uv::Planner> planner;  // Only without a plan.
-    std::uint64_t entries = 0;             // In the last run.
+    std::unique_ptr<uv::Chunker> chunker;  // Only with a footprint source.
+    std::uint64_t entries = 0;             // In the last run().
   };
 
-  void run_task(const uv::TaskPlan& task, const uv::Chunk& next, uv::ComingValues values,
+  void run_task(const uv::ChunkedTask& task, const uv::Chunk& next, uv::ComingValues values,
                 Grid& grid);
 
   Geometry geometry_;
-  GriddingLoops<Real> loops_{};
+  uv::GriddingLoops<Real> loops_{};
   std::optional<uv::Shape> shape_;
   std::unique_ptr<Scheme<Real>> scheme_;
   std::unique_ptr<uv::TapSource<Real>> taps_;
-  std::optional<uv::Buckets> buckets_;  // Kept only without a plan.
-  std::optional<uv::Plan> plan_;
+  std::optional<uv::Buckets> buckets_;  // Kept only with a footprint source.
+  std::optional<uv::ChunkedTasks> chunked_;
   std::vector<uv::Phase> phases_;
   std::vector<Thread> threads_;
-  std::array<Complex, GatherLine::width> padded_{};
+  std::array<Complex, uv::GatherLine::width> padded_{};
 };
 
 template <class Real, template <class> class SchemeOf>

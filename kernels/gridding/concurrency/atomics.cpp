@@ -33,7 +33,7 @@ class AtomicCells final : public Scheme<Real> {
   template <bool IsAtomic>
   static std::uint64_t add_cells(const uv::Patch<Real>& part, Grid& grid) {
     constexpr auto relaxed = std::memory_order_relaxed;
-    const SplitCells<Real>& cells = part.cells;
+    const uv::SplitCells<Real>& cells = part.cells;
     std::uint64_t updates = 0;
     for (std::size_t row = 0; row < cells.height; ++row) {
       auto* out =

@@ -16,7 +16,7 @@ class CompressedValues final : public TunedGridder<Real> {
   }
 
  private:
-  static constexpr std::size_t width = GatherLine::width;
+  static constexpr std::size_t width = uv::GatherLine::width;
 
   uv::ComingValues encode(std::span<const Complex> values) override {
     const std::size_t whole = values.size() / width;
@@ -25,22 +25,22 @@ class CompressedValues final : public TunedGridder<Real> {
                          packed_.data() + line);
     };
     if (packed_.size() <= whole)
-      require_memory(static_cast<double>(whole * sizeof(PackedLine)), "the compressed values");
+      require_memory(static_cast<double>(whole * sizeof(uv::PackedLine)), "the compressed values");
     packed_.resize(whole + 1);
     parallel_ranges(whole, team_size(), [&](std::size_t, std::size_t begin, std::size_t end) {
       pack(begin * width, end - begin, begin);
     });
     // The last line of the input overlaps the one before it.
     pack(values.size() - width, 1, whole);
-    return {packed_.data(), sizeof(PackedLine) / width, {}};
+    return {packed_.data(), sizeof(uv::PackedLine) / width, {}};
   }
 
   void gather(const void* encoded, const uv::Chunk& chunk, Real* entries) const override {
-    this->loops().gather_packed(static_cast<const PackedLine*>(encoded), chunk.lines.data(),
+    this->loops().gather_packed(static_cast<const uv::PackedLine*>(encoded), chunk.lines.data(),
                                 chunk.lines.size(), entries);
   }
 
-  Buffer<PackedLine> packed_;
+  Buffer<uv::PackedLine> packed_;
 };
 
 }  // namespace

@@ -1,7 +1,7 @@
-// Looks nothing up for a visibility. It keeps only the sorted stretches, and in each run computes
-// the cells and kernels from the rows' uvw and frequencies, and plans each task anew. Needs the
-// least preparation and memory of the sorted variants, and loses as soon as the data are gridded
-// twice.
+// Looks nothing up for a visibility. It keeps only the sorted stretches, and in each pass computes
+// the cells and kernels from the rows' uvw and frequencies, and cuts each task into chunks anew.
+// Needs the least preparation and memory of the sorted variants, and loses as soon as the data are
+// gridded twice.
 #include "kernels/gridding/tuned_gridder.hpp"
 #include "kernels/uv/positions.hpp"
 
@@ -35,7 +35,7 @@ class ComputedCoordinates final : public TunedGridder<Real> {
 FRINGE_REGISTER(registry) {
   registry.add(tuned_gridder<ComputedCoordinates>({
       .name = "computed-coordinates",
-      .idea = "Cells and kernels computed from uvw in every run, instead of looked up in a plan",
+      .idea = "Cells and kernels computed from uvw in every pass, instead of looked up",
   }));
 }
 

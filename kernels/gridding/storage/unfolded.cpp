@@ -1,6 +1,6 @@
 // Puts each visibility on the half of the plane where the file has it, instead of folding all onto
 // one. The computed footprint is mirrored, because stored kernels are not exactly symmetric. It
-// shows what folding saves: here twice the tiles are written, and mirror images share no run.
+// shows what folding saves: here twice the tiles are written, and mirror images share no group.
 #include "kernels/gridding/tuned_gridder.hpp"
 #include "kernels/uv/coverage.hpp"
 

@@ -10,6 +10,8 @@
 namespace fringe::FRINGE_ISA {
 namespace {  // NOLINT(google-build-namespaces,cert-dcl59-cpp)
 
+using uv::has_fixed_transform, uv::PatchShape, uv::TransformContext;
+
 // What happens to the frequencies on their way out of a forward transform, or into an inverse one.
 enum class Mode { plain, times, times_add, times_conjugate, transposed };
 

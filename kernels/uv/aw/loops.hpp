@@ -12,6 +12,7 @@
 #include "support/per_isa.hpp"
 
 namespace fringe {
+namespace uv {
 
 template <class Real>
 struct PatchShape {
@@ -81,7 +82,10 @@ struct PatchLoops {
   void (*multiply)(const Shape&, const Real* a, const Real* b, Real* out);
 };
 
-FRINGE_PER_ISA(template <class Real> PatchTransforms<Real> patch_transforms(int support, int size))
-FRINGE_PER_ISA(template <class Real> PatchLoops<Real> patch_loops())
+}  // namespace uv
+
+FRINGE_PER_ISA(template <class Real> uv::PatchTransforms<Real> patch_transforms(int support,
+                                                                                int size))
+FRINGE_PER_ISA(template <class Real> uv::PatchLoops<Real> patch_loops())
 
 }  // namespace fringe

@@ -5,6 +5,7 @@
 namespace fringe::FRINGE_ISA {
 namespace {
 
+using uv::PatchShape, uv::PatchTerm;
 constexpr std::size_t terms_at_once = 3;
 
 template <class Real, int Count, bool First>
@@ -129,12 +130,12 @@ void multiply(const PatchShape<Real>& shape, const Real* a, const Real* b, Real*
 }  // namespace
 
 template <class Real>
-PatchLoops<Real> patch_loops() {
+uv::PatchLoops<Real> patch_loops() {
   return {Simd<Real>::lanes, sum<Real>, project<Real>, add<Real>, take<Real>, multiply<Real>};
 }
 
-template PatchLoops<float> patch_loops();
-template PatchLoops<double> patch_loops();
+template uv::PatchLoops<float> patch_loops();
+template uv::PatchLoops<double> patch_loops();
 
 }  // namespace fringe::FRINGE_ISA
 // NOLINTEND(modernize-avoid-c-arrays)

@@ -7,7 +7,7 @@ namespace {
 template <class Real, class Algorithm>
 class Plane {
  public:
-  static PatchTransforms<Real> transforms() {
+  static uv::PatchTransforms<Real> transforms() {
     return {forward<Mode::plain>,  forward<Mode::times>,           forward<Mode::times_add>,
             inverse<Mode::plain>,  inverse<Mode::times>,           inverse<Mode::times_conjugate>,
             convolve<Mode::times>, convolve<Mode::times_conjugate>};
@@ -97,14 +97,14 @@ class Plane {
 }  // namespace
 
 template <class Real>
-PatchTransforms<Real> patch_transforms(int support, int size) {
+uv::PatchTransforms<Real> patch_transforms(int support, int size) {
   if (!has_fixed_transform(support, size)) return Plane<Real, MixedRadix<Real>>::transforms();
   if (size == 12) return Plane<Real, PrimeFactors<Real, 7, 4>>::transforms();
   if (size == 15) return Plane<Real, PrimeFactors<Real, 15, 5>>::transforms();
   return Plane<Real, PrimeFactors<Real, 15, 8>>::transforms();
 }
 
-template PatchTransforms<float> patch_transforms(int, int);
-template PatchTransforms<double> patch_transforms(int, int);
+template uv::PatchTransforms<float> patch_transforms(int, int);
+template uv::PatchTransforms<double> patch_transforms(int, int);
 
 }  // namespace fringe::FRINGE_ISA

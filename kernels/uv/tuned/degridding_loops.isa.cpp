@@ -1,9 +1,16 @@
-#include "kernels/uv/tuned/pass_walk.hpp"
+#include "kernels/uv/tuned/slice_loops.hpp"
 
 // Plain arrays, because std::array's functions would be shared with other instruction sets.
 // NOLINTBEGIN(modernize-avoid-c-arrays)
 namespace fringe::FRINGE_ISA {
 namespace {
+
+// Vectors of cells. Beside them, registers must hold a tap and the four sums of an entry.
+constexpr int max_vectors = vector_registers == 32 ? 12 : 5;
+// Up to so many, there is room for a second set of sums, which a sliding window needs to hide an
+// FMA's latency.
+constexpr int two_set_vectors = 10;
+constexpr int usual_vectors = sliding_window ? two_set_vectors : max_vectors;
 
 // The sum of the complex numbers in a vector.
 template <class Real, int Lanes>
@@ -21,14 +28,14 @@ template <class Real, int Lanes>
   }
 }
 
-// The cells of one run, while they are in registers.
+// The cells of one group, while they are in registers.
 template <class Real, int Rows, int Columns, bool Edge>
 class Cells {
   static_assert(!Edge);
 
  public:
-  Cells(const Pass<Real>& pass, std::size_t offset)
-      : cells_(pass.cells + offset), line_(pass.cell_line) {}
+  Cells(const SliceArgs<Real>& args, std::size_t offset)
+      : cells_(args.cells + offset), line_(args.cell_line) {}
 
   [[gnu::always_inline]] void start(Real* value) {
     pending_entry_ = value;
@@ -36,7 +43,7 @@ class Cells {
     for (int row = 0; row < Rows; ++row) load_row(row);
   }
 
-  [[gnu::always_inline]] void slide() {
+  [[gnu::always_inline]] void next_row() {
     move_up(re_);
     move_up(im_);
     load_row(Rows - 1);
@@ -47,7 +54,8 @@ class Cells {
   template <bool First>
   [[gnu::always_inline]] void take(const Real* taps, std::size_t line, std::size_t row_step,
                                    Real* value) {
-    constexpr int sets = slides && Rows * Columns > 4 && Rows * Columns <= 10 ? 2 : 1;
+    constexpr int sets =
+        sliding_window && Rows * Columns > 4 && Rows * Columns <= two_set_vectors ? 2 : 1;
     Vector sums[sets][4];
     for_each_tap<Real, Rows, Columns>(
         taps, line,
@@ -65,18 +73,18 @@ class Cells {
       re += sums[1][0] - sums[1][3];
       im += sums[1][1] + sums[1][2];
     }
-    if constexpr (slides) add_pending();
+    if constexpr (sliding_window) add_pending();
     pending_ = [&]<int... I>(std::integer_sequence<int, I...>) {
       return __builtin_shufflevector(re, im, (I + I % 2 * S::lanes)...) +
              __builtin_shufflevector(re, im, ((I ^ 1) + I % 2 * S::lanes)...);
     }
     (std::make_integer_sequence<int, S::lanes>());
     pending_entry_ = value;
-    if constexpr (!slides) add_pending();
+    if constexpr (!sliding_window) add_pending();
   }
 
   [[gnu::always_inline]] void finish() const {
-    if constexpr (slides) add_pending();
+    if constexpr (sliding_window) add_pending();
   }
 
  private:
@@ -146,12 +154,11 @@ void fill(const SplitCells<Real>& given, const Real* in, std::size_t stride) {
 }  // namespace
 
 template <class Real>
-DegriddingLoops<Real> degridding_loops() {
-  constexpr int most = vector_registers == 32 ? 12 : 5;
-  return {passes_of<Cells, Real, (slides ? 10 : most), most, false>(), scatter<Real>, fill<Real>};
+uv::DegriddingLoops<Real> degridding_loops() {
+  return {slice_loops<Cells, Real, usual_vectors, max_vectors, false>(), scatter<Real>, fill<Real>};
 }
-template DegriddingLoops<float> degridding_loops();
-template DegriddingLoops<double> degridding_loops();
+template uv::DegriddingLoops<float> degridding_loops();
+template uv::DegriddingLoops<double> degridding_loops();
 
 }  // namespace fringe::FRINGE_ISA
 // NOLINTEND(modernize-avoid-c-arrays)

@@ -1,12 +1,21 @@
-#include "kernels/uv/tuned/pass_walk.hpp"
 #include "kernels/uv/tuned/row_adder.hpp"
+#include "kernels/uv/tuned/slice_loops.hpp"
 
 // Plain arrays, because std::array's functions would be shared with other instruction sets.
 // NOLINTBEGIN(modernize-avoid-c-arrays)
 namespace fringe::FRINGE_ISA {
 namespace {
 
+using uv::PackedLine;
 constexpr std::size_t width = GatherLine::width;
+
+// Vectors of sums. Beside them, registers must hold a tap, both parts of a value and, with AVX-512,
+// RowAdder's indices and a row on its way to memory.
+constexpr int max_vectors = vector_registers == 32 ? 12 : 6;
+// Half the registers give enough independent sums to hide an FMA's latency, and a smaller slice
+// leaves the cache room for more w-planes. A sliding window takes all it can, because every slice
+// costs it a row of stores for each group.
+constexpr int usual_vectors = sliding_window ? max_vectors : vector_registers / 4;
 
 // sum += a · b, or sum -= a · b. Left to itself, GCC moves the sums of a strip from register to
 // register, and the loop then waits for its instructions.
@@ -26,18 +35,18 @@ template <class Real, bool Subtracts, class Vector>
 #endif
 }
 
-// The cells of one run, while they are in registers.
+// The cells of one group, while they are in registers.
 template <class Real, int Rows, int Columns, bool Edge>
 class Sums {
   using S = Simd<Real>;
   using Vector = typename S::Vector;
 
  public:
-  Sums(const Pass<Real>& pass, std::size_t offset)
-      : adder_(pass.cells + offset), cells_(adder_.start()), line_(pass.cell_line) {}
+  Sums(const SliceArgs<Real>& args, std::size_t offset)
+      : adder_(args.cells + offset), cells_(adder_.start()), line_(args.cell_line) {}
 
   [[gnu::always_inline]] void start(const Real* /*value*/) {
-    if constexpr (!slides) return;
+    if constexpr (!sliding_window) return;
 #pragma GCC unroll 16
     for (int row = 0; row < Rows; ++row) clear(row);
   }
@@ -72,7 +81,7 @@ class Sums {
     if constexpr (Edge) add(edge_re_, edge_im_, 1, S::load(edge + S::lanes));
   }
 
-  [[gnu::always_inline]] void slide() {
+  [[gnu::always_inline]] void next_row() {
     add_row(0);
     move_up(re_);
     move_up(im_);
@@ -197,13 +206,12 @@ void drain(const SplitCells<Real>& given, Real* out, std::size_t stride) {
 }  // namespace
 
 template <class Real>
-GriddingLoops<Real> gridding_loops() {
-  return {passes_of<Sums, Real, (slides ? 12 : vector_registers / 4),
-                    (vector_registers == 32 ? 12 : 6), slides>(),
-          gather<Real>, gather_packed<Real>, pack, drain<Real>};
+uv::GriddingLoops<Real> gridding_loops() {
+  return {slice_loops<Sums, Real, usual_vectors, max_vectors, true>(), gather<Real>,
+          gather_packed<Real>, pack, drain<Real>};
 }
-template GriddingLoops<float> gridding_loops();
-template GriddingLoops<double> gridding_loops();
+template uv::GriddingLoops<float> gridding_loops();
+template uv::GriddingLoops<double> gridding_loops();
 
 }  // namespace fringe::FRINGE_ISA
 // NOLINTEND(modernize-avoid-c-arrays)

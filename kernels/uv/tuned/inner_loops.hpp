@@ -1,13 +1,12 @@
 // The tuned variants' leaf loops, compiled for each instruction set, and the plain data they walk.
 //
 // A chunk is some thousand visibilities of a few neighbouring w-planes. Those with the same cell
-// and kernel share one entry. Entries that land on the same cells form a run, whose cells stay in
-// registers. A pass takes all of a chunk's runs through a few kernel rows, so that only a slice of
-// the kernel table is in use at a time.
+// and kernel share one entry. Entries that land on the same cells form a group, whose cells stay in
+// registers. A slice is a few kernel rows. All of a chunk's groups go through one slice before the
+// next, so that only a small part of the kernel table is in use at a time.
 //
-// Where a vector is a whole cache line, moving cells between registers and memory costs as much as
-// the arithmetic. There the runs of a column form a strip, down which the registers slide, so that
-// only one row of cells moves from one run to the next.
+// With AVX-512, the groups of a column of cells form a strip, and the registers are a window that
+// sliding_window down it. slice_loops.hpp says why.
 #pragma once
 
 #include <cstddef>
@@ -16,6 +15,7 @@
 #include "support/per_isa.hpp"
 
 namespace fringe {
+namespace uv {
 
 // Four neighbouring values, which are one cache line, and their entries.
 struct GatherLine {
@@ -31,29 +31,33 @@ struct PackedLine {
   float unit;
 };
 
-// So many consecutive runs of the same length. Sorted this way, the loop's branch is predictable.
-struct RunGroup {
-  std::uint32_t length;
+// So many consecutive groups of `size` entries. Sorted this way, the loop's branch is predictable.
+struct SizeClass {
+  std::uint32_t size;
   std::uint32_t count;
 };
 
-// So many consecutive runs, each a cell below the last.
+// So many consecutive groups, each a cell below the last.
 struct Strip {
-  std::uint32_t cells;  // The first's offset from Pass::cells.
-  std::uint32_t runs;
+  std::uint32_t cells;  // The first's offset from SliceArgs::cells.
+  std::uint32_t groups;
 };
 
-// Memory that a pass asks for ahead of its use, a step with each run.
-struct Prefetches {
-  static constexpr int fraction_bits = 16;
-  static constexpr std::size_t max_tap_step = 128;
+// The next slice of the kernel table, which is a piece of each of several planes. It is prefetched
+// a step with each group. All in bytes.
+struct NextTaps {
+  static constexpr std::size_t max_step = 128;
 
-  // The next slice of the kernel table: a piece of each of several planes. All in bytes.
-  const char* taps;
-  std::size_t tap_step;
+  const char* first;
+  std::size_t step;
   std::size_t piece;
   std::size_t plane_stride;
-  // The next chunk's values. Loops that slide leave them to the gathering, which is quicker there.
+};
+
+// The values that are gathered or scattered next, which are prefetched likewise.
+struct NextValues {
+  static constexpr int fraction_bits = 16;
+
   const char* values;
   std::size_t value_bytes;
   const GatherLine* lines;
@@ -63,12 +67,12 @@ struct Prefetches {
 // A row of cells is a line of real parts followed by a line of imaginary parts. Taps follow
 // TapLayout.
 template <class Real>
-struct Pass {
-  const RunGroup* groups;
-  std::size_t group_count;
+struct SliceArgs {
+  const SizeClass* classes;
+  std::size_t class_count;
   const Strip* strips;
   std::size_t strip_count;
-  const std::uint32_t* runs;  // In groups, each one's offset from `cells`; in strips, its length.
+  const std::uint32_t* groups;  // In classes, each one's offset from `cells`; in strips, its size.
   const std::uint32_t* entry_taps;  // For each entry, its offset from `taps`.
   Real* entry_values;               // Real and imaginary parts in turn.
   const Real* taps;
@@ -77,7 +81,8 @@ struct Pass {
   Real* cells;
   std::size_t cell_line;
 
-  Prefetches ahead;
+  NextTaps next_taps;
+  NextValues next_values;  // Not for a sliding window: there the gathering fetches them sooner.
 };
 
 // A rectangle of such cells.
@@ -89,31 +94,38 @@ struct SplitCells {
   std::size_t height;
 };
 
-// REQUIRES: a pass slides, or takes whole rows, or one row.
-struct PassShape {
+// REQUIRES: without a sliding window, it has whole rows or only one row.
+struct SliceShape {
   std::uint32_t rows;
   std::uint32_t columns;  // In vectors.
   bool whole_rows;
   // One more column of taps follows, as a single vector with a lane for each row. Only gridding
-  // that slides takes it, with no more rows than lanes, and two vectors fewer than the most.
+  // with a sliding window takes it, with no more rows than lanes, and two vectors below the most.
   bool has_edge;
 };
 
-template <class Real>
-struct Passes {
-  using Function = void (*)(const Pass<Real>&);
-
+// What the loops of one instruction set, precision and direction offer.
+struct LoopTraits {
   int lanes;
+  std::size_t real_bytes;
   int usual_vectors;  // For rows × columns: enough to keep the FMA units busy.
   int max_vectors;    // The most that rows × columns may be before the cells leave the registers.
-  bool slides;        // It takes strips, not groups.
   int max_columns;
-  Function (*find)(const PassShape& shape);
+  bool sliding_window;  // They take strips, not size classes.
+  bool writes_cells;
+};
+
+template <class Real>
+struct SliceLoops {
+  using Function = void (*)(const SliceArgs<Real>&);
+
+  LoopTraits traits;
+  Function (*find)(const SliceShape& shape);
 };
 
 template <class Real>
 struct GriddingLoops {
-  Passes<Real> passes;  // They add to the cells.
+  SliceLoops<Real> slices;  // They add to the cells.
   // entries[line.entry[k]] += values[line.first + k], as complex numbers.
   void (*gather)(const double* values, const GatherLine* lines, std::size_t count, Real* entries);
   // The same from packed[(line.first + 3) / 4], and the packing of `count` lines of values.
@@ -126,7 +138,7 @@ struct GriddingLoops {
 
 template <class Real>
 struct DegriddingLoops {
-  Passes<Real> passes;  // They add to the entries.
+  SliceLoops<Real> slices;  // They add to the entries.
   // values[line.first + k] = entries[line.entry[k]], where that is one of the first `own` entries.
   void (*scatter)(const Real* entries, std::size_t own, const GatherLine* lines, std::size_t count,
                   double* values);
@@ -134,7 +146,9 @@ struct DegriddingLoops {
   void (*fill)(const SplitCells<Real>& cells, const Real* in, std::size_t stride);
 };
 
-FRINGE_PER_ISA(template <class Real> GriddingLoops<Real> gridding_loops())
-FRINGE_PER_ISA(template <class Real> DegriddingLoops<Real> degridding_loops())
+}  // namespace uv
+
+FRINGE_PER_ISA(template <class Real> uv::GriddingLoops<Real> gridding_loops())
+FRINGE_PER_ISA(template <class Real> uv::DegriddingLoops<Real> degridding_loops())
 
 }  // namespace fringe

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "kernels/uv/tuned/plan.hpp"
+#include "kernels/uv/tuned/chunker.hpp"
 #include "support/parallel.hpp"
 
 namespace fringe::uv {

@@ -23,8 +23,8 @@ std::size_t level2_bytes() {
   return bytes > 0 ? bytes : 512 << 10;
 }
 
-// Sharing a run halves the additions to the cells. A shift to the right is free where the rows have
-// padding; a shift down costs one more row.
+// Sharing a group halves the additions to the cells. A shift to the right is free where the rows
+// have padding; a shift down costs one more row.
 TapLayout choose_layout(const KernelTable& kernels, const LoopTraits& loops, int vectors,
                         const std::string& block) {
   if (block != "auto") return {kernels, loops, vectors, block.front() - '0', block.back() - '0'};
@@ -53,8 +53,9 @@ std::vector<Parameter> shape_parameters() {
       Parameter::integer("vectors", 0, 1, 12, "Most vectors of cells held in registers at once");
   std::vector<Parameter> all{tile, band, chunk, vectors};
   for (Parameter& parameter : all) parameter.zero_chooses = true;
-  all.push_back(Parameter::choice("block", {"auto", "1x1", "2x1", "1x2", "2x2"},
-                                  "Columns and rows of cells that share a run; not with AVX-512"));
+  all.push_back(
+      Parameter::choice("block", {"auto", "1x1", "2x1", "1x2", "2x2"},
+                        "Columns and rows of cells that share their sums; not with AVX-512"));
   all.push_back(Parameter::choice("outermost", {"auto", "w", "uv"},
                                   "Whether buckets are sorted first by band or by tile"));
   return all;
@@ -67,8 +68,7 @@ Shape choose_shape(const Geometry& geometry, const Settings& settings, const Loo
   };
   const int vectors =
       std::min(static_cast<int>(given_or("vectors", loops.usual_vectors)), loops.max_vectors);
-  Shape shape{.taps = choose_layout(*geometry.kernels, loops, vectors, settings.text("block")),
-              .slides = loops.slides};
+  Shape shape{loops, choose_layout(*geometry.kernels, loops, vectors, settings.text("block"))};
   const TapLayout& taps = shape.taps;
   const std::size_t planes = geometry.kernels->plane_w.size();
   const std::size_t count = geometry.footprints.size();
@@ -77,7 +77,7 @@ Shape choose_shape(const Geometry& geometry, const Settings& settings, const Loo
   const bool is_dense = count > 1000 * planes * taps.kernels_per_plane;
   const std::string& outermost = settings.text("outermost");
   shape.bands_outermost = outermost == "auto" ? !is_dense : outermost == "w";
-  // A cell's run grows with the planes that it spans, and so does the slice that the cache must
+  // A cell's group grows with the planes that it spans, and so does the slice that the cache must
   // hold.
   const std::size_t slice_bytes = taps.slices.back().fetch_count * loops.real_bytes;
   shape.band = given_or(
@@ -85,7 +85,7 @@ Shape choose_shape(const Geometry& geometry, const Settings& settings, const Loo
       shape.bands_outermost ? std::clamp<std::size_t>(level2_bytes() / 3 / slice_bytes, 1, 64) : 1);
   shape.band =
       std::min<std::size_t>({shape.band, planes, (max_offset - taps.lead) / taps.plane_stride});
-  shape.tile = given_or("tile", shape.bands_outermost ? 32 : (loops.slides ? 512 : 256));
+  shape.tile = given_or("tile", shape.bands_outermost ? 32 : (loops.sliding_window ? 512 : 256));
   // Every thread gets several chunks.
   shape.chunk = given_or("chunk", std::clamp<std::size_t>(count / (8 * team_size()), 256,
                                                           shape.bands_outermost ? 16'384 : 4096));

@@ -11,13 +11,13 @@ namespace fringe::uv {
 struct Shape {
   static constexpr int max_chunk = 32'768;
 
+  LoopTraits loops;
   TapLayout taps;
 
   std::uint32_t band;   // A chunk's kernels come from one band of so many planes.
   std::uint32_t tile;   // A power of two.
   std::uint32_t chunk;  // In visibilities.
   bool bands_outermost;
-  bool slides;
 
   // A thread's cells are a column of slots, each for one tile and the footprints that overhang it.
   std::uint32_t slots;

@@ -12,27 +12,27 @@ constexpr std::uint32_t divide_up(std::uint32_t count, std::uint32_t size) {
   return (count + size - 1) / size;
 }
 
-// As few passes as the registers allow, and of nearly equal size.
+// As few slices as the registers allow, and of nearly equal size.
 std::vector<Slice> cut_into_slices(std::uint32_t rows, std::uint32_t support, std::uint32_t vectors,
                                    const LoopTraits& loops) {
   // Supports such as 9 and 17 would otherwise spend a whole vector of each row on a single tap.
   const bool has_edge =
-      loops.slides && loops.writes_cells && support > 1 && support % loops.lanes == 1;
+      loops.sliding_window && loops.writes_cells && support > 1 && support % loops.lanes == 1;
   const std::uint32_t columns = divide_up(support, loops.lanes) - (has_edge ? 1 : 0);
   if (has_edge) vectors = std::min<std::uint32_t>(vectors, loops.max_vectors - 2);
   const std::uint32_t most_rows = has_edge ? loops.lanes : rows;
   const auto down_for = [&](std::uint32_t across) {
     return divide_up(rows, std::clamp(vectors / divide_up(columns, across), 1U, most_rows));
   };
-  // The cache lines that a typical strip moves, and what its entries lose to each pass.
+  // The cache lines that a typical strip moves, and what its entries lose to each slice.
   const auto cost = [&](std::uint32_t across) {
     return (rows + 4 * down_for(across)) * (columns + across) + 6 * across * down_for(across);
   };
   std::uint32_t across = divide_up(columns, loops.max_columns);
-  for (std::uint32_t other = across + 1; loops.slides && other <= columns; ++other) {
+  for (std::uint32_t other = across + 1; loops.sliding_window && other <= columns; ++other) {
     if (cost(other) < cost(across)) across = other;
   }
-  const std::uint32_t down = loops.slides || across == 1 ? down_for(across) : rows;
+  const std::uint32_t down = loops.sliding_window || across == 1 ? down_for(across) : rows;
   std::vector<Slice> slices;
   for (std::uint32_t j = 0; j < down; ++j) {
     for (std::uint32_t i = 0; i < across; ++i) {
@@ -85,7 +85,7 @@ void order_by_row(TapLayout& layout, std::uint32_t lanes) {
   layout.plane_stride = checked(std::size_t{layout.rows} * layout.row_stride);
   for (Slice& slice : layout.slices) {
     slice.taps = slice.row * layout.row_stride + slice.column * lanes;
-    // The passes over one row each fetch a share of it.
+    // The slices of one row each fetch a share of it.
     slice.fetch_from =
         slice.row * layout.row_stride + slice.column * lanes * 2 * layout.kernels_per_plane;
     slice.fetch_count = slice.rows * slice.columns * lanes * 2 * layout.kernels_per_plane;
@@ -101,12 +101,12 @@ TapLayout::TapLayout(const KernelTable& kernels, const LoopTraits& loops, int ve
     : support(kernels.support),
       kernels_per_plane(kernels.kernels_per_plane()),
       width(divide_up(support, loops.lanes) * loops.lanes),
-      block_width(width > support && !loops.slides ? wanted_width : 1),
-      block_height(loops.slides ? 1 : wanted_height),
+      block_width(width > support && !loops.sliding_window ? wanted_width : 1),
+      block_height(loops.sliding_window ? 1 : wanted_height),
       rows(support + block_height - 1),
       slices(cut_into_slices(rows, support, vectors, loops)),
       places(kernels.taps_per_kernel()) {
-  (loops.slides ? order_by_slice : order_by_row)(*this, loops.lanes);
+  (loops.sliding_window ? order_by_slice : order_by_row)(*this, loops.lanes);
 }
 
 }  // namespace fringe::uv

@@ -1,31 +1,21 @@
-// How a kernel table lies in memory, so that the part which one pass reads is contiguous.
+// How a kernel table lies in memory, so that the taps of one slice are contiguous.
 #pragma once
 
 #include <cstdint>
 #include <vector>
 
 #include "fringe/geometry.hpp"
+#include "kernels/uv/tuned/inner_loops.hpp"
 
 namespace fringe::uv {
 
-// What the inner loops of one instruction set and precision offer.
-struct LoopTraits {
-  int lanes;
-  std::size_t real_bytes;
-  int usual_vectors;
-  int max_vectors;
-  int max_columns;
-  bool slides;
-  bool writes_cells;
-};
-
-// The part of every footprint that one pass covers.
+// The part of every footprint whose cells the registers hold at once.
 struct Slice {
   std::uint32_t row;
   std::uint32_t rows;
   std::uint32_t column;  // In vectors.
   std::uint32_t columns;
-  bool has_edge;       // See PassShape.
+  bool has_edge;       // See SliceShape.
   std::uint32_t taps;  // Where it starts, from the start of a kernel.
   // What to prefetch for it, from the start of a plane's first kernel.
   std::uint32_t fetch_from;
@@ -34,14 +24,14 @@ struct Slice {
 
 // Offsets count reals, and rows are padded with zeros to whole vectors.
 //
-// For loops that slide, the order is [plane][slice][kernel][row][column], with each vector of real
+// For a sliding window, the order is [plane][slice][kernel][row][column], with each vector of real
 // parts followed by its imaginary parts. An edge comes last.
 //
-// For the others it is [plane][row][kernel], with a whole line of real parts and then one of
+// Otherwise it is [plane][row][kernel], with a whole line of real parts and then one of
 // imaginary parts, and each plane has rows of zeros in front. Starting to read a kernel earlier
-// then moves it right or down, so a small block of cells can share one run.
+// then moves it right or down, so a small block of cells can share one group.
 struct TapLayout {
-  // A pass holds at most `vectors` of cells. Throws InputError if a plane is too large.
+  // A slice has at most `vectors` of cells. Throws InputError if a plane is too large.
   TapLayout(const KernelTable& kernels, const LoopTraits& loops, int vectors, int wanted_width,
             int wanted_height);
 
@@ -58,12 +48,12 @@ struct TapLayout {
   std::uint32_t width;        // Of a padded row.
   std::uint32_t block_width;  // 1 where the rows have no padding to shift into.
   std::uint32_t block_height;
-  std::uint32_t rows;  // That a run covers.
+  std::uint32_t rows;  // That a group covers.
   std::vector<Slice> slices;
   std::vector<std::uint32_t> places;  // Of each tap's real part, from the start of its kernel.
   std::uint32_t imaginary = 0;        // From a real part to its imaginary part.
   std::uint32_t kernel_stride = 0;
-  std::uint32_t row_stride = 0;  // Not for loops that slide.
+  std::uint32_t row_stride = 0;  // Not for a sliding window.
   std::uint32_t lead = 0;
   std::uint32_t plane_stride = 0;
 };

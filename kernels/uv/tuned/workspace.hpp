@@ -1,4 +1,4 @@
-// One thread's private cells and entries, and the passes between them.
+// One thread's private cells and entries, and the convolution between them.
 #pragma once
 
 #include <algorithm>
@@ -33,7 +33,7 @@ struct Patch {
   }
 };
 
-// The values that a chunk's passes fetch meanwhile: those under `lines`.
+// The values to prefetch during a chunk's convolution: those under `lines`.
 struct ComingValues {
   const void* values;
   std::size_t value_bytes;
@@ -41,22 +41,16 @@ struct ComingValues {
 };
 
 template <class Real>
-LoopTraits traits_of(const Passes<Real>& passes, bool writes_cells) {
-  return {passes.lanes,       sizeof(Real),  passes.usual_vectors, passes.max_vectors,
-          passes.max_columns, passes.slides, writes_cells};
-}
-
-template <class Real>
 class alignas(64) Workspace {
  public:
   // `shape` must outlive it.
-  Workspace(const Shape& shape, const Passes<Real>& passes);
+  Workspace(const Shape& shape, const SliceLoops<Real>& loops);
 
   // The chunk's entries, set to zero.
   Real* cleared_entries(const Chunk& chunk);
   // Takes the chunk through every kernel row, and meanwhile fetches the taps of `next`.
-  void run(const Chunk& chunk, const Chunk& next, TapSource<Real>& taps,
-           const ComingValues& coming);
+  void convolve(const Chunk& chunk, const Chunk& next, TapSource<Real>& taps,
+                const ComingValues& coming);
 
   Patch<Real> patch(const Slot& slot) {
     return {slot.box.x,
@@ -67,8 +61,7 @@ class alignas(64) Workspace {
 
  private:
   const Shape& shape_;
-  std::size_t lanes_;
-  std::vector<typename Passes<Real>::Function> passes_;  // For each slice.
+  std::vector<typename SliceLoops<Real>::Function> loops_;  // For each slice.
   Buffer<Real> cells_;
   Buffer<Real> entries_;
 };

@@ -1,11 +1,11 @@
-// Finds the runs, entries and lines of one chunk. Every step is a counting sort, so the time is
+// Finds the groups, entries and lines of one chunk. Every step is a counting sort, so the time is
 // linear.
 #pragma once
 
 #include <span>
 #include <vector>
 
-#include "kernels/uv/tuned/plan.hpp"
+#include "kernels/uv/tuned/chunker.hpp"
 
 namespace fringe::uv {
 
@@ -48,49 +48,49 @@ inline void to_starts(std::vector<std::uint32_t>& counts) {
   for (std::uint32_t& count : counts) total += std::exchange(count, total);
 }
 
-class ChunkPlanner {
+class ChunkBuilder {
  public:
-  ChunkPlanner(const Shape& shape, std::size_t visibilities);
+  ChunkBuilder(const Shape& shape, std::size_t visibilities);
 
   // REQUIRES: 1 to Shape::max_chunk items.
-  Chunk plan(std::span<const Item> items, std::uint32_t band);
+  Chunk build(std::span<const Item> items, std::uint32_t band);
   void forget();
 
  private:
-  struct Run {
+  struct Group {
     std::uint16_t x, y;
     std::uint16_t items;
     std::uint16_t entries;
     std::uint16_t first_entry;
   };
-  // Which run last used a kernel at some shift, and as which of its entries.
+  // Which group last used a kernel at some shift, and as which of its entries.
   struct Use {
     std::uint64_t stamp : 48;
     std::uint64_t entry : 16;
   };
 
-  void find_runs(std::span<const Item> items);
+  void find_groups(std::span<const Item> items);
   void find_entries(std::span<const Item> items);
-  std::size_t order_by_length(Chunk& chunk);
+  std::size_t order_by_size(Chunk& chunk);
   std::size_t order_in_strips(Chunk& chunk);
   void list_lines(std::span<const Item> items, std::span<std::uint32_t> taps, Chunk& chunk);
 
   const Shape& shape_;
   std::uint32_t last_line_;
-  unsigned right_mask_;  // Of a cell's distance from the first of its run.
+  unsigned right_mask_;  // Of a cell's distance from the first of its group.
   unsigned down_mask_;
   std::vector<std::uint32_t> tap_offsets_;  // By kernel.
-  Buffer<std::uint16_t> run_of_cell_;
+  Buffer<std::uint16_t> group_of_cell_;
   Buffer<Use> last_use_;
   std::uint64_t stamps_ = 1;
-  Buffer<Run> runs_;
-  Buffer<std::uint16_t> run_of_item_;
+  Buffer<Group> groups_;
+  Buffer<std::uint16_t> group_of_item_;
   Buffer<std::uint16_t> entry_of_item_;
-  Buffer<std::uint16_t> by_run_;
-  std::vector<std::uint32_t> next_run_;
+  Buffer<std::uint16_t> by_group_;
+  std::vector<std::uint32_t> next_group_;
   std::vector<std::uint32_t> next_entry_;
   Arena<GatherLine> lines_;
-  Arena<RunGroup> groups_;
+  Arena<SizeClass> classes_;
   Arena<Strip> strips_;
   Arena<std::uint32_t> offsets_;
 };

@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "kernels/uv/tuned/buckets.hpp"
-#include "kernels/uv/tuned/inner_loops.hpp"
 
 namespace fringe::uv {
 
@@ -19,9 +18,9 @@ struct Chunk {
   std::uint32_t first_plane;  // In use.
   std::uint32_t last_plane;
   std::span<const GatherLine> lines;
-  std::span<const RunGroup> groups;
+  std::span<const SizeClass> classes;
   std::span<const Strip> strips;
-  std::span<const std::uint32_t> runs;
+  std::span<const std::uint32_t> groups;
   std::span<const std::uint32_t> entry_taps;
 };
 
@@ -30,7 +29,7 @@ struct Slot {
   std::uint32_t first;  // Where the thread's cells hold the box's corner.
 };
 
-struct TaskPlan {
+struct ChunkedTask {
   std::uint32_t label;
   std::vector<Slot> slots;
   std::vector<Chunk> chunks;
@@ -41,15 +40,15 @@ struct TaskPlan {
 // Gives a stretch's footprints, valid until the next call.
 using FootprintSource = std::function<std::span<const Footprint>(const Stretch&)>;
 
-// One thread's scratch space, and the arrays that its plans point into.
-class Planner {
+// One thread's scratch space, and the arrays that its chunks point into.
+class Chunker {
  public:
   // Without a source, footprints are looked up in `geometry`. Both references must stay valid.
-  Planner(const Geometry& geometry, const Shape& shape, FootprintSource source = {});
-  ~Planner();
+  Chunker(const Geometry& geometry, const Shape& shape, FootprintSource source = {});
+  ~Chunker();
 
-  TaskPlan plan(Task task);
-  // Reuses the arrays of every plan so far.
+  ChunkedTask cut(Task task);
+  // Reuses the arrays of every task so far.
   void forget();
 
  private:
@@ -57,17 +56,17 @@ class Planner {
   std::unique_ptr<Scratch> scratch_;
 };
 
-// The plans of all tasks, made by the whole team.
-class Plan {
+// All tasks, cut by the whole team.
+class ChunkedTasks {
  public:
-  Plan(const Geometry& geometry, const Shape& shape, std::span<const Task> tasks);
+  ChunkedTasks(const Geometry& geometry, const Shape& shape, std::span<const Task> tasks);
 
-  const std::vector<TaskPlan>& tasks() const { return tasks_; }
+  const std::vector<ChunkedTask>& tasks() const { return tasks_; }
   std::uint64_t entries() const;
 
  private:
-  std::vector<std::unique_ptr<Planner>> planners_;
-  std::vector<TaskPlan> tasks_;
+  std::vector<std::unique_ptr<Chunker>> chunkers_;
+  std::vector<ChunkedTask> tasks_;
 };
 
 }  // namespace fringe::uv

@@ -1,20 +1,20 @@
-#include "kernels/uv/tuned/plan.hpp"
+#include "kernels/uv/tuned/chunker.hpp"
 
 #include <algorithm>
 #include <map>
 
-#include "kernels/uv/tuned/chunk_planner.hpp"
+#include "kernels/uv/tuned/chunk_builder.hpp"
 #include "support/parallel.hpp"
 
 namespace fringe::uv {
 
-class Planner::Scratch {
+class Chunker::Scratch {
  public:
   Scratch(const Geometry& geometry, const Shape& shape, FootprintSource source)
       : geometry_(geometry),
         shape_(shape),
         source_(std::move(source)),
-        chunks_(shape, geometry.footprints.size()) {
+        builder_(shape, geometry.footprints.size()) {
     // Interleaving the bits of x and y orders blocks along a Z curve, which keeps chunks compact.
     for (std::uint32_t x = 0; x < shape.tile; ++x) {
       std::uint32_t spread = 0;
@@ -29,30 +29,31 @@ class Planner::Scratch {
     }
   }
 
-  TaskPlan plan(Task task) {
-    TaskPlan plan{task[0].label};
+  ChunkedTask cut(Task task) {
+    ChunkedTask chunked{task[0].label};
     extents_.clear();
     while (!task.empty()) {
       const auto end =
           std::ranges::find_if(task, [&](const Stretch& s) { return s.band != task[0].band; });
       list_items({task.begin(), end});
-      cut_into_chunks(task[0].band, plan.chunks);
+      cut_into_chunks(task[0].band, chunked.chunks);
       task = {end, task.end()};
     }
     const auto support = static_cast<int>(shape_.taps.support);
     for (const auto& [tile, e] : extents_) {
       const std::uint32_t row = e.slot * shape_.slot_rows + e.top % shape_.tile;
-      plan.slots.push_back({{e.left, e.top, e.right - e.left + support, e.bottom - e.top + support},
-                            row * 2 * shape_.cell_line + e.left % shape_.tile});
+      chunked.slots.push_back(
+          {{e.left, e.top, e.right - e.left + support, e.bottom - e.top + support},
+           row * 2 * shape_.cell_line + e.left % shape_.tile});
     }
-    return plan;
+    return chunked;
   }
 
-  void forget() { chunks_.forget(); }
+  void forget() { builder_.forget(); }
 
  private:
-  static constexpr int block_bits =
-      4;  // Chunks are made of whole blocks of 16 × 16 where they can be.
+  // Chunks are made of whole blocks of 16 × 16 where they can be.
+  static constexpr int block_bits = 4;
 
   // Of the first cells of a slot's footprints.
   struct Extent {
@@ -107,7 +108,7 @@ class Planner::Scratch {
       for (std::size_t parts = (end - first + Shape::max_chunk - 1) / Shape::max_chunk; parts > 0;
            --parts) {
         const std::size_t count = (end - first) / parts;
-        chunks.push_back(chunks_.plan(items_.span().subspan(first, count), band));
+        chunks.push_back(builder_.build(items_.span().subspan(first, count), band));
         first += count;
       }
     }
@@ -136,7 +137,7 @@ class Planner::Scratch {
   const Geometry& geometry_;
   const Shape& shape_;
   FootprintSource source_;
-  ChunkPlanner chunks_;
+  ChunkBuilder builder_;
   std::vector<std::uint32_t> block_of_column_;
   std::vector<std::uint32_t> block_of_row_;
   std::uint32_t blocks_per_slot_;
@@ -145,30 +146,31 @@ class Planner::Scratch {
   Buffer<Item> sorted_;
 };
 
-Planner::Planner(const Geometry& geometry, const Shape& shape, FootprintSource source)
+Chunker::Chunker(const Geometry& geometry, const Shape& shape, FootprintSource source)
     : scratch_(std::make_unique<Scratch>(geometry, shape, std::move(source))) {}
-Planner::~Planner() = default;
-TaskPlan Planner::plan(Task task) { return scratch_->plan(task); }
-void Planner::forget() { scratch_->forget(); }
+Chunker::~Chunker() = default;
+ChunkedTask Chunker::cut(Task task) { return scratch_->cut(task); }
+void Chunker::forget() { scratch_->forget(); }
 
-std::uint64_t TaskPlan::entries() const {
+std::uint64_t ChunkedTask::entries() const {
   std::uint64_t count = 0;
   for (const Chunk& chunk : chunks) count += chunk.entry_taps.size();
   return count;
 }
 
-Plan::Plan(const Geometry& geometry, const Shape& shape, std::span<const Task> tasks)
-    : planners_(team_size()), tasks_(tasks.size()) {
+ChunkedTasks::ChunkedTasks(const Geometry& geometry, const Shape& shape,
+                           std::span<const Task> tasks)
+    : chunkers_(team_size()), tasks_(tasks.size()) {
   parallel_for(tasks.size(), [&](std::size_t index) {
-    std::unique_ptr<Planner>& planner = planners_[thread_index()];
-    if (!planner) planner = std::make_unique<Planner>(geometry, shape);
-    tasks_[index] = planner->plan(tasks[index]);
+    std::unique_ptr<Chunker>& chunker = chunkers_[thread_index()];
+    if (!chunker) chunker = std::make_unique<Chunker>(geometry, shape);
+    tasks_[index] = chunker->cut(tasks[index]);
   });
 }
 
-std::uint64_t Plan::entries() const {
+std::uint64_t ChunkedTasks::entries() const {
   std::uint64_t count = 0;
-  for (const TaskPlan& task : tasks_) count += task.entries();
+  for (const ChunkedTask& task : tasks_) count += task.entries();
   return count;
 }
 
