@@ -1,5 +1,5 @@
 // The definition, one block at a time: the library's sine and cosine for every sample and channel,
-// and a pass over all the sums for every block. It shares only unpacking and FFTW with `tuned`.
+// and a loop over all the sums for every block. It shares only unpacking and FFTW with `tuned`.
 #include <algorithm>
 #include <cmath>
 #include <complex>

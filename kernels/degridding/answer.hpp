@@ -1,4 +1,4 @@
-// A grid to degrid, the right values, and how far others are from them.
+// A grid to degrid, the reference values, and how far others are from them.
 #pragma once
 
 #include "kernels/uv/stored_case.hpp"

@@ -26,7 +26,7 @@ class DegriddingKernel final : public uv::VisibilityKernel {
     const uv::Case made = make_case(problem_for(settings, data, uv::Direction::degridding));
     if (std::ranges::all_of(made.problem.values, [](Complex value) { return value == 0.0; })) {
       throw InputError(data.string() +
-                       ": the right values are all zero; give kernels that are not");
+                       ": the reference values are all zero; give kernels that are not");
     }
     store_case(made, folder);
     return summary_of(made.problem);

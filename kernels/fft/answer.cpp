@@ -144,11 +144,11 @@ Check compare_image(const RowReader& read, const Grid& grid, const Sums& expecte
     tallies[part] = std::move(tally);
   });
 
-  // Never above the right image's largest magnitude, and equal to it if this image is right.
+  // Never above the reference image's largest magnitude, and equal to it if this image is correct.
   const Tally& peak =
       *std::ranges::max_element(tallies, {}, [](const Tally& t) { return std::abs(t.brightest); });
-  const double right_peak = sign * expected_pixel(grid, peak.x, peak.y);
-  double largest = std::abs(right_peak);
+  const double reference_peak = sign * expected_pixel(grid, peak.x, peak.y);
+  double largest = std::abs(reference_peak);
   for (const double sum : expected.of_rows) {
     largest = std::max(largest, std::abs(sum) / (largest_weight * side));
   }
@@ -171,7 +171,7 @@ Check compare_image(const RowReader& read, const Grid& grid, const Sums& expecte
     compare(sum, sign * expected.of_columns[p],
             [&] { return fmt::format("the weighted sum of column x={}", p); });
   }
-  compare(peak.brightest, right_peak,
+  compare(peak.brightest, reference_peak,
           [&] { return fmt::format("pixel x={} y={}", peak.x, peak.y); });
   return check;
 }

@@ -1,4 +1,4 @@
-// What is known of the right image without any FFT, and how far another image is from that.
+// What is known of the reference image without any FFT, and how far another image is from that.
 //
 // The whole image by direct summation would take too long. Its sum along each row and each column,
 // under seeded weights, takes no longer than a few rows, and every pixel is in two such sums.

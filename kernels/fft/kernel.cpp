@@ -44,7 +44,7 @@ Case case_of(const uv::Problem& problem, const std::filesystem::path& data) {
   Sums expected = expected_sums(grid);
   if (std::ranges::count(expected.of_rows, 0.0) == grid.side()) {
     throw InputError(data.string() +
-                     ": the right image is all zeros, which leaves no scale for an error; give "
+                     ": the reference image is all zeros, which leaves no scale for an error; give "
                      "visibilities and kernels that are not zero");
   }
   return {std::move(grid), std::move(expected)};

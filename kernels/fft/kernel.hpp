@@ -11,7 +11,8 @@ namespace fringe::fft {
 // A side of 1200. Gridding's default would need 9.2 GB for the dense array.
 constexpr double default_theta = 0.004;
 
-// The right grid and image of a problem from the folder `data`. Throws InputError if they are zero.
+// The reference grid and image of a problem from the folder `data`. Throws InputError if they are
+// zero.
 Case case_of(const uv::Problem& problem, const std::filesystem::path& data);
 
 }  // namespace fringe::fft

@@ -42,7 +42,7 @@ void Plane<Real>::add(const Grid& grid) {
   const Centring<double> centring(grid.side());
   const std::vector<std::uint32_t> tiles = grid.occupied_tiles();
   const bool is_half = layout_ == FftLayout::half;
-  // A cell and its mirror image add to the same place, so the mirrored ones have their own sweep.
+  // A cell and its mirror image add to the same place, so the mirrored ones have their own loop.
   for (const bool mirrored : {false, true}) {
     if (mirrored && !is_half) break;
     const auto place = [&](int k) { return mirrored ? centring.opposite(k) : k; };

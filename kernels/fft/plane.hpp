@@ -14,7 +14,7 @@ class Plane {
   Plane(int side, FftLayout layout);
 
   const FftArray& array() const { return array_; }
-  // Writes every number: zero for a spectrum, and otherwise NaN, which no right image keeps.
+  // Writes every number: zero for a spectrum, and otherwise NaN, which no correct image keeps.
   void clear();
   // Adds the spectrum of `grid`, if the layout holds one.
   void add(const Grid& grid);

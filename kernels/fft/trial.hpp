@@ -1,4 +1,4 @@
-// A grid with its right answer, cached for the workers of one sweep, and a variant bound to it.
+// A grid with its reference answer, cached for the workers of one sweep, and a variant bound to it.
 #pragma once
 
 #include <filesystem>

@@ -1,4 +1,4 @@
-// The right grid, and how far another is from it.
+// The reference grid, and how far another is from it.
 #pragma once
 
 #include "fringe/geometry.hpp"

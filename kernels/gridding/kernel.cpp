@@ -26,7 +26,7 @@ class GriddingKernel final : public uv::VisibilityKernel {
     Grid expected = expected_grid(problem.geometry(), problem.values.span(), unchecked);
     if (expected.occupied_tiles().empty()) {
       throw InputError(data.string() +
-                       ": the right grid is all zeros, so a variant that did nothing "
+                       ": the reference grid is all zeros, so a variant that did nothing "
                        "would pass; give visibilities and kernels that are not zero");
     }
     InputSummary summary = uv::summary_of(problem);

@@ -119,7 +119,8 @@ class PsvKernel final : public KernelBase {
   InputSummary write_inputs(const Settings& settings, const fs::path& /*data*/,
                             const fs::path& folder) const override {
     const Workload workload(settings);
-    const std::vector<Complex> answer = right_answer(workload, checked_places(workload.problem()));
+    const std::vector<Complex> answer =
+        reference_answer(workload, checked_places(workload.problem()));
     store_arrays(folder, {std::as_bytes(std::span(answer))});
     return {};
   }

@@ -211,7 +211,8 @@ std::vector<std::size_t> checked_places(const PsvProblem& problem) {
   return places;
 }
 
-std::vector<Complex> right_answer(const Workload& workload, std::span<const std::size_t> places) {
+std::vector<Complex> reference_answer(const Workload& workload,
+                                      std::span<const std::size_t> places) {
   const PsvProblem problem = workload.problem();
   const std::size_t count = problem.stokes_count();
   std::vector<Complex> answer(places.size() * count);

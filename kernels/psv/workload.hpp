@@ -33,6 +33,7 @@ struct Workload {
 std::vector<std::size_t> checked_places(const PsvProblem& problem);
 
 // The correlations at each of `places`. It shares no code with any variant.
-std::vector<Complex> right_answer(const Workload& workload, std::span<const std::size_t> places);
+std::vector<Complex> reference_answer(const Workload& workload,
+                                      std::span<const std::size_t> places);
 
 }  // namespace fringe::psv

@@ -1,5 +1,5 @@
-// The right output of a workload, in memory that does not depend on its length, and how far another
-// output is from it. The sums share no code with any variant.
+// The reference output of a workload, in memory that does not depend on its length, and how far
+// another output is from it. The sums share no code with any variant.
 #pragma once
 
 #include "kernels/streaming/workload.hpp"

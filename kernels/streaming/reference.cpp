@@ -60,7 +60,7 @@ class Reference final : public Streamer {
       });
       tally.samples += samples.size();
     }
-    tally.convolutions = tally.runs = tally.samples;
+    tally.convolutions = tally.groups = tally.samples;
     const double elapsed_s = watch.seconds();
     return {.elapsed_s = elapsed_s, .master_s = elapsed_s - tally.work_s, .workers = {tally}};
   }

@@ -9,7 +9,7 @@ namespace fringe::streaming {
 Tally& Tally::operator+=(const Tally& other) {
   samples += other.samples;
   convolutions += other.convolutions;
-  runs += other.runs;
+  groups += other.groups;
   spills += other.spills;
   work_s += other.work_s;
   reduction_s += other.reduction_s;
@@ -42,7 +42,7 @@ std::vector<Counter> counters_of(const Statistics& statistics, int support) {
       {"reduction_seconds", total.reduction_s, "s"},
       {"idle_seconds", std::max(0.0, thread_s - busy_s), "s"},
       {"merge_rate", 1 - convolutions / samples, "1"},
-      {"reuse_rate", 1 - static_cast<double>(total.runs) / convolutions, "1"},
+      {"reuse_rate", 1 - static_cast<double>(total.groups) / convolutions, "1"},
       {"private_grid_spills", static_cast<double>(total.spills), "1"},
   };
   for (std::size_t worker = 0; worker < statistics.workers.size(); ++worker) {

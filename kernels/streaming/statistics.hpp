@@ -11,7 +11,7 @@ namespace fringe::streaming {
 struct Tally {
   std::uint64_t samples = 0;
   std::uint64_t convolutions = 0;  // The samples that merging left.
-  std::uint64_t runs = 0;          // Convolutions that had to load or store their cells.
+  std::uint64_t groups = 0;        // Convolutions that had to load or store their cells.
   std::uint64_t spills = 0;        // Times that a private grid was full.
   double work_s = 0;
   double reduction_s = 0;
@@ -21,8 +21,7 @@ struct Tally {
 
 struct Statistics {
   double elapsed_s = 0;
-  double master_s =
-      0;  // Reading, routing and handing on values; not the master's work as a worker.
+  double master_s = 0;  // Reading, routing and handing on values; not its work as a worker.
   std::vector<Tally> workers{};
   std::vector<std::size_t> queue_peaks{};  // In batches, for each worker.
 

@@ -112,7 +112,7 @@ ObservedStream::ObservedStream(const Workload& workload, Complex factor)
   }
 }
 
-void ObservedStream::turn_the_earth() {
+void ObservedStream::next_time_step() {
   const double hour_angle = first_hour_angle_rad + step_rad * static_cast<double>(time_++);
   const Complex turn = std::polar(1.0, hour_angle);
   const Complex tilt = std::polar(1.0, declination_rad);
@@ -133,7 +133,7 @@ std::span<Sample> ObservedStream::read(std::span<Sample> samples) {
   const bool shuffles = workload_.shuffle;
   std::size_t count = 0;
   while (count < samples.size() && (next_ < order.size() || time_ < workload_.times)) {
-    if (next_ == order.size()) turn_the_earth();
+    if (next_ == order.size()) next_time_step();
     const std::size_t end = std::min(order.size(), next_ + samples.size() - count);
     std::uint64_t random = random_;
     for (std::size_t n = next_; n < end; ++n) {

@@ -48,12 +48,11 @@ class ObservedStream final : public Stream {
     std::uint16_t channel;
   };
 
-  void turn_the_earth();
+  void next_time_step();
 
   Workload workload_;
   Complex factor_;
-  std::vector<std::array<double, 3>>
-      baselines_;  // Fixed to the Earth, in cells at the top channel.
+  std::vector<std::array<double, 3>> baselines_;  // Earth-fixed, in cells at the top channel.
   std::vector<float> channel_scales_;
   std::vector<Coordinates> now_;
   std::vector<Source> order_;

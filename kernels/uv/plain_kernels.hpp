@@ -1,4 +1,4 @@
-// The kernels that right answers are computed with. No variant uses this.
+// The kernels that reference answers are computed with. No variant uses this.
 #pragma once
 
 #include <optional>

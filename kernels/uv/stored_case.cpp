@@ -45,14 +45,14 @@ void touch_together(std::span<T> array) {
 }
 
 // Consecutive visibilities of the whole problem.
-struct Run {
+struct Range {
   std::size_t first;
   std::size_t count;
 };
 
 // Keeps the rows of this rank's baselines, and returns where their visibilities were. Baselines are
 // taken in order, and the ranks get about equally many visibilities.
-std::vector<Run> keep_own_rows(Buffer<Row>& rows) {
+std::vector<Range> keep_own_rows(Buffer<Row>& rows) {
   std::vector<std::uint64_t> middles;  // Of each baseline, were they laid end to end.
   for (const Row& row : rows) {
     if (row.baseline >= middles.size()) middles.resize(row.baseline + 1);
@@ -61,32 +61,32 @@ std::vector<Run> keep_own_rows(Buffer<Row>& rows) {
   std::uint64_t total = 0;
   for (std::uint64_t& middle : middles) total += std::exchange(middle, total + middle / 2);
 
-  std::vector<Run> runs;
+  std::vector<Range> ranges;
   std::size_t kept = 0;
   std::uint32_t count = 0;
   for (Row row : rows) {
     if (static_cast<int>(middles[row.baseline] * ranks::count() / total) != ranks::index())
       continue;
-    if (runs.empty() || runs.back().first + runs.back().count != row.first)
-      runs.push_back({row.first, 0});
-    runs.back().count += row.count;
+    if (ranges.empty() || ranges.back().first + ranges.back().count != row.first)
+      ranges.push_back({row.first, 0});
+    ranges.back().count += row.count;
     row.first = std::exchange(count, count + row.count);
     rows[kept++] = row;
   }
   rows.resize(kept);
-  return runs;
+  return ranges;
 }
 
 template <class T>
-void read_runs(const File& file, std::uint64_t offset, const std::vector<Run>& runs,
-               Buffer<T>& array) {
-  for (const Run& run : runs) array.resize(array.size() + run.count);
+void read_ranges(const File& file, std::uint64_t offset, const std::vector<Range>& ranges,
+                 Buffer<T>& array) {
+  for (const Range& range : ranges) array.resize(array.size() + range.count);
   touch_together(array.span());
   T* next = array.data();
-  for (const Run& run : runs) {
-    file.read_at(offset + run.first * sizeof(T),
-                 std::as_writable_bytes(std::span(next, run.count)));
-    next += run.count;
+  for (const Range& range : ranges) {
+    file.read_at(offset + range.first * sizeof(T),
+                 std::as_writable_bytes(std::span(next, range.count)));
+    next += range.count;
   }
 }
 
@@ -151,11 +151,11 @@ Case load_case(const fs::path& folder) {
     touch_together(std::span(array.data(), length));
     take(std::span(array.data(), length));
   });
-  const std::vector<Run> runs = keep_own_rows(problem.rows);
-  read_runs(file, offsets[&problem.footprints], runs, problem.footprints);
-  read_runs(file, offsets[&problem.values], runs, problem.values);
+  const std::vector<Range> ranges = keep_own_rows(problem.rows);
+  read_ranges(file, offsets[&problem.footprints], ranges, problem.footprints);
+  read_ranges(file, offsets[&problem.values], ranges, problem.values);
   if (problem.kernels.beams)
-    read_runs(file, offsets[&problem.beam_pairs], runs, problem.beam_pairs);
+    read_ranges(file, offsets[&problem.beam_pairs], ranges, problem.beam_pairs);
   if (ranks::index() > 0) return loaded;
   loaded.grid.reserve(tiles);
   parallel_for(tiles.size(), [&](std::size_t index) {

@@ -1,5 +1,5 @@
-// A problem with its right answer, cached so that every worker reads the same bytes. The file lives
-// only as long as one sweep, so its layout is no stable format.
+// A problem with its reference answer, cached so that every worker reads the same bytes. The file
+// lives only as long as one sweep, so its layout is no stable format.
 #pragma once
 
 #include <filesystem>

@@ -4,8 +4,8 @@
 
 namespace fringe::uv {
 
-// The work in the last run of `variant`. A degridder must access each cell under a footprint once,
-// and a gridder twice.
+// The work in the last run() of `variant`. A degridder must access each cell under a footprint
+// once, and a gridder twice.
 Work work_of(const GridOperator& variant, const Geometry& geometry, Precision precision,
              int accesses_per_cell);
 

@@ -1,5 +1,5 @@
 // The reference's arithmetic on square blocks of baselines, whose sums stay in the first-level
-// cache while the spectra pass by. It loses to `tiled` because every term loads and stores its sum.
+// cache for all spectra. It loses to `tiled` because every term loads and stores its sum.
 #include <algorithm>
 #include <array>
 

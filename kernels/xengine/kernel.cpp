@@ -22,7 +22,7 @@ double output_bytes(const XShape& shape, std::size_t each) {
 
 // Keeps the upper four bits of each part.
 void narrow_to_4_bits(Case& inputs) {
-  require_memory(input_bytes(inputs.shape, 2), "the right answer for 4-bit samples");
+  require_memory(input_bytes(inputs.shape, 2), "the reference answer for 4-bit samples");
   for (std::int8_t& part : inputs.samples) part = static_cast<std::int8_t>(part >> 4);
   inputs.expected = {};
   inputs.expected = exact_visibilities(inputs.shape, inputs.samples.span());

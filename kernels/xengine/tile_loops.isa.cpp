@@ -206,14 +206,14 @@ class Tiles {
   static void pack(const Sample* samples, const Slab& given, Range streams) {
     const Slab slab = given;
     constexpr int parts = std::is_same_v<Sample, Nibbles> ? 1 : 2;
-    constexpr int run = 8;  // Steps at a time, so that reads and writes both stay in few pages.
+    constexpr int at_once = 8;  // Steps at a time, so that reads and writes both stay in few pages.
     const ptrdiff_t stride = parts * slab.streams;
     const ptrdiff_t steps = steps_of(slab);
-    for (ptrdiff_t first = 0; first < steps; first += run) {
+    for (ptrdiff_t first = 0; first < steps; first += at_once) {
       for (ptrdiff_t stream = streams.begin; stream < streams.end; stream += lanes) {
         Vector* panel = panel_of(slab, stream);
         const ptrdiff_t width = least(lanes, slab.streams - stream);
-        for (ptrdiff_t k = first; k < least(first + run, steps); ++k) {
+        for (ptrdiff_t k = first; k < least(first + at_once, steps); ++k) {
           const Sample* from = samples + k * step * stride + parts * stream;
           const ptrdiff_t spectra = least(step, slab.spectra - k * step);
           Vector planes[slab_planes];
@@ -288,13 +288,13 @@ class Tiles {
         Scheme::combine(sums[r][v], re, im);
         Sum* to = line_of(row + r) + 2 * v * lanes;
         const ptrdiff_t left = count - 2 * v * lanes;
-        deliver(to, S::template zip<0>(re, im), left, add);
-        if (left > lanes) deliver(to + lanes, S::template zip<1>(re, im), left - lanes, add);
+        store_sums(to, S::template zip<0>(re, im), left, add);
+        if (left > lanes) store_sums(to + lanes, S::template zip<1>(re, im), left - lanes, add);
       }
     }
   }
 
-  static void deliver(Sum* to, Vector value, ptrdiff_t count, bool add) {
+  static void store_sums(Sum* to, Vector value, ptrdiff_t count, bool add) {
     if constexpr (std::is_same_v<Word, Sum>) {
       put(to, value, count, add);
     } else {

@@ -94,11 +94,12 @@ class Slabs final : public Interface, public Counting {
     const std::size_t channels = shape_.channels;
     const std::size_t whole =
         shape_.streams < least_shared_streams ? channels : channels - channels % team_size();
-    const std::size_t run = 1 + whole / (8 * team_size());
+    const std::size_t at_once = 1 + whole / (8 * team_size());
     std::atomic<std::size_t> next = 0;
     parallel_for(std::min(whole, workspaces_.size()), [&](std::size_t part) {
-      for (std::size_t first = next.fetch_add(run); first < whole; first = next.fetch_add(run)) {
-        for (std::size_t c = first; c < std::min(first + run, whole); ++c)
+      for (std::size_t first = next.fetch_add(at_once); first < whole;
+           first = next.fetch_add(at_once)) {
+        for (std::size_t c = first; c < std::min(first + at_once, whole); ++c)
           channel(c, workspaces_[part], false);
       }
     });
@@ -178,7 +179,7 @@ class Slabs final : public Interface, public Counting {
 
   XShape shape_;
   TileLoops<Sample, Sum> loops_{};
-  const Sample* end_ = nullptr;  // Of the samples in this run.
+  const Sample* end_ = nullptr;  // Of the samples in this run().
   bool vnni_ = false;
   std::ptrdiff_t slab_spectra_ = 0;
   std::ptrdiff_t pitch_ = 0;

@@ -1,6 +1,6 @@
 // Each rank grids the baselines that it has read, and the occupied tiles are summed along a tree.
-// No visibility travels. Loses where every rank covers most of the grid, because each tile then
-// travels once for every rank.
+// No visibility is sent. Loses where every rank covers most of the grid, because each tile then
+// is sent once for every rank.
 #include "kernels/gridding/mpi/distributed.hpp"
 
 namespace fringe::gridding {

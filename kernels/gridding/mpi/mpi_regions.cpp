@@ -9,7 +9,7 @@ namespace fringe::gridding {
 namespace {
 
 // Consecutive visibilities that go to one rank.
-struct Run {
+struct Range {
   std::uint32_t first;
   std::uint32_t count;
 };
@@ -20,8 +20,8 @@ struct Load {
 };
 
 // All ranks' visibilities are lined up by tile, then by the rank that has them, and the line is cut
-// into equal lengths. Returns this rank's runs for each rank.
-std::vector<std::vector<Run>> runs_by_region(const Geometry& geometry) {
+// into equal lengths. Returns this rank's ranges for each rank.
+std::vector<std::vector<Range>> ranges_by_region(const Geometry& geometry) {
   const std::size_t per_side = (geometry.grid_side + Grid::tile_side - 1) / Grid::tile_side;
   const auto tile_of = [&](const Footprint& f) {
     return f.y / Grid::tile_side * per_side + f.x / Grid::tile_side;
@@ -46,17 +46,17 @@ std::vector<std::vector<Run>> runs_by_region(const Geometry& geometry) {
   }
 
   const std::uint64_t length = (total + ranks::count() - 1) / ranks::count();
-  std::vector<std::vector<Run>> runs(ranks::count());
+  std::vector<std::vector<Range>> ranges(ranks::count());
   std::uint64_t region = 0;
   for (std::uint32_t n = 0; n < geometry.footprints.size(); ++n) {
     const std::uint64_t place = by_tile[tile_of(geometry.footprints[n])]++;
     if (n == 0 || place - region * length >= length) {
       region = place / length;
-      runs[region].push_back({n, 0});
+      ranges[region].push_back({n, 0});
     }
-    ++runs[region].back().count;
+    ++ranges[region].back().count;
   }
-  return runs;
+  return ranges;
 }
 
 class MpiRegions final : public Distributed {
@@ -67,33 +67,34 @@ class MpiRegions final : public Distributed {
  private:
   Geometry share_of(const Geometry& given) override {
     if (ranks::count() == 1) return given;
-    runs_ = runs_by_region(given);
-    Geometry share{given.grid_side, deal(given.footprints, footprints_), given.kernels,
+    ranges_ = ranges_by_region(given);
+    Geometry share{given.grid_side, distribute(given.footprints, footprints_), given.kernels,
                    given.beams};
-    if (given.beams != nullptr) share.beam_pairs = deal(given.beam_pairs, beam_pairs_);
+    if (given.beams != nullptr) share.beam_pairs = distribute(given.beam_pairs, beam_pairs_);
     return share;
   }
 
   std::span<const Complex> share_of(std::span<const Complex> given) override {
-    return ranks::count() == 1 ? given : deal(given, values_);
+    return ranks::count() == 1 ? given : distribute(given, values_);
   }
 
-  // Sends each rank the elements of its runs.
+  // Sends each rank the elements of its ranges.
   template <class T>
-  std::span<const T> deal(std::span<const T> given, ranks::Received<T>& received) {
+  std::span<const T> distribute(std::span<const T> given, ranks::Received<T>& received) {
     packed_.resize(given.size_bytes());
     T* end = reinterpret_cast<T*>(packed_.data());
     ranks::exchange(
         [&](int rank) {
           const T* const begin = end;
-          for (const Run& run : runs_[rank]) end = std::copy_n(&given[run.first], run.count, end);
+          for (const Range& range : ranges_[rank])
+            end = std::copy_n(&given[range.first], range.count, end);
           return std::span<const T>(begin, end);
         },
         received);
     return received.all.span();
   }
 
-  std::vector<std::vector<Run>> runs_;
+  std::vector<std::vector<Range>> ranges_;
   Buffer<std::byte> packed_;
   ranks::Received<Footprint> footprints_;
   ranks::Received<BeamPair> beam_pairs_;

@@ -1,4 +1,4 @@
-// Adds the ranks' grids into that of rank 0. Only tiles that a rank may have written travel.
+// Adds the ranks' grids into that of rank 0. Only tiles that a rank may have written are sent.
 #pragma once
 
 #include "fringe/grid.hpp"
@@ -10,7 +10,7 @@ class Reduction {
  public:
   enum class Route {
     tree,    // In pairs, so that tiles which many ranks share are summed on the way.
-    direct,  // Straight to rank 0, so that no tile travels twice.
+    direct,  // Straight to rank 0, so that no tile is sent twice.
   };
 
   // Collective. `tiles` are those that this rank writes, in ascending order.

@@ -151,7 +151,7 @@ class TileSum {
     }
   }
 
-  // Any source, in one pass over the channels for each effect.
+  // Any source, in one loop over the channels for each effect.
   [[gnu::noinline]] void add_one(std::size_t index) {
     const LoopSource& source = job_.sources[index];
     Wide path_m;

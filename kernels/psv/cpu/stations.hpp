@@ -2,7 +2,7 @@
 // any spacing. On even channels it loses to the recurrence, whose step is cheaper than the product.
 #pragma once
 
-#include "kernels/psv/cpu/plan.hpp"
+#include "kernels/psv/cpu/tiled_problem.hpp"
 #include "support/parallel.hpp"
 
 namespace fringe::psv {

@@ -1,8 +1,8 @@
 // The threaded, vectorised predictors. They share their inner loops, and differ in where phasors
 // come from and in how the sums over sources are put together. Lanes are rows, so all lose on a
 // problem with fewer rows than a vector has lanes.
-#include "kernels/psv/cpu/plan.hpp"
 #include "kernels/psv/cpu/stations.hpp"
+#include "kernels/psv/cpu/tiled_problem.hpp"
 #include "support/parallel.hpp"
 
 namespace fringe::psv {
@@ -15,33 +15,33 @@ template <class Real, bool may_recur>
 class Fused final : public Predictor<Real> {
  public:
   void prepare(const PsvProblem& problem, const Settings& settings) override {
-    plan_ = Plan<Real>(problem, isa_named(settings.text("isa")), may_recur);
+    tiled_ = TiledProblem<Real>(problem, isa_named(settings.text("isa")), may_recur);
   }
 
   void run(const PsvValues<Real>& values) override {
-    const std::size_t size = plan_.tile_size();
+    const std::size_t size = tiled_.tile_size();
     const std::size_t together =
-        std::clamp<std::size_t>(plan_.tiles() / (8 * team_size()), 1, most_tiles);
+        std::clamp<std::size_t>(tiled_.tiles() / (8 * team_size()), 1, most_tiles);
     sums_.resize(team_size() * together * size);
-    parallel_for(parts_of(plan_.tiles(), together), [&](std::size_t item) {
+    parallel_for(parts_of(tiled_.tiles(), together), [&](std::size_t item) {
       const std::size_t first = item * together;
-      const std::size_t count = std::min(together, plan_.tiles() - first);
+      const std::size_t count = std::min(together, tiled_.tiles() - first);
       Real* const sums = &sums_[thread_index() * together * size];
       std::fill_n(sums, count * size, Real(0));
-      for (std::size_t begin = 0; begin < plan_.sources(); begin += block_sources) {
-        const std::size_t end = std::min(begin + block_sources, plan_.sources());
+      for (std::size_t begin = 0; begin < tiled_.sources(); begin += block_sources) {
+        const std::size_t end = std::min(begin + block_sources, tiled_.sources());
         for (std::size_t k = 0; k < count; ++k)
-          plan_.add(values, first + k, begin, end, sums + k * size);
+          tiled_.add(values, first + k, begin, end, sums + k * size);
       }
-      for (std::size_t k = 0; k < count; ++k) plan_.reorder(sums + k * size, first + k, values);
+      for (std::size_t k = 0; k < count; ++k) tiled_.reorder(sums + k * size, first + k, values);
     });
   }
 
-  auto flops() const { return plan_.flops(parts_of(plan_.sources(), block_sources)); }
+  auto flops() const { return tiled_.flops(parts_of(tiled_.sources(), block_sources)); }
   std::optional<double> executed_flops() const override { return flops().in_real(); }
 
   std::vector<Counter> counters() const override {
-    return {{"recurrence_fraction", plan_.recurs() ? 1 : 0, "1"}};
+    return {{"recurrence_fraction", tiled_.recurs() ? 1 : 0, "1"}};
   }
 
  private:
@@ -49,7 +49,7 @@ class Fused final : public Predictor<Real> {
   static constexpr std::size_t block_sources = 128;
   static constexpr std::size_t most_tiles = 16;
 
-  Plan<Real> plan_;
+  TiledProblem<Real> tiled_;
   Buffer<Real> sums_;
 };
 
@@ -107,33 +107,33 @@ template <class Real>
 class ThreeStages final : public Predictor<Real> {
  public:
   void prepare(const PsvProblem& problem, const Settings& settings) override {
-    plan_ = Plan<Real>(problem, isa_named(settings.text("isa")), false);
+    tiled_ = TiledProblem<Real>(problem, isa_named(settings.text("isa")), false);
     group_sources_ = settings.integer("sources_per_item");
-    groups_ = parts_of(plan_.sources(), group_sources_);
-    const std::size_t size = plan_.tile_size();
+    groups_ = parts_of(tiled_.sources(), group_sources_);
+    const std::size_t size = tiled_.tile_size();
     const std::size_t slots = settings.integer("partial_kib") * 1024 / (size * sizeof(Real));
     batch_groups_ = std::min(groups_, slots);
-    batch_tiles_ = std::min(plan_.tiles(), slots / batch_groups_);
+    batch_tiles_ = std::min(tiled_.tiles(), slots / batch_groups_);
     partials_.resize(batch_tiles_ * batch_groups_ * size);
     totals_.resize(batch_tiles_ * size);
   }
 
   void run(const PsvValues<Real>& values) override {
-    for (std::size_t first = 0; first < plan_.tiles(); first += batch_tiles_) {
-      const std::size_t tiles = std::min(batch_tiles_, plan_.tiles() - first);
+    for (std::size_t first = 0; first < tiled_.tiles(); first += batch_tiles_) {
+      const std::size_t tiles = std::min(batch_tiles_, tiled_.tiles() - first);
       for (std::size_t group = 0; group < groups_; group += batch_groups_) {
         const std::size_t groups = std::min(batch_groups_, groups_ - group);
         sum_groups(values, first, tiles, group, groups);
         reduce(tiles, groups, group == 0);
       }
       parallel_for(tiles, [&](std::size_t k) {
-        plan_.reorder(&totals_[k * plan_.tile_size()], first + k, values);
+        tiled_.reorder(&totals_[k * tiled_.tile_size()], first + k, values);
       });
     }
   }
 
   std::optional<double> executed_flops() const override {
-    return plan_.flops(groups_).in_real() + plan_.additions(groups_);
+    return tiled_.flops(groups_).in_real() + tiled_.additions(groups_);
   }
 
   std::vector<Counter> counters() const override {
@@ -144,16 +144,16 @@ class ThreeStages final : public Predictor<Real> {
   void sum_groups(const PsvValues<Real>& values, std::size_t first_tile, std::size_t tiles,
                   std::size_t first_group, std::size_t groups) {
     parallel_for(groups * tiles, [&](std::size_t item) {
-      Real* const sums = &partials_[item * plan_.tile_size()];
-      std::fill_n(sums, plan_.tile_size(), Real(0));
+      Real* const sums = &partials_[item * tiled_.tile_size()];
+      std::fill_n(sums, tiled_.tile_size(), Real(0));
       const std::size_t begin = (first_group + item / tiles) * group_sources_;
-      plan_.add(values, first_tile + item % tiles, begin,
-                std::min(begin + group_sources_, plan_.sources()), sums);
+      tiled_.add(values, first_tile + item % tiles, begin,
+                 std::min(begin + group_sources_, tiled_.sources()), sums);
     });
   }
 
   void reduce(std::size_t tiles, std::size_t groups, bool afresh) {
-    const std::size_t size = tiles * plan_.tile_size();
+    const std::size_t size = tiles * tiled_.tile_size();
     parallel_ranges(size, team_size(),
                     [&](std::size_t /*part*/, std::size_t begin, std::size_t end) {
                       Real* const totals = totals_.data();
@@ -165,7 +165,7 @@ class ThreeStages final : public Predictor<Real> {
                     });
   }
 
-  Plan<Real> plan_;
+  TiledProblem<Real> tiled_;
   std::size_t group_sources_ = 0;
   std::size_t groups_ = 0;
   std::size_t batch_groups_ = 0;

@@ -19,10 +19,10 @@ __global__ void __launch_bounds__(direct_threads, 2)
   std::array<Pairs<Real, count_of(sum)>, channels> sums{};
   const auto add_sources = [&](const Inputs<Real>& seen) {
     for (std::size_t place = begin; place < end; ++place) {
-      const Sight sight = sight_of(seen, selection.sources[place], row);
+      const SourceOnRow term = source_on_row(seen, selection.sources[place], row);
       FRINGE_UNROLLED
       for (int k = 0; k < channels; ++k)
-        add_term<sum>(seen, sight, std::min(first_channel + k, in.channels - 1), sums[k]);
+        add_term<sum>(seen, term, std::min(first_channel + k, in.channels - 1), sums[k]);
     }
   };
   if (sum == Sum::jones || in.is_attenuated()) {
@@ -38,7 +38,7 @@ __global__ void __launch_bounds__(direct_threads, 2)
   FRINGE_UNROLLED
   for (int k = 0; k < channels; ++k) {
     if (first_channel + k < in.channels)
-      deliver<sum>(in, sums[k], row, first_channel + k, selection.adds);
+      store_sums<sum>(in, sums[k], row, first_channel + k, selection.adds);
   }
 }
 
@@ -53,10 +53,11 @@ void launch_direct(const Inputs<Real>& in, const Selection& selection) {
 }
 
 template <class Real>
-void launch_recurrence(const Inputs<Real>& in, const Selection& selection, const Recurrence& plan) {
+void launch_recurrence(const Inputs<Real>& in, const Selection& selection,
+                       const Recurrence& recurrence) {
   if (in.stokes_count == 1)
-    return launch_shape<Real, Sum::stokes_i, shape_for<Real>(1)>(in, selection, plan);
-  launch_shape<Real, Sum::full_stokes, shape_for<Real>(4)>(in, selection, plan);
+    return launch_shape<Real, Sum::stokes_i, shape_for<Real>(1)>(in, selection, recurrence);
+  launch_shape<Real, Sum::full_stokes, shape_for<Real>(4)>(in, selection, recurrence);
 }
 
 template void launch_direct(const Inputs<float>&, const Selection&);

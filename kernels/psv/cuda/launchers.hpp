@@ -87,15 +87,16 @@ constexpr int direct_channels(Sum sum) { return sum == Sum::jones ? 1 : 4; }
 
 template <class Real>
 constexpr std::size_t direct_blocks(const Inputs<Real>& in) {
-  const std::size_t runs =
+  const std::size_t segments =
       (in.channels + direct_channels(in.sum()) - 1) / direct_channels(in.sum());
-  return (in.rows * runs + direct_threads - 1) / direct_threads;
+  return (in.rows * segments + direct_threads - 1) / direct_threads;
 }
 
 template <class Real>
 void launch_direct(const Inputs<Real>& in, const Selection& selection);
 
-// What one thread of the recurrence keeps sums for: `rows` rows times a run of `channels` channels.
+// What one thread of the recurrence keeps sums for: `rows` rows times a segment of `channels`
+// channels.
 struct Shape {
   int rows;
   int channels;  // A power of two, at least 4.
@@ -109,26 +110,26 @@ constexpr Shape shape_for(int stokes_count) {
   return stokes_count == 1 ? Shape{2, 32, 128, 2} : Shape{2, 8, 128, 2};
 }
 
-// How the recurrence divides its work. A block takes a tile of `runs` runs of channels, and goes
-// through its slice of the sources a chunk at a time.
+// How the recurrence divides its work. A block takes a tile of `segments` segments of channels, and
+// goes through its slice of the sources a chunk at a time.
 struct Tiling {
   // Rounding errors grow along a tile, so each starts from a phasor of its own.
   static constexpr int max_channels = 128;
-  static constexpr int max_runs = 16;
+  static constexpr int max_segments = 16;
 
-  int runs = 1;   // A power of two.
-  int lanes = 1;  // Threads for each run.
-  int chunk = 2;  // Even.
+  int segments = 1;  // A power of two.
+  int lanes = 1;     // Threads for each segment.
+  int chunk = 2;     // Even.
   std::size_t tiles = 0;
   std::size_t row_blocks = 0;
-  std::size_t run_bytes = 0;  // Of one source's fluxes, with padding against bank conflicts.
+  std::size_t segment_bytes = 0;  // Of one source's fluxes, with padding against bank conflicts.
   std::size_t shared_bytes = 0;
 
   constexpr std::size_t padded(std::size_t sources) const {
     return (sources + chunk - 1) / chunk * chunk;
   }
   constexpr std::size_t packed_bytes(std::size_t sources) const {
-    return tiles * padded(sources) * runs * run_bytes;
+    return tiles * padded(sources) * segments * segment_bytes;
   }
 };
 
@@ -136,16 +137,17 @@ struct Tiling {
 template <class Real>
 constexpr Tiling tiling_for(const Inputs<Real>& in, const Shape& shape, std::size_t shared_bytes) {
   Tiling tiling;
-  const auto tile = [&] { return static_cast<std::size_t>(tiling.runs) * shape.channels; };
-  while (tile() < in.channels && tile() < Tiling::max_channels && tiling.runs < Tiling::max_runs)
-    tiling.runs *= 2;
-  tiling.lanes = shape.threads / tiling.runs;
+  const auto tile = [&] { return static_cast<std::size_t>(tiling.segments) * shape.channels; };
+  while (tile() < in.channels && tile() < Tiling::max_channels &&
+         tiling.segments < Tiling::max_segments)
+    tiling.segments *= 2;
+  tiling.lanes = shape.threads / tiling.segments;
   const std::size_t rows = static_cast<std::size_t>(tiling.lanes) * shape.rows;
   tiling.tiles = (in.channels + tile() - 1) / tile();
   tiling.row_blocks = (in.rows + rows - 1) / rows;
-  tiling.run_bytes = sizeof(Real) * shape.channels * in.stokes_count + 16;
-  const std::size_t source_bytes = sizeof(Vector) + tiling.runs * tiling.run_bytes +
-                                   (tiling.runs + 1) * rows * sizeof(Pair<Real>);
+  tiling.segment_bytes = sizeof(Real) * shape.channels * in.stokes_count + 16;
+  const std::size_t source_bytes = sizeof(Vector) + tiling.segments * tiling.segment_bytes +
+                                   (tiling.segments + 1) * rows * sizeof(Pair<Real>);
   // The system keeps 1 KiB for each block.
   while (tiling.chunk < 32 &&
          (2 * tiling.chunk * source_bytes + 1024) * shape.blocks <= shared_bytes)
@@ -164,7 +166,8 @@ struct Recurrence {
 };
 
 template <class Real>
-void launch_recurrence(const Inputs<Real>& in, const Selection& selection, const Recurrence& plan);
+void launch_recurrence(const Inputs<Real>& in, const Selection& selection,
+                       const Recurrence& recurrence);
 
 // The sources in a slice, a multiple of `unit`, with which `blocks` blocks a slice finish soonest
 // on a device that runs `resident` of them at once.
@@ -197,11 +200,12 @@ template <class Real>
 constexpr double recurrence_flops(const Inputs<Real>& in, const Shape& shape,
                                   const Tiling& tiling) {
   const auto tiles = static_cast<double>(tiling.tiles);
-  const std::size_t runs = (in.channels + shape.channels - 1) / shape.channels;
+  const std::size_t segments = (in.channels + shape.channels - 1) / shape.channels;
   double per_tile = 2 * phasor_flops<Real> + (sizeof(Real) == 8 ? 5 : 0);
-  for (int power = 1; tiling.runs > 1 && power < shape.channels; power *= 2) per_tile += 5;
-  // A run's first two phasors cost 7 flops, and each of the others 4.
-  return tiles * per_tile + 6 * (runs - tiles) - runs + 4.0 * in.channels * (1 + in.stokes_count);
+  for (int power = 1; tiling.segments > 1 && power < shape.channels; power *= 2) per_tile += 5;
+  // A segment's first two phasors cost 7 flops, and each of the others 4.
+  return tiles * per_tile + 6 * (segments - tiles) - segments +
+         4.0 * in.channels * (1 + in.stokes_count);
 }
 
 }  // namespace fringe::psv

@@ -1,8 +1,9 @@
 // Point sources on evenly spaced channels, without a sine or cosine in the inner loop.
 //
 // For each chunk of sources, a block first evaluates two phasors for each source and row: that of
-// the tile's first run, and the step between channels. Products of these anchor the middle of every
-// run, in shared memory. Each thread then walks from its anchors to both ends of its run with
+// the tile's first segment, and the step between channels. Products of these anchor the middle of
+// every segment, in shared memory. Each thread then walks from its anchors to both ends of its
+// segment with
 //
 //   z[k + 1] = 2 cos δ · z[k] − z[k − 1]
 //
@@ -33,51 +34,52 @@ __device__ __forceinline__ void finish_copies() {
   __syncthreads();
 }
 
-// One source's fluxes on one run of channels.
+// One source's fluxes on one segment of channels.
 template <class Real, int count>
-struct alignas(16) Run {
+struct alignas(16) Segment {
   std::array<Real, count> fluxes;
   Bytes16 padding;
 };
 
-// Puts the selected sources in the order [tile][source][run], and pads with sources of no flux.
+// Puts the selected sources in the order [tile][source][segment], and pads with sources of no flux.
 template <class Real, int count>
-__global__ void pack(Inputs<Real> in, Selection selection, Recurrence plan) {
-  const std::size_t padded = plan.tiling.padded(selection.count);
-  const std::size_t run = thread_in_grid() / count;
+__global__ void pack(Inputs<Real> in, Selection selection, Recurrence recurrence) {
+  const std::size_t padded = recurrence.tiling.padded(selection.count);
+  const std::size_t segment = thread_in_grid() / count;
   const std::size_t k = thread_in_grid() % count;
-  const std::size_t tile = run / plan.tiling.runs / padded;
-  if (tile >= plan.tiling.tiles) return;
-  const std::size_t place = run / plan.tiling.runs % padded;
+  const std::size_t tile = segment / recurrence.tiling.segments / padded;
+  if (tile >= recurrence.tiling.tiles) return;
+  const std::size_t place = segment / recurrence.tiling.segments % padded;
   const std::size_t source = selection.sources[place < selection.count ? place : 0];
-  const std::size_t value = (tile * plan.tiling.runs + run % plan.tiling.runs) * count + k;
+  const std::size_t value =
+      (tile * recurrence.tiling.segments + segment % recurrence.tiling.segments) * count + k;
   const std::size_t values = in.channels * in.stokes_count;
-  static_cast<Run<Real, count>*>(plan.packed_fluxes)[run].fluxes[k] =
+  static_cast<Segment<Real, count>*>(recurrence.packed_fluxes)[segment].fluxes[k] =
       place < selection.count && value < values ? in.stokes[source * values + value] : 0;
-  if (value == 0) plan.packed_directions[place] = in.directions[source];
+  if (value == 0) recurrence.packed_directions[place] = in.directions[source];
 }
 
 // Writes the anchors of one source and row, which lie `lanes` apart, and returns the step.
 template <class Real, int channels>
-__device__ __forceinline__ Pair<Real> anchor_runs(double path_m, double first_scale,
-                                                  double step_scale, const Tiling& tiling,
-                                                  Pair<Real>* anchors) {
+__device__ __forceinline__ Pair<Real> anchor_segments(double path_m, double first_scale,
+                                                      double step_scale, const Tiling& tiling,
+                                                      Pair<Real>* anchors) {
   Pair<Real> anchor = phasor<Real>(path_m, first_scale);
   const Pair<Real> step = phasor<Real>(path_m, step_scale);
   *anchors = anchor;
-  if (tiling.runs == 1) return step;
+  if (tiling.segments == 1) return step;
   Pair<Real> stride = step;
   FRINGE_UNROLLED
   for (int power = 1; power < channels; power *= 2)
     stride = {stride.re * stride.re - stride.im * stride.im, (stride.re + stride.re) * stride.im};
-  for (int run = 1; run < tiling.runs; ++run) {
+  for (int segment = 1; segment < tiling.segments; ++segment) {
     anchor = times(anchor, stride);
-    anchors[run * tiling.lanes] = anchor;
+    anchors[segment * tiling.lanes] = anchor;
   }
   return step;
 }
 
-// The phasors of one row, from the middle of a run outwards.
+// The phasors of one row, from the middle of a segment outwards.
 template <class Real>
 class Walk {
  public:
@@ -115,53 +117,53 @@ class Walk {
 
 template <class Real, Sum sum, int rows, int channels, int threads, int blocks>
 __global__ void __launch_bounds__(threads, blocks)
-    recur(Inputs<Real> in, Selection selection, Recurrence plan) {
+    recur(Inputs<Real> in, Selection selection, Recurrence recurrence) {
   constexpr int stokes = count_of(sum);
   constexpr int middle = channels / 2;
-  using Fluxes = Run<Real, channels * stokes>;
-  const Tiling& tiling = plan.tiling;
+  using Fluxes = Segment<Real, channels * stokes>;
+  const Tiling& tiling = recurrence.tiling;
   const int chunk = tiling.chunk;
   const int lanes = tiling.lanes;
   const int lane = threadIdx.x % lanes;
-  const int run = threadIdx.x / lanes;
+  const int segment = threadIdx.x / lanes;
   const std::size_t tile = blockIdx.x / tiling.row_blocks;
   const std::size_t first_row = blockIdx.x % tiling.row_blocks * rows * lanes + lane;
-  const std::size_t first_channel = tile * tiling.runs * channels;
+  const std::size_t first_channel = tile * tiling.segments * channels;
 
-  Fluxes* const fluxes = gpu::dynamic_shared<Fluxes>();  // [source][run]
-  auto* const directions = reinterpret_cast<Vector*>(fluxes + chunk * tiling.runs);
+  Fluxes* const fluxes = gpu::dynamic_shared<Fluxes>();  // [source][segment]
+  auto* const directions = reinterpret_cast<Vector*>(fluxes + chunk * tiling.segments);
   auto* const anchors = reinterpret_cast<Pair<Real>*>(directions + chunk);  // [source][row][thread]
   Pair<Real>* const steps = anchors + chunk * rows * threads;               // [source][row][lane]
 
-  const double step_scale = half_turns_per_m_hz * plan.spacing_hz;
+  const double step_scale = half_turns_per_m_hz * recurrence.spacing_hz;
   const double first_scale =
       half_turns_per_m_hz *
-      (plan.first_hz + static_cast<double>(first_channel + middle) * plan.spacing_hz);
+      (recurrence.first_hz + static_cast<double>(first_channel + middle) * recurrence.spacing_hz);
   const std::size_t padded = tiling.padded(selection.count);
   const std::size_t begin = blockIdx.y * selection.per_slice;
   const std::size_t end = std::min(begin + selection.per_slice, padded);
   const Fluxes* const packed =
-      static_cast<const Fluxes*>(plan.packed_fluxes) + tile * padded * tiling.runs;
+      static_cast<const Fluxes*>(recurrence.packed_fluxes) + tile * padded * tiling.segments;
 
   std::array<std::array<Pairs<Real, stokes>, channels>, rows> sums{};
-  start_copies<threads>(directions, plan.packed_directions + begin, chunk);
+  start_copies<threads>(directions, recurrence.packed_directions + begin, chunk);
   for (std::size_t first = begin; first < end; first += chunk) {
     finish_copies();
-    start_copies<threads>(fluxes, packed + first * tiling.runs, chunk * tiling.runs);
+    start_copies<threads>(fluxes, packed + first * tiling.segments, chunk * tiling.segments);
     FRINGE_ROLLED
-    for (int item = run; item < chunk * rows; item += tiling.runs) {
+    for (int item = segment; item < chunk * rows; item += tiling.segments) {
       const std::size_t row = std::min(first_row + item % rows * lanes, in.rows - 1);
       steps[item * lanes + lane] =
-          anchor_runs<Real, channels>(dot(in.uvw_m[row], directions[item / rows]), first_scale,
-                                      step_scale, tiling, anchors + item * threads + lane);
+          anchor_segments<Real, channels>(dot(in.uvw_m[row], directions[item / rows]), first_scale,
+                                          step_scale, tiling, anchors + item * threads + lane);
     }
     finish_copies();
     if (first + chunk < end)
-      start_copies<threads>(directions, plan.packed_directions + first + chunk, chunk);
+      start_copies<threads>(directions, recurrence.packed_directions + first + chunk, chunk);
 
     FRINGE_ROLLED
     for (int source = 0; source < chunk; ++source) {
-      const Fluxes& own = fluxes[source * tiling.runs + run];
+      const Fluxes& own = fluxes[source * tiling.segments + segment];
       std::array<Walk<Real>, rows> walks;
       FRINGE_UNROLLED
       for (int r = 0; r < rows; ++r) {
@@ -190,22 +192,24 @@ __global__ void __launch_bounds__(threads, blocks)
     FRINGE_UNROLLED
     for (int k = 0; k < channels; ++k) {
       const std::size_t row = first_row + r * lanes;
-      const std::size_t channel = first_channel + run * channels + k;
+      const std::size_t channel = first_channel + segment * channels + k;
       if (row < in.rows && channel < in.channels)
-        deliver<sum>(in, sums[r][k], row, channel, selection.adds);
+        store_sums<sum>(in, sums[r][k], row, channel, selection.adds);
     }
   }
 }
 
 template <class Real, Sum sum, Shape shape>
-void launch_shape(const Inputs<Real>& in, const Selection& selection, const Recurrence& plan) {
+void launch_shape(const Inputs<Real>& in, const Selection& selection,
+                  const Recurrence& recurrence) {
   constexpr int count = shape.channels * count_of(sum);
-  const Tiling& tiling = plan.tiling;
-  const std::size_t values = tiling.tiles * tiling.padded(selection.count) * tiling.runs * count;
-  gpu::launch(pack<Real, count>, gpu::blocks_for(values, 256), 256, 0, in, selection, plan);
+  const Tiling& tiling = recurrence.tiling;
+  const std::size_t values =
+      tiling.tiles * tiling.padded(selection.count) * tiling.segments * count;
+  gpu::launch(pack<Real, count>, gpu::blocks_for(values, 256), 256, 0, in, selection, recurrence);
   gpu::launch(recur<Real, sum, shape.rows, shape.channels, shape.threads, shape.blocks>,
               dim3(tiling.tiles * tiling.row_blocks, selection.slices()), shape.threads,
-              tiling.shared_bytes, in, selection, plan);
+              tiling.shared_bytes, in, selection, recurrence);
 }
 
 }  // namespace fringe::psv

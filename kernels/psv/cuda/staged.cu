@@ -43,7 +43,7 @@ __global__ void __launch_bounds__(Stages<Real>::max_threads, 1)
       for (int k = 0; k < count; ++k) {
         if (source != begin) sums[k] = running[k * stride];
       }
-      add_term<sum>(in, sight_of(in, source, batch.first_row + row), channel, sums);
+      add_term<sum>(in, source_on_row(in, source, batch.first_row + row), channel, sums);
       FRINGE_UNROLLED
       for (int k = 0; k < count; ++k) running[k * stride] = sums[k];
       // Where the sums live is what this variant studies, so they may not move to registers.
@@ -77,7 +77,7 @@ __global__ void reorder(Inputs<Real> in, Stages<Real> stages, Batch batch) {
   Pairs<Real, count_of(sum)> sums;
   FRINGE_UNROLLED
   for (int k = 0; k < count_of(sum); ++k) sums[k] = stages.reduced[k * plane + index];
-  deliver<sum>(in, sums, batch.first_row + index / in.channels, index % in.channels, false);
+  store_sums<sum>(in, sums, batch.first_row + index / in.channels, index % in.channels, false);
 }
 
 template <class Real, Sum sum>

@@ -119,7 +119,7 @@ __device__ __forceinline__ auto correlations_of(const std::array<Pair<Real>, cou
 }
 
 // What a source and a row have in common over all channels.
-struct Sight {
+struct SourceOnRow {
   std::size_t source;
   std::size_t row;
   double path_m;
@@ -128,35 +128,35 @@ struct Sight {
 };
 
 template <class Real>
-__device__ __forceinline__ Sight sight_of(const Inputs<Real>& in, std::size_t source,
-                                          std::size_t row) {
+__device__ __forceinline__ SourceOnRow source_on_row(const Inputs<Real>& in, std::size_t source,
+                                                     std::size_t row) {
   const Vector uvw = in.uvw_m[row];
-  Sight sight{source, row, dot(uvw, in.directions[source]), 0, 0};
+  SourceOnRow term{source, row, dot(uvw, in.directions[source]), 0, 0};
   if (in.uvw_m_per_s != nullptr)
-    sight.drift_m = in.integration_s * dot(in.uvw_m_per_s[row], in.directions[source]);
+    term.drift_m = in.integration_s * dot(in.uvw_m_per_s[row], in.directions[source]);
   if (in.ellipses != nullptr) {
     const Ellipse& ellipse = in.ellipses[source];
     const double major = ellipse[0] * uvw[0] + ellipse[1] * uvw[1];
     const double minor = ellipse[2] * uvw[0] + ellipse[3] * uvw[1];
-    sight.extent = major * major + minor * minor;
+    term.extent = major * major + minor * minor;
   }
-  return sight;
+  return term;
 }
 
 // The phasor, with the factors of the source's shape and of smearing.
 template <class Real>
-__device__ __forceinline__ Pair<Real> response(const Inputs<Real>& in, const Sight& sight,
+__device__ __forceinline__ Pair<Real> response(const Inputs<Real>& in, const SourceOnRow& term,
                                                std::size_t channel) {
   const double frequency_hz = in.frequency_hz[channel];
-  const Pair<Real> turn = phasor<Real>(sight.path_m * half_turns_per_m_hz, frequency_hz);
+  const Pair<Real> turn = phasor<Real>(term.path_m * half_turns_per_m_hz, frequency_hz);
   if (!in.is_attenuated()) return turn;
   Real factor = 1;
-  if (sight.extent != 0)
-    factor = std::exp(static_cast<Real>(-sight.extent * frequency_hz * frequency_hz));
+  if (term.extent != 0)
+    factor = std::exp(static_cast<Real>(-term.extent * frequency_hz * frequency_hz));
   if (in.uvw_m_per_s != nullptr)
-    factor *= sinc<Real>(sight.drift_m * (half_turns_per_m_hz / 2), frequency_hz);
+    factor *= sinc<Real>(term.drift_m * (half_turns_per_m_hz / 2), frequency_hz);
   if (in.channel_width_hz != nullptr)
-    factor *= sinc<Real>(sight.path_m * (half_turns_per_m_hz / 2), in.channel_width_hz[channel]);
+    factor *= sinc<Real>(term.path_m * (half_turns_per_m_hz / 2), in.channel_width_hz[channel]);
   return {factor * turn.re, factor * turn.im};
 }
 
@@ -177,20 +177,20 @@ __device__ __forceinline__ Pairs<Real, 4> times_adjoint(const Pair<Real>* a, con
 constexpr int count_of(Sum sum) { return sum == Sum::stokes_i ? 1 : 4; }
 
 template <Sum sum, class Real>
-__device__ __forceinline__ void add_term(const Inputs<Real>& in, const Sight& sight,
+__device__ __forceinline__ void add_term(const Inputs<Real>& in, const SourceOnRow& term,
                                          std::size_t channel, Pairs<Real, count_of(sum)>& sums) {
-  const Pair<Real> turn = response(in, sight, channel);
-  const std::size_t index = sight.source * in.channels + channel;
+  const Pair<Real> turn = response(in, term, channel);
+  const std::size_t index = term.source * in.channels + channel;
   if constexpr (sum == Sum::jones) {
     Pairs<Real, 4> stokes{};
     FRINGE_UNROLLED
     for (int k = 0; k < 4; ++k) {
       if (k < in.stokes_count) stokes[k].re = in.stokes[index * in.stokes_count + k];
     }
-    const JonesRow where = in.jones_rows[sight.row];
+    const JonesRow where = in.jones_rows[term.row];
     const auto matrix = [&](std::size_t station) {
       const std::size_t first =
-          ((where[2] * in.sources + sight.source) * in.stations + station) * in.jones_channels;
+          ((where[2] * in.sources + term.source) * in.stations + station) * in.jones_channels;
       return in.jones + 4 * (first + (in.jones_channels == 1 ? 0 : channel));
     };
     // B is Hermitian, so E_p · B^H is E_p · B.
@@ -208,9 +208,9 @@ __device__ __forceinline__ void add_term(const Inputs<Real>& in, const Sight& si
 
 // Writes the visibility that `sums` make, or adds it if other threads contribute too.
 template <Sum sum, class Real>
-__device__ __forceinline__ void deliver(const Inputs<Real>& in,
-                                        const Pairs<Real, count_of(sum)>& sums, std::size_t row,
-                                        std::size_t channel, bool adds) {
+__device__ __forceinline__ void store_sums(const Inputs<Real>& in,
+                                           const Pairs<Real, count_of(sum)>& sums, std::size_t row,
+                                           std::size_t channel, bool adds) {
   const auto values = sum == Sum::jones ? sums : correlations_of(sums, in.circular);
   Pair<Real>* const out = in.visibilities + (row * in.channels + channel) * count_of(sum);
   FRINGE_UNROLLED

@@ -11,7 +11,7 @@ namespace fringe::psv {
 namespace {
 
 // The paper's form. It loses to cuda-fused everywhere: each term has a phasor of its own, and its
-// sum passes through memory.
+// sum goes through memory.
 template <class Real>
 class Staged final : public Predictor<Real> {
  public:
@@ -105,14 +105,14 @@ class Fused final : public Predictor<Real> {
     direct_ = {order_.data() + points, others,
                best_slice(others, 1, direct_blocks(in), multiprocessors * direct_resident)};
     recurring_ = {order_.data(), points};
-    if (points > 0) plan_recurrence(problem.frequency_hz.front(), spacing_hz.value());
+    if (points > 0) prepare_recurrence(problem.frequency_hz.front(), spacing_hz.value());
     direct_.adds = recurring_.adds = direct_.slices() + recurring_.slices() > 1;
   }
 
   void run(const PsvValues<Real>& values) override {
     device_.run(values, [&] {
       if (direct_.adds) device_.clear_visibilities();
-      if (recurring_.count > 0) launch_recurrence(device_.inputs(), recurring_, plan_);
+      if (recurring_.count > 0) launch_recurrence(device_.inputs(), recurring_, recurrence_);
       if (direct_.count > 0) launch_direct(device_.inputs(), direct_);
     });
   }
@@ -120,7 +120,7 @@ class Fused final : public Predictor<Real> {
   std::optional<double> executed_flops() const override {
     const Inputs<Real>& in = device_.inputs();
     return static_cast<double>(recurring_.count * in.rows) *
-               recurrence_flops(in, shape_for<Real>(in.stokes_count), plan_.tiling) +
+               recurrence_flops(in, shape_for<Real>(in.stokes_count), recurrence_.tiling) +
            device_.direct_flops(direct_.count, direct_channels(in.sum()));
   }
 
@@ -133,13 +133,13 @@ class Fused final : public Predictor<Real> {
   // About how many blocks of the direct sum a multiprocessor holds.
   static constexpr std::size_t direct_resident = 4;
 
-  void plan_recurrence(double first_hz, double spacing_hz) {
+  void prepare_recurrence(double first_hz, double spacing_hz) {
     const Inputs<Real>& in = device_.inputs();
     const Shape shape = shape_for<Real>(in.stokes_count);
     const Tiling tiling = tiling_for(in, shape, gpu::properties().shared_bytes);
     packed_fluxes_ = {tiling.packed_bytes(recurring_.count), "the packed fluxes"};
     packed_directions_ = {tiling.padded(recurring_.count), "the packed directions"};
-    plan_ = {tiling, first_hz, spacing_hz, packed_fluxes_.data(), packed_directions_.data()};
+    recurrence_ = {tiling, first_hz, spacing_hz, packed_fluxes_.data(), packed_directions_.data()};
     recurring_.per_slice =
         best_slice(recurring_.count, tiling.chunk, tiling.tiles * tiling.row_blocks,
                    gpu::properties().multiprocessors * shape.blocks);
@@ -149,7 +149,7 @@ class Fused final : public Predictor<Real> {
   gpu::Array<std::uint32_t> order_;  // Those that recur come first.
   Selection recurring_;
   Selection direct_;
-  Recurrence plan_;
+  Recurrence recurrence_;
   gpu::Array<std::byte> packed_fluxes_;
   gpu::Array<Vector> packed_directions_;
 };

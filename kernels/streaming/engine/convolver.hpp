@@ -4,15 +4,15 @@
 #include <optional>
 
 #include "kernels/streaming/engine/entries.hpp"
+#include "kernels/streaming/engine/loops.hpp"
 #include "kernels/streaming/engine/master.hpp"
 #include "kernels/streaming/engine/patches.hpp"
-#include "kernels/streaming/engine/sweeps.hpp"
 
 namespace fringe::streaming {
 
 // What the workers share. Only one of the grids is set, and only during a pass.
 template <class Real>
-struct Workshop {
+struct SharedState {
   Options options;
   bool is_gridding;
   Loops<Real> loops;
@@ -28,7 +28,7 @@ class Convolver final : public Worker {
  public:
   static constexpr std::size_t bytes_per_sample = Entries::bytes_per_sample + 112;  // At most.
 
-  explicit Convolver(Workshop<Real>& shop);
+  explicit Convolver(SharedState<Real>& shared);
 
   // Forgets what a failed pass left behind.
   void restart();
@@ -38,7 +38,7 @@ class Convolver final : public Worker {
  private:
   using Cell = std::complex<Real>;
   // Some columns of the kernels, and the loops for `rows_at_once_` rows of them and for one row.
-  struct Strip {
+  struct ColumnRange {
     int first;
     int columns;
     typename Loops<Real>::Function for_rows;
@@ -49,21 +49,21 @@ class Convolver final : public Worker {
   // The entries are of one neighbourhood.
   void convolve_on_patch(std::span<const Footprint> entries, Cell* values, Tally& tally);
   Patch<Real>& patch_for(const Footprint& at, Tally& tally);
-  std::size_t find_runs(std::span<const Footprint> entries, Patch<Real>& patch);
-  void sweep_row_by_row(Sweep<Real> sweep, std::size_t entries) const;
-  void sweep_run_by_run(Sweep<Real> sweep) const;
-  void sweep_rows(Sweep<Real> sweep, std::size_t entries) const;
+  std::size_t find_groups(std::span<const Footprint> entries, Patch<Real>& patch);
+  void convolve_row_by_row(SliceArgs<Real> args, std::size_t entries) const;
+  void convolve_group_by_group(SliceArgs<Real> args) const;
+  void convolve_rows(SliceArgs<Real> args, std::size_t entries) const;
 
-  Workshop<Real>& shop_;
+  SharedState<Real>& shared_;
   Entries entries_;
   std::optional<Patches<Real>> patches_;
-  std::vector<Strip> strips_;
+  std::vector<ColumnRange> ranges_;
   int rows_at_once_ = 1;
-  std::size_t value_step_;  // Reals for each entry of a sweep.
+  std::size_t value_step_;  // Reals for each of SliceArgs::entry_values.
   Buffer<Cell> values_;
   Buffer<Cell> partial_values_;
   Buffer<std::uint32_t> entry_taps_;
-  Buffer<Run> runs_;
+  Buffer<Group> groups_;
 };
 
 }  // namespace fringe::streaming

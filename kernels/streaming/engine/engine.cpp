@@ -9,7 +9,8 @@ namespace fringe::streaming {
 namespace {
 
 template <class Real>
-Workshop<Real> workshop_for(const Options& options, bool is_gridding, int grid_side, int support) {
+SharedState<Real> shared_state_for(const Options& options, bool is_gridding, int grid_side,
+                                   int support) {
   const Steps& steps = options.steps;
   const Loops<Real> loops =
       steps.simd ? FRINGE_FOR_ISA(options.isa, streaming_loops<Real>)() : plain_loops<Real>();
@@ -48,21 +49,21 @@ GridStorage storage_for(const Steps& steps, bool is_gridding) {
 template <class Real>
 Engine<Real>::Engine(const Options& options, bool is_gridding, int grid_side, int support)
     : grid_side_(grid_side),
-      shop_(workshop_for<Real>(options, is_gridding, grid_side, support)),
+      shared_(shared_state_for<Real>(options, is_gridding, grid_side, support)),
       master_(options, !is_gridding),
       workers_(options.workers) {
-  for (auto& worker : workers_) worker = std::make_unique<Convolver<Real>>(shop_);
+  for (auto& worker : workers_) worker = std::make_unique<Convolver<Real>>(shared_);
 }
 
 template <class Real>
 Statistics Engine<Real>::grid(Stream& stream, Grid& grid) {
-  shop_.output = &grid;
+  shared_.output = &grid;
   return run(stream, {});
 }
 
 template <class Real>
 Statistics Engine<Real>::degrid(Stream& stream, const Grid& grid, const Sink& sink) {
-  shop_.input = &grid;
+  shared_.input = &grid;
   return run(stream, sink);
 }
 
@@ -70,7 +71,7 @@ template <class Real>
 Statistics Engine<Real>::run(Stream& stream, const Sink& sink) {
   std::vector<Worker*> workers;
   for (const auto& worker : workers_) {
-    if (shop_.is_gridding) worker->restart();
+    if (shared_.is_gridding) worker->restart();
     workers.push_back(worker.get());
   }
   return master_.run(stream, workers, sink);

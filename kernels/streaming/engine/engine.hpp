@@ -17,11 +17,12 @@ class Engine {
   Engine(const Options& options, bool is_gridding, int grid_side, int support);
 
   bool suits(const Options& options, int grid_side, int support) const {
-    return options == shop_.options && grid_side == grid_side_ && support == shop_.taps.support();
+    return options == shared_.options && grid_side == grid_side_ &&
+           support == shared_.taps.support();
   }
 
   // Copies the kernels. REQUIRES: they have the engine's support.
-  void load(const KernelTable& kernels) { shop_.taps.load(kernels); }
+  void load(const KernelTable& kernels) { shared_.taps.load(kernels); }
 
   // Each needs an engine of its direction, and a grid that has every tile under a footprint.
   Statistics grid(Stream& stream, Grid& grid);
@@ -31,7 +32,7 @@ class Engine {
   Statistics run(Stream& stream, const Sink& sink);
 
   int grid_side_;
-  Workshop<Real> shop_;
+  SharedState<Real> shared_;
   Master master_;
   std::vector<std::unique_ptr<Convolver<Real>>> workers_;
 };

@@ -14,10 +14,10 @@ namespace fringe::streaming {
 namespace {
 
 // One pass over a stream.
-class Dealer {
+class Dispatcher {
  public:
-  Dealer(const Options& options, Stream& stream, std::span<Worker* const> workers,
-         std::span<Sample> batches, std::span<Complex> results)
+  Dispatcher(const Options& options, Stream& stream, std::span<Worker* const> workers,
+             std::span<Sample> batches, std::span<Complex> results)
       : options_(options),
         stream_(stream),
         workers_(workers),
@@ -73,22 +73,22 @@ class Dealer {
     team_ = team;
     bins_ = queues_.open(team);
     if (results_.empty()) {
-      deal(std::numeric_limits<std::size_t>::max());
+      dispatch(std::numeric_limits<std::size_t>::max());
     } else {
-      deal_by_windows(sink);
+      dispatch_by_windows(sink);
     }
     queues_.close();
     statistics_.master_s += leading_.lap();
   }
 
   // No batch spans two windows, so a sample in a quiet bin cannot hold the output back for long.
-  void deal_by_windows(const Sink& sink) {
+  void dispatch_by_windows(const Sink& sink) {
     const auto hand_on = [&](std::size_t half, std::size_t count) {
       help_during([&] { return queues_.drain_or_take(half); });
       if (count > 0) sink(results_.subspan(half * options_.window, count));
     };
     for (std::size_t earlier = 0;; half_ ^= 1) {
-      const std::size_t count = deal(options_.window);
+      const std::size_t count = dispatch(options_.window);
       hand_on(half_ ^ 1, earlier);
       if (count < options_.window) return hand_on(half_, count);
       earlier = count;
@@ -96,7 +96,7 @@ class Dealer {
   }
 
   // Sends the next `limit` samples, or all that are left, and returns their number.
-  std::size_t deal(std::size_t limit) {
+  std::size_t dispatch(std::size_t limit) {
     std::size_t count = 0;
     for (bool has_more = true; has_more && count < limit;) {
       std::span<Sample> room(arrivals_);
@@ -176,7 +176,7 @@ Master::Master(const Options& options, bool returns_values)
 }
 
 Statistics Master::run(Stream& stream, std::span<Worker* const> workers, const Sink& sink) {
-  return Dealer(options_, stream, workers, batches_.span(), results_.span()).run(sink);
+  return Dispatcher(options_, stream, workers, batches_.span(), results_.span()).run(sink);
 }
 
 }  // namespace fringe::streaming

@@ -11,7 +11,7 @@ namespace fringe::streaming {
 class Worker {
  public:
   virtual ~Worker() = default;
-  // A degridder sets results[sample.slot]. Adds its convolutions, runs and spills to `tally`.
+  // A degridder sets results[sample.slot]. Adds its convolutions, groups and spills to `tally`.
   virtual void process(std::span<const Sample> samples, std::span<Complex> results,
                        Tally& tally) = 0;
   // After its last batch: adds to the output whatever it has kept back.

@@ -18,7 +18,7 @@ inline std::uint64_t share_of_cache(std::uint64_t cache, std::size_t share, std:
   return cache / shares + (share < cache % shares ? 1 : 0);
 }
 
-// One thread's. Each run starts with an empty cache.
+// One thread's. Each pass starts with an empty cache.
 template <class Real>
 class CacheRunner {
  public:
@@ -54,8 +54,7 @@ class CacheRunner {
   Buffer<Real> kernels_;
   Buffer<Real> patch_;
   Buffer<Real> product_;
-  std::optional<BeamPair>
-      pair_;  // Of the latest miss. Its product is kept while it stays the same.
+  std::optional<BeamPair> pair_;  // Of the latest miss, whose product is kept.
   std::vector<Step> steps_;
   std::vector<const char*> pieces_;  // Of what the stretch's misses read, in order.
 };

@@ -69,13 +69,13 @@ class Cached : public AwOperator<Interface, Real> {
   }
 
  protected:
-  // Calls run(runner) for each share, on the whole team.
-  template <class Run>
-  void run_shares(const Run& run) {
+  // Calls visit(runner) for each share, on the whole team.
+  template <class Visit>
+  void run_shares(const Visit& visit) {
     this->tally_ = this->tables_->transform_beams();
     std::vector<AwTally> tallies(runners_.size());
     parallel_for(runners_.size(),
-                 [&](std::size_t share) { tallies[share] = run(*runners_[share]); });
+                 [&](std::size_t share) { tallies[share] = visit(*runners_[share]); });
     for (const AwTally& tally : tallies) this->tally_ += tally;
   }
 

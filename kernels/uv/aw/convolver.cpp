@@ -106,7 +106,7 @@ double AwTables<Real>::flops(const AwTally& tally) const {
 template <class Real>
 Convolver<Real>::Convolver(const AwTables<Real>& tables)
     : tables_(tables),
-      run_(tables.transform().transforms()),
+      transforms_(tables.transform().transforms()),
       scratch_(tables.transform().scratch_reals()),
       context_{tables.transform().shape(), scratch_.data()},
       spectrum_(tables.transform().spectrum_reals()) {}
@@ -119,7 +119,7 @@ void Convolver<Real>::product(BeamPair pair, Real* patch, Real* spectrum) {
   if (context_.shape.support == 2) {
     // Here the cut drops the beams' peak, whose rounding error would swamp what is left.
     tables_.smallest_product(pair, patch);
-    run_.forward(context_, patch, nullptr, spectrum);
+    transforms_.forward(context_, patch, nullptr, spectrum);
     ++tally_.forwards;
     tally_.patch_terms += 2;
     return;
@@ -128,28 +128,28 @@ void Convolver<Real>::product(BeamPair pair, Real* patch, Real* spectrum) {
   if (tables_.wraps())
     return tables_.transform().loops().multiply(context_.shape, first, second, spectrum);
   // The cut to the support is the reason for going there and back.
-  run_.inverse_times(context_, first, second, patch);
-  run_.forward(context_, patch, nullptr, spectrum);
+  transforms_.inverse_times(context_, first, second, patch);
+  transforms_.forward(context_, patch, nullptr, spectrum);
   ++tally_.inverses;
   ++tally_.forwards;
 }
 
 template <class Real>
 void Convolver<Real>::convolve(const Real* product, const Real* patch, Real* out) {
-  run_.convolve(context_, patch, product, out);
+  transforms_.convolve(context_, patch, product, out);
   count_convolution(1, 1);
 }
 
 template <class Real>
 void Convolver<Real>::correlate(const Real* product, const Real* patch, Real* out) {
-  run_.correlate(context_, patch, product, out);
+  transforms_.correlate(context_, patch, product, out);
   count_convolution(1, 1);
 }
 
 template <class Real>
 void Convolver<Real>::add_convolution(const Real* product, const Real* patch) {
-  (holds_sum_ ? run_.forward_times_add : run_.forward_times)(context_, patch, product,
-                                                             spectrum_.data());
+  (holds_sum_ ? transforms_.forward_times_add : transforms_.forward_times)(context_, patch, product,
+                                                                           spectrum_.data());
   count_convolution(1, 0);
   tally_.spectrum_sums += holds_sum_ ? 1 : 0;
   holds_sum_ = true;
@@ -157,20 +157,20 @@ void Convolver<Real>::add_convolution(const Real* product, const Real* patch) {
 
 template <class Real>
 void Convolver<Real>::take_sum(Real* out) {
-  run_.inverse(context_, spectrum_.data(), nullptr, out);
+  transforms_.inverse(context_, spectrum_.data(), nullptr, out);
   ++tally_.inverses;
   holds_sum_ = false;
 }
 
 template <class Real>
 void Convolver<Real>::hold(const Real* patch) {
-  run_.forward(context_, patch, nullptr, spectrum_.data());
+  transforms_.forward(context_, patch, nullptr, spectrum_.data());
   ++tally_.forwards;
 }
 
 template <class Real>
 void Convolver<Real>::correlate_held(const Real* product, Real* out) {
-  run_.inverse_times_conjugate(context_, spectrum_.data(), product, out);
+  transforms_.inverse_times_conjugate(context_, spectrum_.data(), product, out);
   count_convolution(0, 1);
 }
 

@@ -107,7 +107,7 @@ class Convolver {
   void count_convolution(int forwards, int inverses);
 
   const AwTables<Real>& tables_;
-  const PatchTransforms<Real>& run_;
+  const PatchTransforms<Real>& transforms_;
   Buffer<Real> scratch_;
   TransformContext<Real> context_;
   Buffer<Real> spectrum_;

@@ -67,7 +67,7 @@ class Calibration {
 
   // A miss costs more in a large cache, whose slots are not in the processor's caches.
   CacheCosts costs(std::uint64_t capacity) {
-    const auto [seconds, tally] = run(sample_.geometry, std::min(capacity, values_.size()));
+    const auto [seconds, tally] = time_cache(sample_.geometry, std::min(capacity, values_.size()));
     CacheCosts costs = costs_;
     costs.miss_s = std::max(
         costs.hit_s, (seconds - costs.hit_s * tally.cache_hits - costs.product_s * tally.products) /
@@ -76,7 +76,7 @@ class Calibration {
   }
 
  private:
-  std::pair<double, AwTally> run(const Geometry& geometry, std::size_t capacity) {
+  std::pair<double, AwTally> time_cache(const Geometry& geometry, std::size_t capacity) {
     require_memory(capacity * kernel_bytes(), "calibrating the locality model");
     CacheRunner<Real> runner(tables_, geometry, sample_.members, capacity);
     AwTally tally;
@@ -95,7 +95,7 @@ class Calibration {
     Geometry same = sample_.geometry;
     same.footprints = footprints;
     same.beam_pairs = pairs;
-    return run(same, 1).first / static_cast<double>(footprints.size());
+    return time_cache(same, 1).first / static_cast<double>(footprints.size());
   }
 
   double seconds_per_product() const {

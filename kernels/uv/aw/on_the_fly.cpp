@@ -36,15 +36,15 @@ class OnTheFly : public AwOperator<Interface, Real> {
   }
 
  protected:
-  // Calls run(runner, task) for every task, on the whole team.
-  template <class Run>
-  void run_tasks(const Run& run) {
+  // Calls visit(runner, task) for every task, on the whole team.
+  template <class Visit>
+  void run_tasks(const Visit& visit) {
     this->tally_ = this->tables_->transform_beams();
     runners_.resize(team_size());
     parallel_for(tasks_.size(), [&](std::size_t index) {
       std::unique_ptr<TaskRunner<Real>>& runner = runners_[thread_index()];
       if (!runner) runner = std::make_unique<TaskRunner<Real>>(*this->tables_, options_);
-      run(*runner, tasks_[index]);
+      visit(*runner, tasks_[index]);
     });
     for (const std::unique_ptr<TaskRunner<Real>>& runner : runners_) {
       if (runner) this->tally_ += runner->take_tally();

@@ -25,7 +25,7 @@ class AwOperator : public Interface {
   }
 
   std::unique_ptr<AwTables<Real>> tables_;
-  AwTally tally_;  // Of the last run.
+  AwTally tally_;  // Of the last run().
 };
 
 }  // namespace fringe::uv

@@ -59,7 +59,7 @@ ReuseProfile::ReuseProfile(const Geometry& geometry, std::span<const std::uint32
   // Between two uses, each other kernel has one use that has not been repeated since.
   Marks repeated(members.size());
   std::uint32_t repeats = 0;
-  std::uint32_t largest_in_run = 0;
+  std::uint32_t largest_in_sequence = 0;
   for (std::uint32_t place = 0; place < members.size(); ++place) {
     std::uint32_t distance = never;
     if (const std::uint32_t last = previous[place]; last != never) {
@@ -67,10 +67,10 @@ ReuseProfile::ReuseProfile(const Geometry& geometry, std::span<const std::uint32
       repeated.insert(last);
     }
     uses_.add(distance);
-    largest_in_run = std::max(largest_in_run, distance);
+    largest_in_sequence = std::max(largest_in_sequence, distance);
     if (place + 1 == members.size() ||
         geometry.beam_pairs[members[place + 1]] != geometry.beam_pairs[members[place]])
-      runs_.add(std::exchange(largest_in_run, 0));
+      sequences_.add(std::exchange(largest_in_sequence, 0));
   }
 }
 

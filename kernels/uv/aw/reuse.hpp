@@ -1,6 +1,6 @@
 // How soon combined kernels are used again. A visibility's reuse distance is the number of other
 // kernels used since its own was last used. An LRU cache misses exactly where that is not below its
-// capacity, so one pass gives the misses of every size.
+// capacity, so one scan gives the misses of every size.
 #pragma once
 
 #include <cstdint>
@@ -21,8 +21,8 @@ class ReuseProfile {
 
   std::uint64_t distinct_kernels() const { return uses_.first_uses; }
   std::uint64_t misses(std::uint64_t capacity) const { return uses_.at_least(capacity); }
-  // The runs of one pair of A-kernels that hold a miss. Each needs their product.
-  std::uint64_t products(std::uint64_t capacity) const { return runs_.at_least(capacity); }
+  // The sequences of one pair of A-kernels that hold a miss. Each needs their product.
+  std::uint64_t products(std::uint64_t capacity) const { return sequences_.at_least(capacity); }
 
  private:
   struct Histogram {
@@ -34,7 +34,7 @@ class ReuseProfile {
   };
 
   Histogram uses_;
-  Histogram runs_;  // Of each run's largest distance.
+  Histogram sequences_;  // Of each sequence's largest distance.
 };
 
 }  // namespace fringe::uv

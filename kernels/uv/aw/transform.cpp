@@ -42,8 +42,7 @@ int mixed_radix_flops(int size, const std::vector<int>& radices) {
 int size_for(int support, Convolution convolution, int lanes) {
   if (convolution == Convolution::wrapped) {
     // At an even support, each of the two convolutions moves the peak by a cell, and the largest
-    // taps
-    // that the cut drops would wrap around.
+    // taps that the cut drops would wrap around.
     int size = support % 2 == 1 ? support : support + 2;
     while (!radices_of(size)) ++size;
     return size;
@@ -54,10 +53,10 @@ int size_for(int support, Convolution convolution, int lanes) {
     if (has_fixed_transform(support, size)) return size;
     const std::optional<std::vector<int>> radices = radices_of(size);
     if (!radices) continue;
-    // A pass over a line costs about as much as four flops an element.
-    const int passes = static_cast<int>(radices->size()) + 3;
+    // A stage over a line costs about as much as four flops an element.
+    const int stages = static_cast<int>(radices->size()) + 3;
     const int cost = (divide_up(support, lanes) + divide_up(size, lanes)) *
-                     (mixed_radix_flops(size, *radices) + 4 * passes * size);
+                     (mixed_radix_flops(size, *radices) + 4 * stages * size);
     if (cost < least) best = size;
     least = std::min(least, cost);
   }

@@ -32,9 +32,9 @@ class Batched : public Interface {
  protected:
   Interface& inner() const { return *inner_; }
 
-  // Calls run(first, count) for each batch, once the inner variant is prepared for it.
-  template <class Run>
-  void for_each_batch(const Run& run) {
+  // Calls visit(first, count) for each batch, once the inner variant is prepared for it.
+  template <class Visit>
+  void for_each_batch(const Visit& visit) {
     const std::size_t taps = table_.taps_per_kernel();
     const std::size_t batch_size = std::clamp<std::size_t>((std::size_t{1} << 20) / taps, 1, 4096);
     tally_ = tables_->transform_beams();
@@ -55,7 +55,7 @@ class Batched : public Interface {
       for (const AwTally& tally : tallies) tally_ += tally;
       const Geometry batch{geometry_.grid_side, footprints_, &table_};
       inner_->prepare(batch, settings_);
-      run(first, count);
+      visit(first, count);
       flops_ += inner_->executed_flops().value_or(textbook_flops(batch));
     }
     flops_ += tables_->flops(tally_);

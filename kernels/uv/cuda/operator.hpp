@@ -52,39 +52,39 @@ struct DeviceBatch {
   Batch<Real> view;
 };
 
-// What a plan may leave as it is. A plan is made from the geometry and the settings, and has grid()
-// or degrid(), which start its kernels.
-struct PlanDefaults {
+// What a strategy may leave as it is. A strategy is made from the geometry and the settings, and
+// has grid() or degrid(), which start its kernels.
+struct StrategyDefaults {
   static constexpr bool applies_beams = false;
   std::optional<double> executed_flops{};
 };
 
-template <class Interface, class Real, class Plan>
+template <class Interface, class Real, class Strategy>
 class DeviceOperator : public Interface {
  public:
   GridStorage storage() const override { return GridStorage::tiled; }
-  bool applies_beams() const override { return Plan::applies_beams; }
-  std::optional<double> executed_flops() const override { return plan_.value().executed_flops; }
+  bool applies_beams() const override { return Strategy::applies_beams; }
+  std::optional<double> executed_flops() const override { return strategy_.value().executed_flops; }
 
   void prepare(const Geometry& geometry, const Settings& settings) override {
-    plan_.reset();
+    strategy_.reset();
     batch_.emplace(geometry);
-    plan_.emplace(geometry, settings);
+    strategy_.emplace(geometry, settings);
   }
 
  protected:
   std::optional<DeviceBatch<Real>> batch_;
-  std::optional<Plan> plan_;
+  std::optional<Strategy> strategy_;
 };
 
-template <template <class> class Plan>
+template <template <class> class Strategy>
 struct OnDevice {
   template <class Real>
-  struct Gridding final : DeviceOperator<Gridder, Real, Plan<Real>> {
+  struct Gridding final : DeviceOperator<Gridder, Real, Strategy<Real>> {
     void run(std::span<const Complex> values, Grid& grid) override {
       DeviceBatch<Real>& batch = this->batch_.value();
       batch.values.upload(values.data());
-      gpu::timed([&] { this->plan_.value().grid(batch.view); });
+      gpu::timed([&] { this->strategy_.value().grid(batch.view); });
       SimpleKernels<Real>::take_tiles(batch.view.window, batch.tiles.device_corners(),
                                       batch.tiles.size(), batch.tiles.device_cells());
       batch.tiles.add_to(grid);
@@ -92,13 +92,13 @@ struct OnDevice {
   };
 
   template <class Real>
-  struct Degridding final : DeviceOperator<Degridder, Real, Plan<Real>> {
+  struct Degridding final : DeviceOperator<Degridder, Real, Strategy<Real>> {
     void run(const Grid& grid, std::span<Complex> values) override {
       DeviceBatch<Real>& batch = this->batch_.value();
       batch.tiles.upload(grid);
       SimpleKernels<Real>::put_tiles(batch.view.window, batch.tiles.device_corners(),
                                      batch.tiles.size(), batch.tiles.device_cells());
-      gpu::timed([&] { this->plan_.value().degrid(batch.view); });
+      gpu::timed([&] { this->strategy_.value().degrid(batch.view); });
       batch.values.download(values.data());
     }
   };

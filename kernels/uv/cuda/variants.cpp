@@ -1,8 +1,8 @@
-// The CUDA gridders and degridders. Each is a plan for the kernels that batch.hpp declares. They
-// share a file because they share most of their compile time.
+// The CUDA gridders and degridders. Each is a strategy for the kernels that batch.hpp declares.
+// They share a file because they share most of their compile time.
 #include "fringe/error.hpp"
 #include "kernels/uv/cuda/operator.hpp"
-#include "kernels/uv/cuda/plans.hpp"
+#include "kernels/uv/cuda/orders.hpp"
 #include "kernels/uv/problem.hpp"
 
 namespace fringe::uv::cuda {
@@ -15,7 +15,7 @@ gpu::Array<T> on_device(const std::vector<T>& values) {
 
 // Loses when gridding, because every tap is two atomic additions in the L2 cache.
 template <class Real>
-struct Direct : PlanDefaults {
+struct Direct : StrategyDefaults {
   Direct(const Geometry& /*geometry*/, const Settings& /*settings*/) {}
   void grid(const Batch<Real>& batch) const { SimpleKernels<Real>::grid_with_atomics(batch); }
   void degrid(const Batch<Real>& batch) const { SimpleKernels<Real>::degrid_directly(batch); }
@@ -23,7 +23,7 @@ struct Direct : PlanDefaults {
 
 // Needs no sorting. Loses where consecutive visibilities lie many cells apart.
 template <class Real>
-struct Tracks : PlanDefaults {
+struct Tracks : StrategyDefaults {
   Tracks(const Geometry& /*geometry*/, const Settings& settings)
       : per_block(settings.integer("per_block")) {}
   void grid(const Batch<Real>& batch) const {
@@ -35,7 +35,7 @@ struct Tracks : PlanDefaults {
 
 // Loses because every tap reads and writes a cell in shared memory.
 template <class Real>
-struct Tiles : PlanDefaults {
+struct Tiles : StrategyDefaults {
   Tiles(const Geometry& geometry, const Settings& settings) {
     const TileOrder made = order_by_tile(geometry, settings.integer("per_block"));
     order = on_device(made.order);
@@ -51,7 +51,7 @@ struct Tiles : PlanDefaults {
 
 // Loses at large supports, where a direct convolution's cost grows with the fourth power.
 template <class Real>
-struct Grouped : PlanDefaults {
+struct Grouped : StrategyDefaults {
   static constexpr bool applies_beams = true;
 
   Grouped(const Geometry& geometry, const Settings& /*settings*/) {
@@ -98,7 +98,7 @@ struct Grouped : PlanDefaults {
 // Loses on sparse coverage, where each visibility writes its whole footprint, and at supports that
 // fill little of a patch.
 template <class Real>
-struct Sliding : PlanDefaults {
+struct Sliding : StrategyDefaults {
   Sliding(const Geometry& geometry, const Settings& settings) {
     const KernelTable& table = *geometry.kernels;
     const int across = (table.support + max_patch - 1) / max_patch;

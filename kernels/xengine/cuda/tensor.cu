@@ -4,7 +4,7 @@
 // The dot product of two such rows is the real part of their visibility. The imaginary part needs
 // -im_j, re_j as its second row, but -(-128) is no int8. So it gets ~im_j = -im_j - 1 instead, and
 // the sum of re_i is added back at the end.
-#include "kernels/xengine/cuda/pipeline.cuh"
+#include "kernels/xengine/cuda/staging.cuh"
 
 namespace fringe::xengine {
 namespace {
@@ -86,7 +86,7 @@ struct WarpSums {
 template <class Tile>
 __global__ void __launch_bounds__(Tile::threads, Tile::resident_blocks)
     correlate_on_tensor_cores(Int8Job job) {
-  using Stages = Pipeline<Tile>;
+  using Stages = Staging<Tile>;
   constexpr int warp_rows = Tile::warp_rows * fragment_side;
   constexpr int warp_columns = Tile::warp_columns * fragment_side;
   const Place corner = Stages::corner(job.streams);
@@ -121,7 +121,7 @@ __global__ void __launch_bounds__(Tile::threads, Tile::resident_blocks)
 
 template <class Tile>
 void launch_on(const Int8Job& job) {
-  Pipeline<Tile>::launch(correlate_on_tensor_cores<Tile>, job);
+  Staging<Tile>::launch(correlate_on_tensor_cores<Tile>, job);
 }
 
 constexpr unsigned padding_threads = 256;

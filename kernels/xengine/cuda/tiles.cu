@@ -1,5 +1,5 @@
 // Each thread keeps a tile of baselines in registers, and feeds it from shared memory.
-#include "kernels/xengine/cuda/pipeline.cuh"
+#include "kernels/xengine/cuda/staging.cuh"
 
 namespace fringe::xengine {
 namespace {
@@ -50,17 +50,17 @@ __global__ void __launch_bounds__(Tile::threads, Tile::resident_blocks)
     correlate_tiles(FloatJob job) {
   constexpr int rows = Tile::thread_rows;
   constexpr int columns = Tile::thread_columns;
-  const Place corner = Pipeline<Tile>::corner(job.streams);
+  const Place corner = Staging<Tile>::corner(job.streams);
   const int x = static_cast<int>(threadIdx.x % (Tile::rows / rows));
   const int y = static_cast<int>(threadIdx.x / (Tile::rows / rows));
   const bool has_work = corner.j + 2 * y < job.streams;
 
   std::array<std::array<Value, rows>, columns> sums{};
-  Pipeline<Tile>::for_each_stage(job, corner, [&](const Value* stage) {
+  Staging<Tile>::for_each_stage(job, corner, [&](const Value* stage) {
     if (!has_work) return;
     FRINGE_UNROLL
     for (int t = 0; t < Tile::depth; ++t) {
-      const Value* spectrum = stage + t * Pipeline<Tile>::pitch;
+      const Value* spectrum = stage + t * Staging<Tile>::pitch;
       const auto a = load_streams<Tile::rows, rows>(spectrum, x);
       const auto b = load_streams<Tile::columns, columns>(spectrum + Tile::rows, y);
       FRINGE_UNROLL
@@ -84,7 +84,7 @@ __global__ void __launch_bounds__(Tile::threads, Tile::resident_blocks)
 
 template <class Tile>
 void launch_with(const FloatJob& job) {
-  Pipeline<Tile>::launch(correlate_tiles<Tile>, job);
+  Staging<Tile>::launch(correlate_tiles<Tile>, job);
 }
 
 }  // namespace

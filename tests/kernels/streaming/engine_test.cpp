@@ -173,7 +173,7 @@ TEST_F(StreamingEngine, CountsWhatEachStepSaves) {
   scene.footprints = {{4, 4, 0}, {4, 4, 0}, {4, 4, 1}, {40, 4, 0}, {4, 4, 0}, {40, 4, 0}};
   const auto counts = [&](Steps steps) {
     const Tally tally = tally_of(scene, {.steps = steps, .batch = 6, .private_bytes = 1});
-    return std::vector{tally.samples, tally.convolutions, tally.runs, tally.spills};
+    return std::vector{tally.samples, tally.convolutions, tally.groups, tally.spills};
   };
   using testing::ElementsAre;
   EXPECT_THAT(counts({}), ElementsAre(6, 6, 6, 0));

@@ -1,5 +1,5 @@
-// The leaf loops, and the plain data that they walk. A sweep takes some runs through some rows of
-// their kernels. A run is a sequence of entries that land on the same vectors of cells.
+// The leaf loops, and the plain data that they walk. A loop takes some groups through a slice of
+// their kernels. A group is a sequence of entries that land on the same vectors of cells.
 #pragma once
 
 #include <cstddef>
@@ -9,18 +9,18 @@
 
 namespace fringe::streaming {
 
-struct Run {
-  std::uint32_t cell;  // Its offset from Sweep::cells.
+struct Group {
+  std::uint32_t cell;  // Its offset from SliceArgs::cells.
   std::uint32_t entries;
 };
 
 // Offsets and steps count reals. Real and imaginary parts alternate, and the taps are conjugated.
 template <class Real>
-struct Sweep {
+struct SliceArgs {
   static constexpr std::size_t max_ahead_step = 128;
 
-  const Run* runs;
-  std::size_t run_count;
+  const Group* groups;
+  std::size_t group_count;
   const std::uint32_t* entry_taps;  // For each entry, its offset from `taps`.
   // For each entry, a gridder's value, or a vector of partial values that a degridder adds to.
   Real* entry_values;
@@ -37,7 +37,7 @@ struct Sweep {
 
 template <class Real>
 struct Loops {
-  using Function = void (*)(const Sweep<Real>&);
+  using Function = void (*)(const SliceArgs<Real>&);
 
   int lanes;        // Reals in a vector.
   int max_rows;     // Taken at once.

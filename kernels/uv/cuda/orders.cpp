@@ -1,4 +1,4 @@
-#include "kernels/uv/cuda/plans.hpp"
+#include "kernels/uv/cuda/orders.hpp"
 
 #include <algorithm>
 
@@ -113,8 +113,8 @@ ColumnOrder order_by_column(const Geometry& geometry, int patch, std::uint32_t s
       made.tasks.push_back({index, index, first_kernel});
     ++made.tasks.back().end;
     // A slide moves every register for each row, so a long one costs more than a jump.
-    const bool slides = at.x == last.x && at.y >= last.y && at.y - last.y <= patch / 2;
-    const std::uint32_t rows = slides ? at.y - last.y : Entry::jump;
+    const bool is_near = at.x == last.x && at.y >= last.y && at.y - last.y <= patch / 2;
+    const std::uint32_t rows = is_near ? at.y - last.y : Entry::jump;
     made.entries.push_back({n, 1 << 24 | rows << 16 | (at.kernel - first_kernel), {at.x, at.y}});
     last = at;
   }

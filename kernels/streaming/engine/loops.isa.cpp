@@ -1,4 +1,4 @@
-#include "kernels/streaming/engine/sweeps.hpp"
+#include "kernels/streaming/engine/loops.hpp"
 
 #include <utility>
 
@@ -9,8 +9,8 @@
 namespace fringe::FRINGE_ISA {
 namespace {
 
-using streaming::Run;
-using streaming::Sweep;
+using streaming::Group;
+using streaming::SliceArgs;
 
 // Each vector of cells takes two registers.
 constexpr int max_vectors = vector_registers == 32 ? 12 : 6;
@@ -47,10 +47,10 @@ template <int Rows, int Columns, class Real, class Visit>
   }
 }
 
-// Sums taps times real parts apart from taps times imaginary parts, so that only the end of a run
+// Sums taps times real parts apart from taps times imaginary parts, so that only the end of a group
 // has to move anything between lanes.
 template <class Real, int Rows, int Columns>
-struct GridRun {
+struct GridRegisters {
   using P = Pairs<Real>;
   static constexpr std::size_t value_step = 2;
 
@@ -87,7 +87,7 @@ struct GridRun {
 // Holds the cells, and the cells times -i. Their products with a tap sum to the real and the
 // imaginary part of the value.
 template <class Real, int Rows, int Columns>
-struct DegridRun {
+struct DegridRegisters {
   using P = Pairs<Real>;
   static constexpr std::size_t value_step = P::lanes;
 
@@ -126,44 +126,44 @@ struct DegridRun {
 };
 
 template <class Registers, int Rows, class Real>
-[[gnu::flatten]] void run_sweep(const Sweep<Real>& given) {
+[[gnu::flatten]] void convolve_slice(const SliceArgs<Real>& given) {
   // A copy, because the stores below could alias the original.
-  Sweep<Real> sweep = given;
-  for (; sweep.rows > 0; sweep.rows -= Rows) {
-    const std::uint32_t* entry = sweep.entry_taps;
-    Real* value = sweep.entry_values;
-    for (const Run* run = sweep.runs; run != sweep.runs + sweep.run_count; ++run) {
-      const std::uint32_t* const last = entry + run->entries;
+  SliceArgs<Real> args = given;
+  for (; args.rows > 0; args.rows -= Rows) {
+    const std::uint32_t* entry = args.entry_taps;
+    Real* value = args.entry_values;
+    for (const Group* group = args.groups; group != args.groups + args.group_count; ++group) {
+      const std::uint32_t* const last = entry + group->entries;
       Registers registers;
-      registers.begin(sweep.cells + run->cell, sweep.cell_row);
+      registers.begin(args.cells + group->cell, args.cell_row);
       const auto take = [&]<bool First>() {
-        __builtin_prefetch(sweep.ahead, 0, 2);
-        __builtin_prefetch(sweep.ahead + Sweep<Real>::max_ahead_step / 2, 0, 2);
-        sweep.ahead += sweep.ahead_step;
-        registers.template take<First>(sweep.taps + *entry++, sweep.tap_row, value);
+        __builtin_prefetch(args.ahead, 0, 2);
+        __builtin_prefetch(args.ahead + SliceArgs<Real>::max_ahead_step / 2, 0, 2);
+        args.ahead += args.ahead_step;
+        registers.template take<First>(args.taps + *entry++, args.tap_row, value);
         value += Registers::value_step;
       };
       take.template operator()<true>();
       while (entry != last) take.template operator()<false>();
-      registers.end(sweep.cells + run->cell, sweep.cell_row);
+      registers.end(args.cells + group->cell, args.cell_row);
     }
-    sweep.taps += Rows * sweep.tap_row;
-    sweep.cells += Rows * sweep.cell_row;
+    args.taps += Rows * args.tap_row;
+    args.cells += Rows * args.cell_row;
   }
 }
 
 // Walks the shapes that fit the registers until it meets the one asked for.
 template <class Real, int Rows = 1, int Columns = 1>
-typename streaming::Loops<Real>::Function find_sweep(bool is_gridding, int rows, int columns) {
+typename streaming::Loops<Real>::Function find_loop(bool is_gridding, int rows, int columns) {
   if (rows == Rows && columns == Columns) {
-    return is_gridding ? run_sweep<GridRun<Real, Rows, Columns>, Rows, Real>
-                       : run_sweep<DegridRun<Real, Rows, Columns>, Rows, Real>;
+    return is_gridding ? convolve_slice<GridRegisters<Real, Rows, Columns>, Rows, Real>
+                       : convolve_slice<DegridRegisters<Real, Rows, Columns>, Rows, Real>;
   }
   constexpr bool is_widest = Rows * (Columns + 1) > max_vectors;
   if constexpr (is_widest && Rows == max_rows) {
     return nullptr;
   } else {
-    return find_sweep<Real, Rows + (is_widest ? 1 : 0), (is_widest ? 1 : Columns + 1)>(
+    return find_loop<Real, Rows + (is_widest ? 1 : 0), (is_widest ? 1 : Columns + 1)>(
         is_gridding, rows, columns);
   }
 }
@@ -172,7 +172,7 @@ typename streaming::Loops<Real>::Function find_sweep(bool is_gridding, int rows,
 
 template <class Real>
 streaming::Loops<Real> streaming_loops() {
-  return {Simd<Real>::lanes, max_rows, max_vectors, find_sweep<Real>};
+  return {Simd<Real>::lanes, max_rows, max_vectors, find_loop<Real>};
 }
 template streaming::Loops<float> streaming_loops();
 template streaming::Loops<double> streaming_loops();

@@ -12,7 +12,7 @@ namespace fringe::xengine {
 // `Tile::padding` unused chunks. A `Tile::Chunk` is the `Tile::chunk_streams` samples that one copy
 // moves.
 template <class Tile>
-struct Pipeline {
+struct Staging {
   using Chunk = typename Tile::Chunk;
   static constexpr int row_chunks = Tile::rows / Tile::chunk_streams;
   static constexpr int column_chunks = Tile::columns / Tile::chunk_streams;

@@ -43,10 +43,10 @@ void stokes_to_correlations(PsvProblem::Feeds feeds, std::complex<Real>* four) {
 }
 
 template <class Real>
-class Plan {
+class TiledProblem {
  public:
-  Plan() = default;
-  Plan(const PsvProblem& problem, Isa isa, bool may_recur)
+  TiledProblem() = default;
+  TiledProblem(const PsvProblem& problem, Isa isa, bool may_recur)
       : problem_(problem),
         loops_(FRINGE_FOR_ISA(isa, psv_loops<Real>)()),
         step_hz_(may_recur ? even_step_hz(problem.frequency_hz) : std::nullopt),
@@ -113,7 +113,7 @@ class Plan {
     }
   }
 
-  // The additions and multiplications of vectors in a run that adds each tile's sources in
+  // The additions and multiplications of vectors in a run() that adds each tile's sources in
   // `blocks` calls.
   struct Flops {
     double phase;  // Always in double.
