@@ -6,6 +6,7 @@
 #include <numbers>
 
 #include "fringe/buffer.hpp"
+#include "fringe/geometry.hpp"
 #include "kernels/correlator/kernel.hpp"
 #include "kernels/correlator/stages.hpp"
 #include "support/stopwatch.hpp"
@@ -67,7 +68,7 @@ class Reference final : public FxVariant {
                       static_cast<Real>(2 * std::numbers::pi * (turns - std::floor(turns))));
   }
 
-  void end(Step step) { seconds_[static_cast<std::size_t>(step)] += watch_.lap(); }
+  void end(Step step) { seconds_in(seconds_, step) += watch_.lap(); }
 
   double delay_s(int stream, double sample) const {
     return problem_.has_delays() ? problem_.delays[stream].at(sample / problem_.voltages.rate_hz)
@@ -130,15 +131,8 @@ void correlate_plainly(const Problem& problem, VoltageSource& source,
 }
 
 FRINGE_REGISTER(registry) {
-  registry.add(VariantInfo{.name = "reference",
-                           .idea = "The definition, one block at a time",
-                           .kernel = "correlator",
-                           .precisions = {"f64", "f32"},
-                           .create = [](const Settings& settings) -> std::unique_ptr<Variant> {
-                             if (settings.text("precision") == "f32")
-                               return std::make_unique<Reference<float>>();
-                             return std::make_unique<Reference<double>>();
-                           }});
+  registry.add(in_both_precisions<Reference>(
+      "correlator", {.name = "reference", .idea = "The definition, one block at a time"}));
 }
 
 }  // namespace fringe::correlator

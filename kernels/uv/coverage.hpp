@@ -18,4 +18,11 @@ constexpr int mirror_cell(int cell, int side) { return side / 2 * 2 - cell; }
 std::vector<std::uint32_t> with_mirror_images(const Grid& grid,
                                               std::span<const std::uint32_t> tiles);
 
+// All cells of a tile, also those beyond the grid's edge. REQUIRES: `grid` is tiled, and has it.
+template <class Real, class AnyGrid>
+auto cells_of(AnyGrid& grid, std::uint32_t tile) {
+  const Grid::Box box = grid.box_of(tile);
+  return std::span(grid.template cell<Real>(box.x, box.y), Grid::tile_side * Grid::tile_side);
+}
+
 }  // namespace fringe::uv

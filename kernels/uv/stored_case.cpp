@@ -3,17 +3,16 @@
 #include <fcntl.h>
 
 #include <algorithm>
+#include <deque>
 #include <map>
 
+#include "kernels/common/typed_kernel.hpp"
+#include "kernels/uv/coverage.hpp"
 #include "mpi/ranks.hpp"
-#include "support/files.hpp"
 #include "support/parallel.hpp"
 
 namespace fringe::uv {
 namespace {
-
-constexpr const char* file_name = "case.bin";
-constexpr std::size_t tile_cells = std::size_t{Grid::tile_side} * Grid::tile_side;
 
 struct Header {
   std::int64_t grid_side, support, oversampling, has_beams;
@@ -29,12 +28,6 @@ void for_each_array(AnyCase& stored, Tiles& tiles, const Visit& visit) {
        problem.beam_pairs, problem.rows, problem.frequency_hz, stored.unchecked, tiles);
   if (auto& beams = problem.kernels.beams)
     each(beams->antennas, beams->time_mjd, beams->frequency_hz, beams->taps);
-}
-
-template <class AnyGrid>
-auto cells_of(AnyGrid& grid, std::uint32_t tile) {
-  const Grid::Box box = grid.box_of(tile);
-  return std::span(grid.template cell<double>(box.x, box.y), tile_cells);
 }
 
 template <class T>
@@ -97,31 +90,20 @@ void store_case(const Case& stored, const fs::path& folder) {
   const std::vector<std::uint32_t> tiles = stored.grid.occupied_tiles();
   const Header header{problem.grid_side, problem.kernels.w.support, problem.kernels.w.oversampling,
                       problem.kernels.beams ? 1 : 0, problem.lambda};
-  const auto for_each_piece = [&](const auto& put) {
-    put(std::span(&header, 1));
-    for_each_array(stored, tiles, [&](const auto& array) {
-      const std::uint64_t length = array.size();
-      put(std::span(&length, 1));
-      put(std::span(array.data(), length));
-    });
-    for (const std::uint32_t tile : tiles) put(cells_of(stored.grid, tile));
-  };
-  double bytes = 0;
-  for_each_piece([&](auto piece) { bytes += static_cast<double>(piece.size_bytes()); });
-  require_disk(folder, bytes, "the cached inputs");
-
-  const File file(folder / file_name, O_WRONLY | O_CREAT | O_TRUNC);
-  std::uint64_t offset = 0;
-  for_each_piece([&](auto piece) {
-    file.write_at(offset, std::as_bytes(piece));
-    offset += piece.size_bytes();
+  std::vector<std::span<const std::byte>> arrays{std::as_bytes(std::span(&header, 1))};
+  std::deque<std::uint64_t> lengths;
+  for_each_array(stored, tiles, [&](const auto& array) {
+    arrays.push_back(std::as_bytes(std::span(&lengths.emplace_back(array.size()), 1)));
+    arrays.push_back(std::as_bytes(std::span(array.data(), array.size())));
   });
-  // Writing back later would disturb the measurements.
-  file.sync();
+  for (const std::uint32_t tile : tiles)
+    arrays.push_back(std::as_bytes(cells_of<double>(stored.grid, tile)));
+  store_arrays(folder, arrays);
 }
 
 Case load_case(const fs::path& folder) {
-  const File file(folder / file_name, O_RDONLY);
+  // Not through StoredArrays, because ranks and threads each read only their own parts.
+  const File file(folder / "arrays.bin", O_RDONLY);
   std::uint64_t offset = 0;
   const auto take = [&](auto piece) {
     file.read_at(offset, std::as_writable_bytes(piece));
@@ -159,7 +141,7 @@ Case load_case(const fs::path& folder) {
   if (ranks::index() > 0) return loaded;
   loaded.grid.reserve(tiles);
   parallel_for(tiles.size(), [&](std::size_t index) {
-    const auto bytes = std::as_writable_bytes(cells_of(loaded.grid, tiles[index]));
+    const auto bytes = std::as_writable_bytes(cells_of<double>(loaded.grid, tiles[index]));
     file.read_at(offset + index * bytes.size(), bytes);
   });
   return loaded;

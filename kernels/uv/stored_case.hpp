@@ -1,5 +1,4 @@
-// A problem with its reference answer, cached so that every worker reads the same bytes. The file
-// lives only as long as one sweep, so its layout is no stable format.
+// A problem with its reference answer, cached so that every worker reads the same bytes.
 #pragma once
 
 #include <filesystem>

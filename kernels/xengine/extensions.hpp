@@ -10,21 +10,13 @@
 namespace fringe::xengine {
 
 // A complex sample in one byte: two's complement parts, the real one in the low four bits.
-enum class Nibbles : std::uint8_t {};
+// An XEngine<Nibbles> takes them ordered [channel][spectrum][stream].
+using Nibbles = std::uint8_t;
 
 // REQUIRES: both parts are from -8 to 7.
 constexpr Nibbles nibbles_of(int re, int im) {
   return static_cast<Nibbles>((re & 15) | (im & 15) << 4);
 }
-
-// As XEngine<std::int8_t>, for samples ordered [channel][spectrum][stream].
-class PackedXEngine : public Variant {
- public:
-  virtual void prepare(const XShape& shape, const Settings& settings) = 0;
-  virtual void run(std::span<const Nibbles> samples, std::span<std::int64_t> visibilities) = 0;
-  virtual std::optional<double> executed_flops() const = 0;
-  virtual void need_only_across(int split) = 0;
-};
 
 // A variant that adds counters to its record.
 class Counting {

@@ -29,17 +29,13 @@ void narrow_to_4_bits(Case& inputs) {
 }
 
 template <class Sample>
-using EngineOf =
-    std::conditional_t<std::is_same_v<Sample, Nibbles>, PackedXEngine, XEngine<Sample>>;
-
-template <class Sample>
-class XEngineTrial final : public TypedTrial<EngineOf<Sample>> {
-  using Base = TypedTrial<EngineOf<Sample>>;
+class XEngineTrial final : public TypedTrial<XEngine<Sample>> {
+  using Base = TypedTrial<XEngine<Sample>>;
   using Base::settings_, Base::variant_;
   static constexpr bool is_packed = std::is_same_v<Sample, Nibbles>;
   static constexpr bool is_exact = !std::is_floating_point_v<Sample>;
   static constexpr std::size_t parts = is_packed ? 1 : 2;  // Samples that make a complex value.
-  using Sum = std::conditional_t<is_exact, std::int64_t, Sample>;
+  using Sum = XSum<Sample>;
 
  public:
   XEngineTrial(Case inputs, std::unique_ptr<Variant> variant, Settings settings)
@@ -205,7 +201,7 @@ std::unique_ptr<Trial> make_trial(Case inputs, std::unique_ptr<Variant> variant,
   const auto make = [&]<class Sample>(Sample) -> std::unique_ptr<Trial> {
     return std::make_unique<XEngineTrial<Sample>>(std::move(inputs), std::move(variant), settings);
   };
-  if (dynamic_cast<PackedXEngine*>(variant.get()) != nullptr) return make(Nibbles{});
+  if (dynamic_cast<XEngine<Nibbles>*>(variant.get()) != nullptr) return make(Nibbles{});
   if (settings.text("precision") == "i8") return make(std::int8_t{});
   return settings.text("precision") == "f32" ? make(float{}) : make(double{});
 }

@@ -11,7 +11,7 @@
 namespace fringe {
 namespace xengine {
 
-enum class Nibbles : std::uint8_t;
+using Nibbles = std::uint8_t;
 
 constexpr int slab_planes = 3;
 

@@ -33,8 +33,9 @@ bool has_vnni([[maybe_unused]] Isa isa) {
 // Half of the second-level cache, or of a small one if the system does not say.
 std::ptrdiff_t block_bytes() { return std::max(l2_cache_bytes(), 512L << 10) / 2; }
 
-template <class Sample, class Sum, class Interface>
-class Slabs final : public Interface, public Counting {
+template <class Sample>
+class Tiled final : public XEngine<Sample>, public Counting {
+  using Sum = XSum<Sample>;
   static constexpr bool is_exact = std::is_integral_v<Sum>;
   static constexpr std::ptrdiff_t parts = std::is_same_v<Sample, Nibbles> ? 1 : 2;
   // Floats are summed in three stages, so that each sum has only some hundreds of terms.
@@ -189,9 +190,6 @@ class Slabs final : public Interface, public Counting {
   std::vector<Workspace> workspaces_;
 };
 
-template <class Sample>
-using Tiled = Slabs<Sample, XSum<Sample>, XEngine<Sample>>;
-
 std::vector<Parameter> parameters() {
   return {
       // The upper limit keeps a slab's integer sums within 32 bits.
@@ -215,18 +213,13 @@ FRINGE_REGISTER(registry) {
       .threaded = true,
       .dispatches_isa = true,
   }));
-  registry.add(VariantInfo{
+  registry.add(xengine_variant<Tiled, Nibbles>({
       .name = "packed-4bit",
       .idea = "As tiled, from samples of 4 + 4 bits in one byte",
       .parameters = parameters(),
       .threaded = true,
       .dispatches_isa = true,
-      .kernel = "xengine",
-      .precisions = {"i8"},
-      .create = [](const Settings& /*settings*/) -> std::unique_ptr<Variant> {
-        return std::make_unique<Slabs<Nibbles, std::int64_t, PackedXEngine>>();
-      },
-  });
+  }));
 }
 
 }  // namespace fringe::xengine

@@ -16,7 +16,7 @@ struct Case {
 };
 
 // Throws InputError if `variant` is no XEngine of the precision in `settings`, or if its arrays do
-// not fit in memory. A PackedXEngine gets the upper four bits of each part, and its own answer.
+// not fit in memory. Nibbles are the upper four bits of each part, and get their own answer.
 std::unique_ptr<Trial> make_trial(Case inputs, std::unique_ptr<Variant> variant,
                                   const Settings& settings);
 

@@ -1,4 +1,6 @@
-#include "kernels/uv/aw/cached.hpp"
+// The gridder and degridder aw-cache. They keep the most recently used combined kernels, and
+// convolve by FFT on a miss. They lose where few visibilities share both their A-kernels and their
+// w-kernel, as in the SOW's snapshot.
 
 #include <fmt/format.h>
 
@@ -112,7 +114,7 @@ class CachedDegridder final : public Cached<Degridder, Real> {
 
 }  // namespace
 
-VariantInfo cached_variant(Direction direction) {
+FRINGE_REGISTER(registry) {
   const VariantInfo info{
       .name = "aw-cache",
       .idea = "Aw in the input's order, with an LRU cache of combined kernels",
@@ -122,8 +124,8 @@ VariantInfo cached_variant(Direction direction) {
                                      "Afterwards, also predict the misses, bytes and time")},
       .threaded = true,
       .dispatches_isa = true};
-  return direction == Direction::gridding ? gridder<CachedGridder>(info)
-                                          : degridder<CachedDegridder>(info);
+  registry.add(gridder<CachedGridder>(info));
+  registry.add(degridder<CachedDegridder>(info));
 }
 
 }  // namespace fringe::uv

@@ -1,4 +1,10 @@
-#include "kernels/uv/aw/on_the_fly.hpp"
+// The gridders and degridders aw-fft and aw-wrapped, which convolve on the fly by FFT. Convolution
+// is linear, so the w-kernels of values that share a cell and a pair of A-kernels are summed first
+// and convolved once, and the convolutions in a cell are summed before they are transformed back.
+// Without A-kernels they lose, as they then only sort into buckets.
+//
+// aw-wrapped's transforms are no larger than the kernels, as the SOW's authors accept: what the cut
+// would drop comes back in at the opposite edge. It errs by about the kernels' size at their edges.
 
 #include <algorithm>
 #include <memory>
@@ -82,17 +88,9 @@ class OnTheFlyDegridder final : public OnTheFly<Degridder, Real> {
   }
 };
 
-template <class Real>
-std::unique_ptr<Variant> create(bool grids, Convolution convolution) {
-  if (grids) return std::make_unique<OnTheFlyGridder<Real>>(convolution);
-  return std::make_unique<OnTheFlyDegridder<Real>>(convolution);
-}
-
-}  // namespace
-
-VariantInfo on_the_fly_variant(Direction direction, Convolution convolution, VariantInfo info) {
-  const bool grids = direction == Direction::gridding;
-  info.kernel = grids ? "gridding" : "degridding";
+template <template <class Real> class Implementation>
+VariantInfo on_the_fly(const char* kernel, Convolution convolution, VariantInfo info) {
+  info.kernel = kernel;
   info.precisions = {"f64", "f32"};
   info.threaded = info.dispatches_isa = true;
   info.parameters = {
@@ -100,11 +98,30 @@ VariantInfo on_the_fly_variant(Direction direction, Convolution convolution, Var
                               "Side of a bucket's tile, in cells"),
       Parameter::integer("products", 0, 0, AwTask::max_products,
                          "Products of A-kernels that a thread holds at once; 0 chooses")};
-  info.create = [grids, convolution](const Settings& settings) {
-    return (settings.text("precision") == "f32" ? create<float> : create<double>)(grids,
-                                                                                  convolution);
+  info.create = [convolution](const Settings& settings) -> std::unique_ptr<Variant> {
+    if (settings.text("precision") == "f32")
+      return std::make_unique<Implementation<float>>(convolution);
+    return std::make_unique<Implementation<double>>(convolution);
   };
   return info;
+}
+
+}  // namespace
+
+FRINGE_REGISTER(registry) {
+  registry.add(on_the_fly<OnTheFlyGridder>(
+      "gridding", Convolution::exact,
+      {.name = "aw-fft",
+       .idea = "Aw on the fly by FFT, one convolution for a cell and beam pair"}));
+  registry.add(on_the_fly<OnTheFlyDegridder>(
+      "degridding", Convolution::exact,
+      {.name = "aw-fft",
+       .idea = "Aw on the fly by FFT, one correlation for a cell and beam pair"}));
+  const VariantInfo wrapped{.name = "aw-wrapped",
+                            .idea = "aw-fft at the kernels' own size, which wraps around",
+                            .tolerance = 0.02};
+  registry.add(on_the_fly<OnTheFlyGridder>("gridding", Convolution::wrapped, wrapped));
+  registry.add(on_the_fly<OnTheFlyDegridder>("degridding", Convolution::wrapped, wrapped));
 }
 
 }  // namespace fringe::uv

@@ -67,7 +67,7 @@ int size_for(int support, Convolution convolution, int lanes) {
 
 template <class Real>
 Transform<Real>::Transform(int support, Convolution convolution, Isa isa)
-    : loops_(FRINGE_FOR_ISA(isa, patch_loops<Real>)()) {
+    : isa_(isa), loops_(FRINGE_FOR_ISA(isa, patch_loops<Real>)()) {
   const int size = size_for(support, convolution, loops_.lanes);
   radices_ = radices_of(size).value();
   for (int k = 0; k < size; ++k) {

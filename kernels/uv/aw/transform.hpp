@@ -20,6 +20,7 @@ class Transform {
   Transform(const Transform&) = delete;
   Transform& operator=(const Transform&) = delete;
 
+  Isa isa() const { return isa_; }
   const PatchShape<Real>& shape() const { return shape_; }
   const PatchLoops<Real>& loops() const { return loops_; }
   const PatchTransforms<Real>& transforms() const { return transforms_; }
@@ -44,6 +45,7 @@ class Transform {
   std::size_t reals(std::size_t elements) const { return 2 * elements * loops_.lanes; }
   double line_flops(bool forward) const;
 
+  Isa isa_;
   PatchLoops<Real> loops_;
   PatchShape<Real> shape_{};
   PatchTransforms<Real> transforms_{};

@@ -15,55 +15,36 @@ std::size_t pitch_for(std::size_t cells) {
 template <class Real>
 Window<Real>::Window(const Transform<Real>& transform, int reach)
     : transform_(transform),
+      drain_(FRINGE_FOR_ISA(transform.isa(), gridding_loops<Real>)().drain),
+      fill_(FRINGE_FOR_ISA(transform.isa(), degridding_loops<Real>)().fill),
       pitch_(pitch_for<Real>(reach + transform.shape().strips * transform.loops().lanes)),
       cells_(2 * pitch_ * (reach + transform.shape().support)) {}
 
-// Visits the covered part of each of the grid's tiles.
 template <class Real>
-template <class Visit>
-void Window<Real>::for_each_piece(const Visit& visit) const {
-  const int right = corners_.right + transform_.shape().support;
-  const int bottom = corners_.bottom + transform_.shape().support;
-  const auto room = [](int cell) { return Grid::tile_side - cell % Grid::tile_side; };
-  for (int y = corners_.top; y < bottom; y += room(y)) {
-    for (int x = corners_.left; x < right; x += room(x))
-      visit(Grid::Box{x, y, std::min(room(x), right - x), std::min(room(y), bottom - y)});
-  }
+Patch<Real> Window<Real>::covered() {
+  const std::size_t support = transform_.shape().support;
+  return {corners_.left,
+          corners_.top,
+          {cells_.data(), pitch_, corners_.right - corners_.left + support,
+           corners_.bottom - corners_.top + support}};
 }
 
 template <class Real>
 void Window<Real>::drain(Grid& grid, WindowLocks& locks) {
-  for_each_piece([&](const Grid::Box& box) {
-    std::complex<Real>* first = grid.cell<Real>(box.x, box.y);
-    if (first == nullptr) return;  // No footprint reaches this tile.
-    const std::scoped_lock lock(locks[grid.tile_of(box.x, box.y) % locks.size()]);
-    for (int row = 0; row < box.height; ++row) {
-      Real* __restrict out = reinterpret_cast<Real*>(first + row * grid.row_stride());
-      Real* __restrict re = at(box.x, box.y + row);
-      Real* __restrict im = re + pitch_;
-      for (std::ptrdiff_t x = 0; x < box.width; ++x) {
-        out[2 * x] += std::exchange(re[x], 0);
-        out[2 * x + 1] += std::exchange(im[x], 0);
-      }
-    }
+  covered().for_each_part([&](const Patch<Real>& part) {
+    auto* to = reinterpret_cast<Real*>(grid.cell<Real>(part.x, part.y));
+    if (to == nullptr) return;  // No footprint reaches this tile.
+    const std::scoped_lock lock(locks[grid.tile_of(part.x, part.y) % locks.size()]);
+    drain_(part.cells, to, grid.row_stride());
   });
 }
 
 template <class Real>
 void Window<Real>::fill(const Corners& corners, const Grid& grid) {
   corners_ = corners;
-  for_each_piece([&](const Grid::Box& box) {
-    const std::complex<Real>* first = grid.cell<Real>(box.x, box.y);
-    if (first == nullptr) return;
-    for (int row = 0; row < box.height; ++row) {
-      const Real* __restrict in = reinterpret_cast<const Real*>(first + row * grid.row_stride());
-      Real* __restrict re = at(box.x, box.y + row);
-      Real* __restrict im = re + pitch_;
-      for (std::ptrdiff_t x = 0; x < box.width; ++x) {
-        re[x] = in[2 * x];
-        im[x] = in[2 * x + 1];
-      }
-    }
+  covered().for_each_part([&](const Patch<Real>& part) {
+    const auto* from = reinterpret_cast<const Real*>(grid.cell<Real>(part.x, part.y));
+    if (from != nullptr) fill_(part.cells, from, grid.row_stride());
   });
 }
 

@@ -6,6 +6,7 @@
 
 #include "fringe/geometry.hpp"
 #include "kernels/uv/aw/transform.hpp"
+#include "kernels/uv/tuned/workspace.hpp"
 
 namespace fringe::uv {
 
@@ -45,10 +46,11 @@ class Window {
 
  private:
   Real* at(int x, int y) { return &cells_[2 * pitch_ * (y - corners_.top) + (x - corners_.left)]; }
-  template <class Visit>
-  void for_each_piece(const Visit& visit) const;
+  Patch<Real> covered();
 
   const Transform<Real>& transform_;
+  decltype(GriddingLoops<Real>::drain) drain_;
+  decltype(DegriddingLoops<Real>::fill) fill_;
   std::size_t pitch_;
   Buffer<Real> cells_;
   Corners corners_{};

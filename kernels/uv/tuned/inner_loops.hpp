@@ -82,7 +82,7 @@ struct SliceArgs {
   std::size_t cell_line;
 
   NextTaps next_taps;
-  NextValues next_values;  // Not for a sliding window: there the gathering fetches them sooner.
+  NextValues next_values;  // Not for a sliding window, where gather() prefetches them faster.
 };
 
 // A rectangle of such cells.

@@ -4,13 +4,11 @@
 #include <map>
 
 #include "fringe/gridding.hpp"
-#include "kernels/uv/aw/cached.hpp"
-#include "kernels/uv/aw/on_the_fly.hpp"
-#include "kernels/uv/coverage.hpp"
 #include "support/memory.hpp"
 #include "support/parallel.hpp"
 #include "support/random.hpp"
 #include "tests/helpers.hpp"
+#include "tests/kernels/gridding/conformance.hpp"
 
 namespace fringe::gridding {
 namespace {
@@ -37,7 +35,8 @@ class AwCounts : public testing::Test {
   }
 
   // Those of a second run, which must start as cold as the first.
-  Counts counts_of(const VariantInfo& info, const Settings::Map& values, int threads = 1) {
+  Counts counts_of(const char* variant_name, const Settings::Map& values, int threads = 1) {
+    const VariantInfo& info = conformance::registry().variant("gridding", variant_name);
     omp_set_num_threads(threads);
     Settings settings;
     settings.set("precision", "f64");
@@ -58,7 +57,7 @@ class AwCounts : public testing::Test {
   }
 
   Counts cached(std::int64_t cache, int threads = 1) {
-    return counts_of(uv::cached_variant(uv::Direction::gridding), {{"cache", cache}}, threads);
+    return counts_of("aw-cache", {{"cache", cache}}, threads);
   }
 
  private:
@@ -129,7 +128,7 @@ TEST_F(AwCounts, TheModelAgreesWithTheCacheOverThreeDecades) {
 
 TEST_F(AwCounts, TheModelCanBeLeftOut) {
   add({1, 2}, 3);
-  Counts counts = counts_of(uv::cached_variant(uv::Direction::gridding), {{"model", false}});
+  Counts counts = counts_of("aw-cache", {{"model", false}});
   EXPECT_EQ(counts["modelled_misses"].value, std::nullopt);
   EXPECT_THAT(counts["modelled_misses"].reason, testing::HasSubstr("model is false"));
 }
@@ -145,8 +144,7 @@ TEST_F(AwCounts, ACacheBeyondTheMemoryIsRefused) {
 TEST_F(AwCounts, OnTheFlyConvolvesOnceForACellAndAPair) {
   // Three pairs on four cells, each with five values, all interleaved.
   for (std::uint32_t n = 0; n < 60; ++n) add({n % 3, 7}, n % 5, static_cast<int>(n % 4));
-  Counts counts =
-      counts_of(uv::on_the_fly_variant(uv::Direction::gridding, uv::Convolution::exact, {}), {});
+  Counts counts = counts_of("aw-fft", {});
   EXPECT_EQ(counts["beam_products"].value, 3);
   EXPECT_EQ(counts["convolutions"].value, 12);
   // One for each A-kernel, convolution and cell, and two for each product.

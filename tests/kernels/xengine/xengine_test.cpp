@@ -184,7 +184,7 @@ TEST(PackedXEngine, ReadsTheRealPartFromTheLowBits) {
   const VariantInfo& variant = registry().variant("xengine", "packed-4bit");
   const Settings settings = settings_for(variant.parameters, "i8");
   const std::unique_ptr<Variant> made = variant.create(settings);
-  auto& engine = dynamic_cast<PackedXEngine&>(*made);
+  auto& engine = dynamic_cast<XEngine<Nibbles>&>(*made);
   engine.prepare({2, 1, 1}, settings);
   const std::array samples{Nibbles{0x78}, Nibbles{0xf2}};  // -8 + 7i and 2 - i.
   std::array<std::int64_t, 6> visibilities{};
