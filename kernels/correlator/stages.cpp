@@ -4,8 +4,7 @@
 #include <cstring>
 #include <memory>
 
-#include "fringe/buffer.hpp"
-#include "support/fftw.hpp"
+#include "kernels/common/fft_plan.hpp"
 
 namespace fringe::correlator {
 namespace {
@@ -13,30 +12,6 @@ namespace {
 template <class Real>
 void turn(Real* values, int count, const Turns& turns, Isa isa) {
   FRINGE_FOR_ISA(isa, turn_complex<Real>)(values, count, turns);
-}
-
-fftwf_complex* pairs(float* values) { return reinterpret_cast<fftwf_complex*>(values); }
-fftw_complex* pairs(double* values) { return reinterpret_cast<fftw_complex*>(values); }
-
-Transform<float> plan(int length, bool is_real, float* in, float* out, unsigned flags) {
-  fftwf_plan made = is_real ? fftwf_plan_dft_r2c_1d(length, in, pairs(out), flags)
-                            : fftwf_plan_dft_1d(length, pairs(in), pairs(out), FFTW_FORWARD, flags);
-  if (made == nullptr) throw std::runtime_error("FFTW could not plan a transform");
-  return [is_real, held = std::shared_ptr<fftwf_plan_s>(made, fftwf_destroy_plan)](float* from,
-                                                                                   float* to) {
-    if (is_real) return fftwf_execute_dft_r2c(held.get(), from, pairs(to));
-    fftwf_execute_dft(held.get(), pairs(from), pairs(to));
-  };
-}
-
-Transform<double> plan(int length, bool is_real, double* in, double* out, unsigned flags) {
-  const std::shared_ptr<fftw_plan_s> held =
-      own(is_real ? fftw_plan_dft_r2c_1d(length, in, pairs(out), flags)
-                  : fftw_plan_dft_1d(length, pairs(in), pairs(out), FFTW_FORWARD, flags));
-  return [is_real, held](double* from, double* to) {
-    if (is_real) return fftw_execute_dft_r2c(held.get(), from, pairs(to));
-    fftw_execute_dft(held.get(), pairs(from), pairs(to));
-  };
 }
 
 }  // namespace
@@ -72,10 +47,13 @@ void rotate_fringes(const Problem& problem, int stream, std::int64_t block, cons
 
 template <class Real>
 Transform<Real> plan_transform(const Problem& problem, bool measures) {
-  Buffer<Real> in(2 * problem.length);
-  Buffer<Real> out(2 * problem.length + 2);
-  return plan(problem.length, problem.has_real_fft(), in.data(), out.data(),
-              FFTW_DESTROY_INPUT | (measures ? FFTW_MEASURE : FFTW_ESTIMATE));
+  using Cell = std::complex<Real>;
+  const auto plan = std::make_shared<FftPlan<Real>>(FftPlan<Real>::of_line(
+      problem.length, problem.has_real_fft() ? FftKind::forward_from_real : FftKind::forward,
+      FFTW_DESTROY_INPUT | (measures ? FFTW_MEASURE : FFTW_ESTIMATE)));
+  return [plan](Real* block, Real* spectrum) {
+    plan->execute(reinterpret_cast<Cell*>(block), reinterpret_cast<Cell*>(spectrum));
+  };
 }
 
 template <class Real>

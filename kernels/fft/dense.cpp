@@ -29,14 +29,14 @@ template <class Real>
 void DenseFft<Real>::prepare(const FftArray& array, std::span<const std::uint32_t> /*tiles*/,
                              const Settings& settings) {
   array_ = array;
-  const Output output = layout_ == FftLayout::half ? Output::real : Output::complex;
+  const FftKind kind = layout_ == FftLayout::half ? FftKind::backward_to_real : FftKind::backward;
   if (const std::string& plan = settings.text("plan"); plan != "lines") {
-    whole_.emplace(std::vector{array.side, array.side}, row(0), row(0), output,
+    whole_.emplace(std::vector{array.side, array.side}, row(0), row(0), kind,
                    plan == "measure" ? FFTW_MEASURE : FFTW_ESTIMATE, static_cast<int>(team_size()));
     return;
   }
-  column_ = Plan<Real>::of_line(array.side, Output::complex, FFTW_MEASURE);
-  row_ = Plan<Real>::of_line(array.side, output, FFTW_MEASURE);
+  column_ = FftPlan<Real>::of_line(array.side, FftKind::backward, FFTW_MEASURE);
+  row_ = FftPlan<Real>::of_line(array.side, kind, FFTW_MEASURE);
   lines_.resize(team_size());
   for (Buffer<Cell>& lines : lines_) {
     lines.resize((batch_columns<Real> + 1) * pitch_of<Real>(array.side));
@@ -82,11 +82,11 @@ void DenseFft<Real>::run(const Grid& /*grid*/) {
   });
 }
 
-// A row with real output counts as half a complex one.
+// A row with real kind counts as half a complex one.
 template <class Real>
 std::optional<double> DenseFft<Real>::executed_flops() const {
   const double rows = layout_ == FftLayout::half ? array_.side / 2.0 : array_.side;
-  return (static_cast<double>(width()) + rows) * line_flops(array_.side);
+  return (static_cast<double>(width()) + rows) * fft_flops(array_.side);
 }
 
 template class DenseFft<float>;

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "fringe/fft.hpp"
-#include "kernels/fft/plan.hpp"
+#include "kernels/common/fft_plan.hpp"
 
 namespace fringe::fft {
 
@@ -34,9 +34,9 @@ class DenseFft : public Fft {
 
   FftLayout layout_;
   FftArray array_;
-  std::optional<Plan<Real>> whole_;
-  std::optional<Plan<Real>> column_;
-  std::optional<Plan<Real>> row_;
+  std::optional<FftPlan<Real>> whole_;
+  std::optional<FftPlan<Real>> column_;
+  std::optional<FftPlan<Real>> row_;
   std::vector<Buffer<Cell>> lines_;  // For each thread.
 };
 

@@ -1,7 +1,7 @@
 #include "kernels/fft/image_transform.hpp"
 
+#include "kernels/common/fft_plan.hpp"
 #include "kernels/fft/dense.hpp"
-#include "kernels/fft/plan.hpp"
 #include "kernels/fft/plane.hpp"
 #include "kernels/fft/pruned.hpp"
 #include "support/parallel.hpp"
@@ -48,7 +48,7 @@ double dense_transform(const Grid& grid, const RowSink& sink) {
   Settings settings;
   settings.set("plan", "estimate");
   transform_whole(transform, settings, grid, sink);
-  return line_flops(static_cast<double>(grid.side()) * grid.side());
+  return fft_flops(static_cast<double>(grid.side()) * grid.side());
 }
 
 void transform_by(const VariantInfo& variant, const Grid& grid, const RowSink& sink) {

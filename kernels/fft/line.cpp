@@ -83,7 +83,7 @@ template <class Real>
 LineTransform<Real>::LineTransform(int length, const LineOptions& options) : length_(length) {
   const std::optional<int> n1 = first_length(length, 64 / sizeof(Real));
   if (!options.isa || !n1) {
-    plan_ = Plan<Real>::of_line(length, Output::complex, options.fftw_effort);
+    plan_ = FftPlan<Real>::of_line(length, FftKind::backward, options.fftw_effort);
     return;
   }
   loops_ = FRINGE_FOR_ISA(*options.isa, line_loops<Real>)();

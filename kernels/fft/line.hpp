@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "fringe/isa.hpp"
+#include "kernels/common/fft_plan.hpp"
 #include "kernels/fft/line_loops.hpp"
-#include "kernels/fft/plan.hpp"
 
 namespace fringe::fft {
 
@@ -46,7 +46,7 @@ class LineTransform {
   static Tables tables_for(int length);
 
   int length_;
-  std::optional<Plan<Real>> plan_;
+  std::optional<FftPlan<Real>> plan_;
   LineLoops<Real> loops_{};
   Tables first_;
   Tables second_;

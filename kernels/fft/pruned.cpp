@@ -169,7 +169,7 @@ void PrunedTransform<Real>::run_once(const Grid& grid, const RowSink& sink) && {
 
 template <class Real>
 double PrunedTransform<Real>::flops() const {
-  return static_cast<double>(frequencies_.size() + pairs_) * line_flops(side_);
+  return static_cast<double>(frequencies_.size() + pairs_) * fft_flops(side_);
 }
 
 template class PrunedTransform<float>;

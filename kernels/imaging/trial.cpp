@@ -6,9 +6,9 @@
 #include <array>
 
 #include "fringe/error.hpp"
+#include "kernels/common/fft_plan.hpp"
 #include "kernels/common/typed_kernel.hpp"
-#include "kernels/fft/plan.hpp"
-#include "kernels/fft/trial.hpp"
+#include "kernels/fft/kernel.hpp"
 #include "support/page_cache.hpp"
 #include "support/statistics.hpp"
 
@@ -92,7 +92,7 @@ class ImagingTrial final : public TypedTrial<Recipe> {
     if (cached_bytes_) cached.value = *cached_bytes_ / input_bytes;
     if (!cached.value) cached.reason = "Linux tells only those who own or may write the files";
     return {.items = last.visibilities,
-            .flops = 8 * taps * static_cast<double>(last.visibilities) + fft::line_flops(pixels),
+            .flops = 8 * taps * static_cast<double>(last.visibilities) + fft_flops(pixels),
             .executed_flops = last.executed_flops + last.transform_flops,
             .compulsory_bytes = input_bytes + image_bytes,
             .counters = {phase("read_seconds", &ImageAccount::read_s),

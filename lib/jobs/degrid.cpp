@@ -8,7 +8,7 @@
 
 #include "formats/raw_grid.hpp"
 #include "formats/visibility_file.hpp"
-#include "kernels/degridding/trial.hpp"
+#include "kernels/degridding/kernel.hpp"
 #include "kernels/uv/coverage.hpp"
 
 namespace fringe::jobs {

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
-#include "kernels/gridding/trial.hpp"
+#include "kernels/gridding/kernel.hpp"
 #include "kernels/uv/coverage.hpp"
+#include "kernels/uv/problem.hpp"
 #include "support/stopwatch.hpp"
 
 namespace fringe::gridding {

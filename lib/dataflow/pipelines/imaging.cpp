@@ -8,7 +8,7 @@
 #include "dataflow/pipelines/pipeline.hpp"
 #include "fringe/psv.hpp"
 #include "kernels/fft/plane.hpp"
-#include "kernels/gridding/trial.hpp"
+#include "kernels/gridding/kernel.hpp"
 #include "kernels/uv/coverage.hpp"
 #include "kernels/uv/problem.hpp"
 #include "model/convolution_kernels.hpp"

@@ -5,8 +5,8 @@
 #include <numbers>
 
 #include "kernels/fft/dense.hpp"
+#include "kernels/fft/kernel.hpp"
 #include "kernels/fft/pruned.hpp"
-#include "kernels/fft/trial.hpp"
 #include "support/random.hpp"
 
 namespace fringe::fft {

@@ -9,9 +9,10 @@
 #include "fringe/isa.hpp"
 #include "harness/common_parameters.hpp"
 #include "harness/plugins.hpp"
-#include "kernels/degridding/trial.hpp"
-#include "kernels/gridding/trial.hpp"
+#include "kernels/degridding/kernel.hpp"
+#include "kernels/gridding/kernel.hpp"
 #include "kernels/uv/coverage.hpp"
+#include "kernels/uv/stored_case.hpp"
 #include "model/convolution_kernels.hpp"
 #include "support/random.hpp"
 

@@ -5,7 +5,6 @@
 
 #include "fringe/degridding.hpp"
 #include "kernels/common/typed_kernel.hpp"
-#include "kernels/uv/stored_case.hpp"
 
 namespace fringe::degridding {
 
@@ -16,8 +15,5 @@ std::unique_ptr<Degridder> as_degridder(std::unique_ptr<Variant> variant, bool h
 // Sets these tiles of `to`, in either precision and storage, to `factor` times those of `from`.
 // REQUIRES: `from` is in double, and both have the tiles.
 void copy_tiles(const Grid& from, std::span<const std::uint32_t> tiles, Complex factor, Grid& to);
-
-std::unique_ptr<Trial> make_trial(uv::Case inputs, std::unique_ptr<Variant> variant,
-                                  Settings settings);
 
 }  // namespace fringe::degridding

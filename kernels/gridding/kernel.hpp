@@ -5,7 +5,6 @@
 
 #include "fringe/gridding.hpp"
 #include "kernels/common/typed_kernel.hpp"
-#include "kernels/uv/stored_case.hpp"
 
 namespace fringe::gridding {
 
@@ -19,8 +18,5 @@ void reserve_for(const Gridder& gridder, std::span<const std::uint32_t> tiles, G
 // An empty grid of the kind that `gridder` takes, with that room.
 Grid grid_for(const Gridder& gridder, int side, std::span<const std::uint32_t> tiles,
               const Settings& settings);
-
-std::unique_ptr<Trial> make_trial(uv::Case inputs, std::unique_ptr<Variant> variant,
-                                  Settings settings);
 
 }  // namespace fringe::gridding
