@@ -14,7 +14,7 @@ namespace {
 template <class Real>
 class TiledChanneliser final : public Channeliser {
  public:
-  TiledChanneliser(const Problem& problem, Isa isa, const PipelineOptions& options)
+  TiledChanneliser(const Problem& problem, Isa isa, const CorrelatorOptions& options)
       : problem_(problem),
         isa_(isa),
         workers_(team_size()),
@@ -170,13 +170,13 @@ class TiledChanneliser final : public Channeliser {
 
 template <class Real>
 std::unique_ptr<Channeliser> make_channeliser(const Problem& problem, Isa isa,
-                                              const PipelineOptions& options) {
+                                              const CorrelatorOptions& options) {
   return std::make_unique<TiledChanneliser<Real>>(problem, isa, options);
 }
 
 template std::unique_ptr<Channeliser> make_channeliser<float>(const Problem&, Isa,
-                                                              const PipelineOptions&);
+                                                              const CorrelatorOptions&);
 template std::unique_ptr<Channeliser> make_channeliser<double>(const Problem&, Isa,
-                                                               const PipelineOptions&);
+                                                               const CorrelatorOptions&);
 
 }  // namespace fringe::correlator

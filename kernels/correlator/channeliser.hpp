@@ -4,13 +4,13 @@
 #include <memory>
 
 #include "fringe/isa.hpp"
-#include "kernels/correlator/pipeline.hpp"
+#include "kernels/correlator/correlator.hpp"
 
 namespace fringe::correlator {
 
 // Real is float or double. It runs on the OpenMP team of the moment. Throws InputError.
 template <class Real>
 std::unique_ptr<Channeliser> make_channeliser(const Problem& problem, Isa isa,
-                                              const PipelineOptions& options);
+                                              const CorrelatorOptions& options);
 
 }  // namespace fringe::correlator

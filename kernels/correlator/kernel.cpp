@@ -194,7 +194,7 @@ class CorrelatorKernel final : public KernelBase {
     Buffer<double> expected(recordings * each);
     for (std::size_t index = 0; index < recordings; ++index) {
       RandomSource source = generated_source(problem, settings, index);
-      correlate_plainly(problem, source, expected.span().subspan(index * each, each));
+      reference_visibilities(problem, source, expected.span().subspan(index * each, each));
     }
     store_arrays(folder, {std::as_bytes(expected.span())});
     return {};

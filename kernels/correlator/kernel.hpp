@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "fringe/kernel.hpp"
-#include "kernels/correlator/pipeline.hpp"
+#include "kernels/correlator/correlator.hpp"
 #include "model/parcel.hpp"
 
 namespace fringe::correlator {
@@ -20,15 +20,15 @@ class FxVariant : public Variant {
   // Overwrites `visibilities`, ordered [channel][baseline][re, im], with the sum over all blocks.
   // Only rank 0 is given any.
   virtual void run(PackedSource& source, std::span<double> visibilities) = 0;
-  // Of all runs so far.
+  // Of all passes so far.
   virtual StepSeconds seconds() const = 0;
-  // This rank's in one run, if they are not the textbook's.
+  // This rank's in one run(), if they are not the textbook's.
   virtual std::optional<double> executed_flops() const { return std::nullopt; }
   // Collective.
   virtual std::vector<Counter> counters() const { return {}; }
 };
 
-// A variant that is one pipeline, whose stages `correlate` can use too.
+// A variant that is one correlator, whose stages `correlate` can use too.
 class Staged : public FxVariant {
  public:
   explicit Staged(std::unique_ptr<Stages> stages) : stages_(std::move(stages)) {}
@@ -37,25 +37,25 @@ class Staged : public FxVariant {
   void prepare(const Problem& problem, const Settings& settings) final {
     blocks_ = problem.blocks();
     const bool measures = settings.has("plan") && settings.text("plan") == "measure";
-    pipeline_ = make_pipeline(problem, *stages_, {blocks_, measures});
+    correlator_ = make_correlator(problem, *stages_, {blocks_, measures});
   }
   void run(PackedSource& source, std::span<double> visibilities) override {
-    pipeline_->integrate(source, {0, blocks_}, visibilities, {});
+    correlator_->integrate(source, {0, blocks_}, visibilities, {});
   }
-  StepSeconds seconds() const final { return pipeline_->seconds(); }
+  StepSeconds seconds() const final { return correlator_->seconds(); }
 
  private:
   std::unique_ptr<Stages> stages_;
   std::int64_t blocks_ = 0;
-  std::unique_ptr<Correlator> pipeline_;
+  std::unique_ptr<Correlator> correlator_;
 };
 
-// The CPU's stages round the X-engine of that name, with its default parameters.
+// The CPU's stages around the X-engine of that name, with its default parameters.
 std::unique_ptr<Stages> stages_by_name(const Registry& registry, const std::string& xengine,
                                        Settings settings);
 
 // In double precision, by the variant `reference`. REQUIRES: the samples are real.
-void correlate_plainly(const Problem& problem, VoltageSource& source,
-                       std::span<double> visibilities);
+void reference_visibilities(const Problem& problem, VoltageSource& source,
+                            std::span<double> visibilities);
 
 }  // namespace fringe::correlator

@@ -123,8 +123,8 @@ class Reference final : public FxVariant {
 
 }  // namespace
 
-void correlate_plainly(const Problem& problem, VoltageSource& source,
-                       std::span<double> visibilities) {
+void reference_visibilities(const Problem& problem, VoltageSource& source,
+                            std::span<double> visibilities) {
   Reference<double> reference;
   reference.prepare(problem, {});
   reference.correlate(source, visibilities);

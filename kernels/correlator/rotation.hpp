@@ -14,8 +14,8 @@ struct Turns {
 
 // Multiplies real samples by exp(2πi·turns), into pairs of re and im.
 FRINGE_PER_ISA(template <class Real>
-               void turn_real(const float* samples, Real* out, int count, Turns turns))
+               void rotate_real(const float* samples, Real* out, int count, Turns turns))
 // The same for pairs, in place.
-FRINGE_PER_ISA(template <class Real> void turn_complex(Real* values, int count, Turns turns))
+FRINGE_PER_ISA(template <class Real> void rotate_complex(Real* values, int count, Turns turns))
 
 }  // namespace fringe

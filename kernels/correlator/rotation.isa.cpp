@@ -39,18 +39,18 @@ template <class Real>
 }  // namespace
 
 template <class Real>
-void turn_real(const float* __restrict samples, Real* __restrict out, int count, Turns turns) {
+void rotate_real(const float* __restrict samples, Real* __restrict out, int count, Turns turns) {
   for (int n = 0; n < count; ++n) {
     const Phasor<Real> by = phasor_at<Real>(n, turns);
     out[2 * n] = samples[n] * by.re;
     out[2 * n + 1] = samples[n] * by.im;
   }
 }
-template void turn_real(const float*, float*, int, Turns);
-template void turn_real(const float*, double*, int, Turns);
+template void rotate_real(const float*, float*, int, Turns);
+template void rotate_real(const float*, double*, int, Turns);
 
 template <class Real>
-void turn_complex(Real* values, int count, Turns turns) {
+void rotate_complex(Real* values, int count, Turns turns) {
   for (int n = 0; n < count; ++n) {
     const Phasor<Real> by = phasor_at<Real>(n, turns);
     const Real re = values[2 * n];
@@ -59,7 +59,7 @@ void turn_complex(Real* values, int count, Turns turns) {
     values[2 * n + 1] = re * by.im + im * by.re;
   }
 }
-template void turn_complex(float*, int, Turns);
-template void turn_complex(double*, int, Turns);
+template void rotate_complex(float*, int, Turns);
+template void rotate_complex(double*, int, Turns);
 
 }  // namespace fringe::FRINGE_ISA

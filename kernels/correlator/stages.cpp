@@ -10,8 +10,8 @@ namespace fringe::correlator {
 namespace {
 
 template <class Real>
-void turn(Real* values, int count, const Turns& turns, Isa isa) {
-  FRINGE_FOR_ISA(isa, turn_complex<Real>)(values, count, turns);
+void rotate(Real* values, int count, const Turns& turns, Isa isa) {
+  FRINGE_FOR_ISA(isa, rotate_complex<Real>)(values, count, turns);
 }
 
 }  // namespace
@@ -40,9 +40,9 @@ void rotate_fringes(const Problem& problem, int stream, std::int64_t block, cons
                     Real* out, Isa isa) {
   const Turns turns = fringe_turns(problem, stream, block);
   if (!problem.voltages.is_complex)
-    return FRINGE_FOR_ISA(isa, turn_real<Real>)(samples, out, problem.length, turns);
+    return FRINGE_FOR_ISA(isa, rotate_real<Real>)(samples, out, problem.length, turns);
   std::copy_n(samples, 2 * problem.length, out);
-  turn(out, problem.length, turns, isa);
+  rotate(out, problem.length, turns, isa);
 }
 
 template <class Real>
@@ -60,10 +60,10 @@ template <class Real>
 void correct_fraction(const Problem& problem, double fraction, Real* spectrum, Isa isa) {
   const double slope = fraction / problem.length;
   const int positive = (problem.length + 1) / 2;
-  turn(spectrum, positive, {.linear = slope}, isa);
+  rotate(spectrum, positive, {.linear = slope}, isa);
   if (!problem.voltages.is_complex) return;
   const int negative = problem.length - positive;
-  turn(spectrum + 2 * positive, negative, {-negative * slope, slope}, isa);
+  rotate(spectrum + 2 * positive, negative, {-negative * slope, slope}, isa);
 }
 
 template <class Real>

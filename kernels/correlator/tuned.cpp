@@ -1,5 +1,5 @@
-// The pipeline of the command `correlate`, with the default X-engine: tiles of blocks that stay in
-// the cache from unpacking to the corner turn, and vector sines in float. In double it gains
+// The correlator of the command `correlate`, with the default X-engine: tiles of blocks that stay
+// in the cache from unpacking to the corner turn, and vector sines in float. In double it gains
 // little, because the sines are then the library's.
 #include "kernels/correlator/kernel.hpp"
 

@@ -186,16 +186,15 @@ Correlated correlate(const CorrelateJob& job, const Choice& engine, Observer& ob
   correlator::StepSeconds steps{};
   std::vector<Counter> counters;
   if (layout) {
-    correlator::Distributed pipeline(problem, *layout, *stages_for(engine), {each, measures_plans});
+    correlator::Distributed fx(problem, *layout, *stages_for(engine), {each, measures_plans});
     counters = correlator::measure_link();
-    write_correlation(output, problem, pipeline, recording,
-                      job.writes_in_parallel ? ranks::count() : 1);
-    for (const Counter& counter : pipeline.counters()) counters.push_back(counter);
-    steps = pipeline.seconds();
+    write_correlation(output, problem, fx, recording, job.writes_in_parallel ? ranks::count() : 1);
+    for (const Counter& counter : fx.counters()) counters.push_back(counter);
+    steps = fx.seconds();
   } else {
-    const auto pipeline = make_pipeline(problem, *stages_for(engine), {each, measures_plans});
-    write_correlation(output, problem, *pipeline, recording);
-    steps = pipeline->seconds();
+    const auto fx = make_correlator(problem, *stages_for(engine), {each, measures_plans});
+    write_correlation(output, problem, *fx, recording);
+    steps = fx->seconds();
   }
   for (const std::string& warning : recording.warnings()) observer.warn(warning);
   return {problem, integrations, scan_s, steps, layout, counters};

@@ -3,8 +3,8 @@
 
 #include "formats/vdif.hpp"
 #include "jobs/job.hpp"
+#include "kernels/correlator/correlator.hpp"
 #include "kernels/correlator/mpi/layout.hpp"
-#include "kernels/correlator/pipeline.hpp"
 
 namespace fringe::jobs {
 

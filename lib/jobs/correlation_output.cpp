@@ -55,21 +55,21 @@ void for_each_integration(
 }  // namespace
 
 void write_correlation(const CorrelationOutput& output, const Problem& problem,
-                       correlator::Correlator& pipeline, VoltageSource& recording) {
+                       correlator::Correlator& fx, VoltageSource& recording) {
   require_memory(2 * static_cast<double>(integration_bytes(problem)),
                  "the visibilities of so many streams and channels");
   Buffer<double> sums(2 * problem.visibilities());
   with_file(output, problem, [&](const CorrelationDataset& dataset) {
     for_each_integration(output, problem,
                          [&](std::int64_t index, Interval blocks, const Announce& announce) {
-                           pipeline.integrate(recording, blocks, sums.span(), announce);
+                           fx.integrate(recording, blocks, sums.span(), announce);
                            dataset.write(index, sums.span());
                          });
   });
 }
 
 void write_correlation(const CorrelationOutput& output, const Problem& problem,
-                       correlator::Distributed& pipeline, vdif::Recording& recording, int writers) {
+                       correlator::Distributed& fx, vdif::Recording& recording, int writers) {
   // Only rank 0 knows the arguments.
   const auto fill = [&](const std::string& name, std::uint64_t offset) {
     const ranks::Received<char> names = ranks::gather_arrays(std::span(name));
@@ -79,8 +79,8 @@ void write_correlation(const CorrelationOutput& output, const Problem& problem,
       file.emplace(std::string(names.from(0).begin(), names.from(0).end()), O_WRONLY);
     for_each_integration(
         output, problem, [&](std::int64_t index, Interval blocks, const Announce& announce) {
-          pipeline.integrate(recording, blocks, announce);
-          pipeline.collect(writers, [&](std::size_t first, std::span<const double> sums) {
+          fx.integrate(recording, blocks, announce);
+          fx.collect(writers, [&](std::size_t first, std::span<const double> sums) {
             file.value().write_at(
                 offset + index * integration_bytes(problem) + 2 * sizeof(double) * first,
                 std::as_bytes(sums));

@@ -21,10 +21,10 @@ struct CorrelationOutput {
 };
 
 void write_correlation(const CorrelationOutput& output, const correlator::Problem& problem,
-                       correlator::Correlator& pipeline, VoltageSource& recording);
+                       correlator::Correlator& fx, VoltageSource& recording);
 
 // Collective. The first `writers` ranks write into the file that rank 0 makes.
 void write_correlation(const CorrelationOutput& output, const correlator::Problem& problem,
-                       correlator::Distributed& pipeline, vdif::Recording& recording, int writers);
+                       correlator::Distributed& fx, vdif::Recording& recording, int writers);
 
 }  // namespace fringe::jobs

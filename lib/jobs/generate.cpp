@@ -21,7 +21,7 @@ Layout choose_layout(const std::string& layout, std::optional<int> stations) {
                                  given.empty() ? "" : ", the stations in " + layout));
   }
   return given.empty() ? on_curved_earth(synthetic_layout(count, Snapshot::seed))
-                       : thinned(given, count);
+                       : subsampled(given, count);
 }
 
 // A little more than the four files take, with HDF5's headers for each group.

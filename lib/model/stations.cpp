@@ -65,10 +65,10 @@ Layout synthetic_layout(int count, std::uint64_t seed) {
               cluster_radius_m, random);
     }
   }
-  return thinned(layout, count);
+  return subsampled(layout, count);
 }
 
-Layout thinned(const Layout& layout, int count) {
+Layout subsampled(const Layout& layout, int count) {
   const auto median = [&](double Station::*axis) {
     std::vector<double> values;
     for (const Station& station : layout) values.push_back(station.*axis);

@@ -26,6 +26,6 @@ Layout synthetic_layout(int count, std::uint64_t seed);
 
 // `count` stations at even steps in their distance from the centre, in their original order, so
 // that a part has the character of the whole. REQUIRES: 2 <= count <= layout.size().
-Layout thinned(const Layout& layout, int count);
+Layout subsampled(const Layout& layout, int count);
 
 }  // namespace fringe

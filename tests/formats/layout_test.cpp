@@ -118,7 +118,7 @@ TEST(Layouts, TheSyntheticArrayIsLikeSka1Low) {
   EXPECT_EQ(within({}, 40'000), 512 - 3 * 6);
   for (const Station& station : layout) EXPECT_EQ(within(station, 35), 1);
   EXPECT_NEAR(longest_baseline_m(layout), 78e3, 3e3);
-  EXPECT_GT(longest_baseline_m(thinned(layout, 16)), 45e3);
+  EXPECT_GT(longest_baseline_m(subsampled(layout, 16)), 45e3);
 }
 
 TEST(Layouts, TheSowsArrayGivesTheRecipesCount) {

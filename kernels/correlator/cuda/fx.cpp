@@ -19,7 +19,7 @@ namespace fringe::correlator::cuda {
 namespace {
 
 using Value = gpu::Pair<float>;
-static_assert(PipelineOptions::max_batch <= xengine::block_spectra<float>);
+static_assert(CorrelatorOptions::max_batch <= xengine::block_spectra<float>);
 
 std::vector<float> all_levels() {
   std::vector<float> levels(512);
@@ -129,9 +129,9 @@ class OnDevice final : public Channeliser {
   StepSeconds seconds_{};
 };
 
-class DevicePipeline final : public Correlator {
+class DeviceCorrelator final : public Correlator {
  public:
-  DevicePipeline(const Problem& problem, const PipelineOptions& options)
+  DeviceCorrelator(const Problem& problem, const CorrelatorOptions& options)
       : options_(options),
         shape_{problem.voltages.streams, problem.channels(), options.batch},
         channeliser_(problem, options.batch),
@@ -167,7 +167,7 @@ class DevicePipeline final : public Correlator {
   StepSeconds seconds() const override { return channeliser_.seconds(); }
 
  private:
-  PipelineOptions options_;
+  CorrelatorOptions options_;
   XShape shape_;
   OnDevice channeliser_;
   gpu::Array<Value> visibilities_;
@@ -176,24 +176,24 @@ class DevicePipeline final : public Correlator {
 
 class DeviceStages final : public Stages {
  public:
-  explicit DeviceStages(std::unique_ptr<Stages> round_xengine)
-      : round_xengine_(std::move(round_xengine)) {}
+  explicit DeviceStages(std::unique_ptr<Stages> xengine_stages)
+      : xengine_stages_(std::move(xengine_stages)) {}
 
   int value_bytes() const override { return sizeof(Value); }
   std::unique_ptr<Channeliser> channeliser(const Problem& problem,
-                                           const PipelineOptions& options) const override {
+                                           const CorrelatorOptions& options) const override {
     return std::make_unique<OnDevice>(problem, options.batch);
   }
   std::unique_ptr<Multiplier> multiplier(const XShape& shape, int split) const override {
-    return round_xengine_->multiplier(shape, split);
+    return xengine_stages_->multiplier(shape, split);
   }
   std::unique_ptr<Correlator> correlator(const Problem& problem,
-                                         const PipelineOptions& options) const override {
-    return std::make_unique<DevicePipeline>(problem, options);
+                                         const CorrelatorOptions& options) const override {
+    return std::make_unique<DeviceCorrelator>(problem, options);
   }
 
  private:
-  std::unique_ptr<Stages> round_xengine_;
+  std::unique_ptr<Stages> xengine_stages_;
 };
 
 // Its transfers overlap its launches, so the kernel time holds both.
@@ -210,7 +210,7 @@ class TimedOnDevice final : public Staged {
 FRINGE_REGISTER(registry) {
   registry.add(VariantInfo{
       .name = "cuda-fx",
-      .idea = "The whole pipeline on a GPU, with cuFFT, while the next samples are uploaded",
+      .idea = "The whole correlator on a GPU, with cuFFT, while the next samples are uploaded",
       .backend = "cuda",
       .kernel = "correlator",
       .precisions = {"f32"},

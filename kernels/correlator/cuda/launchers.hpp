@@ -39,7 +39,7 @@ void launch_unpacking(const Batch& batch, float* blocks);
 // Corrects the fractional sample of spectra `pitch` apart, and writes them as [channel][row].
 void launch_corner_turn(const Batch& batch, const gpu::Pair<float>* spectra, int pitch,
                         gpu::Pair<float>* out);
-// Adds `count` sums, laid out as PipelineOptions::split says, from the X-engine's triangles.
+// Adds `count` sums, laid out as CorrelatorOptions::split says, from the X-engine's triangles.
 void launch_accumulation(const gpu::Pair<float>* visibilities, int streams, int split,
                          std::size_t count, gpu::Pair<double>* sums);
 

@@ -29,7 +29,7 @@ void add_share(const Share& share, Interval channels, const double* values, std:
 }  // namespace
 
 Distributed::Distributed(const Problem& problem, const Layout& layout, const Stages& stages,
-                         PipelineOptions options)
+                         CorrelatorOptions options)
     : problem_(problem),
       layout_(layout),
       share_(layout.share_of(ranks::index())),
@@ -132,7 +132,7 @@ double Distributed::modelled_bytes(const PackedSource& recording, Interval block
     delivery.lay_out(batch);
     once += static_cast<double>(delivery.parts().back().end);
   });
-  return once * (layout_.divides_space() ? layout_.groups() - (layout_.passes() ? 1 : 0) : 1);
+  return once * (layout_.divides_space() ? layout_.groups() - (layout_.is_passing() ? 1 : 0) : 1);
 }
 
 void Distributed::collect(int writers, const Sink& sink) {

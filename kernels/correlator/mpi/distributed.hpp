@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "fringe/buffer.hpp"
+#include "kernels/correlator/correlator.hpp"
 #include "kernels/correlator/mpi/layout.hpp"
-#include "kernels/correlator/pipeline.hpp"
 #include "model/parcel.hpp"
 
 namespace fringe::correlator {
@@ -19,7 +19,7 @@ class Distributed {
 
   // A cycle is a batch of `options`. Throws InputError.
   Distributed(const Problem& problem, const Layout& layout, const Stages& stages,
-              PipelineOptions options);
+              CorrelatorOptions options);
 
   // Leaves each rank with the sums of its share. Only the readers load from `recording`.
   void integrate(PackedSource& recording, Interval blocks, const Announce& announce);
@@ -48,7 +48,7 @@ class Distributed {
   Problem problem_;
   Layout layout_;
   Share share_;
-  PipelineOptions options_;
+  CorrelatorOptions options_;
   int value_bytes_;
   std::unique_ptr<Correlator> correlator_;
   // In place of the correlator, if frequency is divided.

@@ -66,16 +66,16 @@ void stream_out(const Problem& whole, const Layout& layout, PackedSource& record
     ranks::send(rank, delivery.bytes_of(group));
     ranks::finish_transfers();
   };
-  const std::vector<int> audience =
-      layout.divides_space() ? layout.audience_of(group) : std::vector<int>();
+  const std::vector<int> members =
+      layout.divides_space() ? layout.ranks_with(group) : std::vector<int>();
   int turn = 0;
   for_each_batch(blocks, {.batch = batch}, [&](Interval slice) {
     delivery.lay_out(slice);
     delivery.read(recording);
-    if (layout.model() == Model::bcast) return ranks::broadcast(audience, delivery.bytes_of(group));
+    if (layout.model() == Model::bcast) return ranks::broadcast(members, delivery.bytes_of(group));
     if (layout.model() == Model::time)
       send_to(std::exchange(turn, (turn + 1) % layout.correlation_ranks()));
-    for (std::size_t place = 1; place < audience.size(); ++place) send_to(audience[place]);
+    for (std::size_t place = 1; place < members.size(); ++place) send_to(members[place]);
   });
 }
 
@@ -86,7 +86,7 @@ Feed::Feed(std::array<Delivery, 2> deliveries, const Layout& layout, PackedSourc
       recording_(recording) {}
 
 Feed::Feed(const Problem& whole, const Layout& layout, PackedSource& recording, Interval blocks,
-           const PipelineOptions& options)
+           const CorrelatorOptions& options)
     : Feed(two_deliveries(whole, layout, recording), layout, recording) {
   left_ = blocks;
   options_ = options;
@@ -97,7 +97,7 @@ void Feed::load(std::span<const Interval> /*samples*/) {
   Delivery& delivery = deliveries_[is_double ? cycle_ % 2 : 0];
   if (!is_double || cycle_ == 0) start_fetching(delivery);
   ranks::finish_transfers();
-  if (layout_.passes()) start_passing(delivery);
+  if (layout_.is_passing()) start_passing(delivery);
   ++cycle_;
   if (!is_double) {
     ranks::finish_transfers();
@@ -114,13 +114,13 @@ void Feed::start_fetching(Delivery& delivery) {
     const std::span<std::byte> bytes = delivery.bytes_of(group);
     if (layout_.reader_of(group) == ranks::index()) {
       delivery.read(recording_);
-    } else if (layout_.passes()) {
+    } else if (layout_.is_passing()) {
       const auto [row, column] = Layout::pair_of(ranks::index());
       ranks::receive(
           group == row ? Layout::rank_of({row, column - 1}) : Layout::rank_of({row + 1, column}),
           bytes);
     } else if (layout_.model() == Model::bcast) {
-      ranks::broadcast(layout_.audience_of(group), bytes);
+      ranks::broadcast(layout_.ranks_with(group), bytes);
     } else {
       ranks::receive(layout_.reader_of(group), bytes);
     }

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "fringe/buffer.hpp"
+#include "kernels/correlator/correlator.hpp"
 #include "kernels/correlator/mpi/layout.hpp"
-#include "kernels/correlator/pipeline.hpp"
 #include "model/parcel.hpp"
 
 namespace fringe::correlator {
@@ -48,7 +48,7 @@ void stream_out(const Problem& whole, const Layout& layout, PackedSource& record
 class Feed final : public ParcelSource {
  public:
   Feed(const Problem& whole, const Layout& layout, PackedSource& recording, Interval blocks,
-       const PipelineOptions& options);
+       const CorrelatorOptions& options);
 
   void load(std::span<const Interval> samples) override;
 
@@ -62,7 +62,7 @@ class Feed final : public ParcelSource {
   const Layout& layout_;
   PackedSource& recording_;
   Interval left_;  // From the next batch to fetch.
-  PipelineOptions options_;
+  CorrelatorOptions options_;
   std::size_t cycle_ = 0;
 };
 

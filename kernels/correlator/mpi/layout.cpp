@@ -65,7 +65,7 @@ Layout::Layout(Model model, int ranks, int streaming_ranks, const XShape& shape)
                     model_names[static_cast<int>(model)], ranks, ranks == 1 ? "" : "s",
                     shape.streams, rule_of(model), fmt::join(nearest, " or ")));
   }
-  correlation_ranks_ = passes() || model == Model::frequency ? ranks : ranks - groups_;
+  correlation_ranks_ = is_passing() || model == Model::frequency ? ranks : ranks - groups_;
 }
 
 std::vector<int> Layout::groups_of(int rank) const {
@@ -90,7 +90,7 @@ Share Layout::share_of(int rank) const {
 
 int Layout::reader_of(int group) const {
   if (model_ == Model::frequency) return group;
-  return passes() ? rank_of({group, group}) : correlation_ranks_ + group;
+  return is_passing() ? rank_of({group, group}) : correlation_ranks_ + group;
 }
 
 Layout::Pair Layout::pair_of(int rank) {
@@ -99,7 +99,7 @@ Layout::Pair Layout::pair_of(int rank) {
   return {rank, column};
 }
 
-std::vector<int> Layout::audience_of(int group) const {
+std::vector<int> Layout::ranks_with(int group) const {
   std::vector<int> all{reader_of(group)};
   for (int other = 0; other < groups_; ++other)
     all.push_back(rank_of({std::min(group, other), std::max(group, other)}));

@@ -45,7 +45,7 @@ class Layout {
   int correlation_ranks() const { return correlation_ranks_; }
   // Whether a correlation rank owns a pair of groups.
   bool divides_space() const { return model_ != Model::time && model_ != Model::frequency; }
-  bool passes() const { return model_ == Model::passing || model_ == Model::passing_double; }
+  bool is_passing() const { return model_ == Model::passing || model_ == Model::passing_double; }
 
   Interval streams_of(int group) const { return part_of(shape_.streams, groups_, group); }
   // The groups that a correlation rank transforms, in ascending order.
@@ -59,7 +59,7 @@ class Layout {
   }
   static Pair pair_of(int rank);
   // The reader of a group, and then the ranks that need it.
-  std::vector<int> audience_of(int group) const;
+  std::vector<int> ranks_with(int group) const;
 
  private:
   Model model_;

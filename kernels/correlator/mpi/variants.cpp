@@ -24,7 +24,7 @@ class OnRanks final : public FxVariant {
     blocks_ = problem.blocks();
     ranks_ = std::make_unique<Distributed>(
         problem, layout_, *stages_,
-        PipelineOptions{blocks_, true, static_cast<int>(settings.integer("cycle_blocks"))});
+        CorrelatorOptions{blocks_, true, static_cast<int>(settings.integer("cycle_blocks"))});
   }
 
   void run(PackedSource& source, std::span<double> visibilities) override {
@@ -32,7 +32,7 @@ class OnRanks final : public FxVariant {
     ranks_->collect(1, [&](std::size_t first, std::span<const double> sums) {
       std::ranges::copy(sums, &visibilities[2 * first]);
     });
-    ++runs_;
+    ++passes_;
   }
 
   StepSeconds seconds() const override { return ranks_->seconds(); }
@@ -42,7 +42,7 @@ class OnRanks final : public FxVariant {
 
   std::vector<Counter> counters() const override {
     std::vector<Counter> all = ranks_->counters();
-    for (Counter& counter : all) counter.value = counter.value.value_or(0) / runs_;
+    for (Counter& counter : all) counter.value = counter.value.value_or(0) / passes_;
     for (const Counter& counter : measure_link()) all.push_back(counter);
     return all;
   }
@@ -52,7 +52,7 @@ class OnRanks final : public FxVariant {
   std::unique_ptr<Stages> stages_;
   std::unique_ptr<Distributed> ranks_;
   std::int64_t blocks_ = 0;
-  int runs_ = 0;
+  int passes_ = 0;
 };
 
 }  // namespace
@@ -67,7 +67,7 @@ FRINGE_REGISTER(registry) {
       "Ranks transform their own streams, and swap spectra to multiply their own channels"};
   for (std::size_t index = 0; index < model_names.size(); ++index) {
     const auto model = static_cast<Model>(index);
-    std::vector parameters{Parameter::integer("cycle_blocks", 0, 0, PipelineOptions::max_batch,
+    std::vector parameters{Parameter::integer("cycle_blocks", 0, 0, CorrelatorOptions::max_batch,
                                               "Blocks in a transfer; 0 suits them to the cache")};
     if (model == Model::time)
       parameters.push_back(

@@ -6,7 +6,7 @@
 #include <random>
 
 #include "dataflow/pipelines/pipeline.hpp"
-#include "kernels/correlator/pipeline.hpp"
+#include "kernels/correlator/correlator.hpp"
 #include "kernels/correlator/stages.hpp"
 
 namespace fringe::dataflow {
@@ -164,8 +164,9 @@ class Correlator final : public Pipeline {
 
   Reference reference(const Choose& choose) override {
     const Choice xengine = choose("xengine", "default", "f32");
-    const std::shared_ptr plain = correlator::make_pipeline(
-        problem_, *xengine.variant, xengine.settings, {problem_.blocks(), tunes_fft()});
+    const std::shared_ptr plain = correlator::make_correlator(
+        problem_, *correlator::stages_around(*xengine.variant, xengine.settings),
+        {problem_.blocks(), tunes_fft()});
     const auto sums = std::make_shared<Buffer<double>>(sums_.size());
     return {"hand-written", true, 1e-4, [this, plain, sums] {
               plain->integrate(*source_, {0, problem_.blocks()}, sums->span(), {});

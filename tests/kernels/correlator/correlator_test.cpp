@@ -46,7 +46,7 @@ std::vector<double> correlate(const Problem& problem, VoltageSource& source,
   settings.set("isa", std::string(name_of(isa)));
   const VariantInfo& xengine = conformance::registry().variant("xengine", "reference");
   std::vector<double> visibilities(2 * problem.visibilities(), NAN);
-  make_pipeline(problem, xengine, settings, {batch})
+  make_correlator(problem, *stages_around(xengine, settings), {batch})
       ->integrate(source, {0, problem.blocks()}, visibilities, {});
   return visibilities;
 }
@@ -150,7 +150,7 @@ class NoiseSource final : public PackedSource {
   std::vector<std::vector<std::uint8_t>> codes_;
 };
 
-// The CPU's pipeline, which the tests above tie to the definition, gives the answer.
+// The CPU's correlator, which the tests above tie to the definition, gives the answer.
 TEST(Correlator, GivesTheSameSumsOnTheDeviceAndInRectangles) {
   std::mt19937 engine(8);
   Settings settings;
@@ -179,10 +179,10 @@ TEST(Correlator, GivesTheSameSumsOnTheDeviceAndInRectangles) {
         rectangle.insert(rectangle.end(), first, first + 2 * split);
       }
     }
-    const auto expect = [&](const std::unique_ptr<Correlator>& pipeline,
+    const auto expect = [&](const std::unique_ptr<Correlator>& correlator,
                             const std::vector<double>& expected) {
       std::vector<double> actual(expected.size(), NAN);
-      pipeline->integrate(source, {0, problem.blocks()}, actual, {});
+      correlator->integrate(source, {0, problem.blocks()}, actual, {});
       const double limit = 1e-5 * std::ranges::max(whole);
       for (std::size_t at = 0; at < actual.size(); ++at)
         ASSERT_NEAR(actual[at], expected[at], limit) << round;

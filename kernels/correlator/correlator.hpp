@@ -40,7 +40,7 @@ inline double& seconds_in(StepSeconds& seconds, Step step) {
 }
 StepSeconds sum_of(StepSeconds first, const StepSeconds& second);
 
-struct PipelineOptions {
+struct CorrelatorOptions {
   static constexpr int max_batch = 2048;
 
   std::int64_t blocks = 1;  // In most integrations. Batches are sized to divide them.
@@ -52,10 +52,10 @@ struct PipelineOptions {
 };
 
 // The blocks in a batch, where a spectrum of all streams has `spectrum_bytes`.
-int batch_blocks(double spectrum_bytes, const PipelineOptions& options);
+int batch_blocks(double spectrum_bytes, const CorrelatorOptions& options);
 
 template <class Visit>
-void for_each_batch(Interval blocks, const PipelineOptions& options, const Visit& visit) {
+void for_each_batch(Interval blocks, const CorrelatorOptions& options, const Visit& visit) {
   const std::int64_t stride = std::int64_t{options.batch} * options.turns;
   for (std::int64_t first = blocks.first; first < blocks.end; first += stride)
     visit(blocks.within({first, first + options.batch}));
@@ -97,7 +97,7 @@ class Multiplier : public Timed {
   virtual void add(std::span<const std::byte> spectra, std::span<double> sums) = 0;
 };
 
-// One way to run the stages: on the CPU round an X-engine, or on a GPU. What it makes runs on the
+// One way to run the stages: on the CPU around an X-engine, or on a GPU. What it makes runs on the
 // OpenMP team of the moment. Making throws InputError. REQUIRES: options.batch is set.
 class Stages {
  public:
@@ -105,21 +105,19 @@ class Stages {
   // Of a complex value in a spectrum.
   virtual int value_bytes() const = 0;
   virtual std::unique_ptr<Channeliser> channeliser(const Problem& problem,
-                                                   const PipelineOptions& options) const = 0;
+                                                   const CorrelatorOptions& options) const = 0;
   virtual std::unique_ptr<Multiplier> multiplier(const XShape& shape, int split) const = 0;
   // By default, those two in turn.
   virtual std::unique_ptr<Correlator> correlator(const Problem& problem,
-                                                 const PipelineOptions& options) const;
+                                                 const CorrelatorOptions& options) const;
 };
 
 // `settings` are those of `xengine`; their precision and instruction set apply to every stage.
 // Throws InputError.
 std::unique_ptr<Stages> stages_around(const VariantInfo& xengine, const Settings& settings);
 
-// Both choose the batch, unless it is set.
-std::unique_ptr<Correlator> make_pipeline(const Problem& problem, const Stages& stages,
-                                          PipelineOptions options);
-std::unique_ptr<Correlator> make_pipeline(const Problem& problem, const VariantInfo& xengine,
-                                          const Settings& settings, const PipelineOptions& options);
+// It chooses the batch, unless it is set.
+std::unique_ptr<Correlator> make_correlator(const Problem& problem, const Stages& stages,
+                                            CorrelatorOptions options);
 
 }  // namespace fringe::correlator

@@ -1,4 +1,4 @@
-#include "kernels/correlator/pipeline.hpp"
+#include "kernels/correlator/correlator.hpp"
 
 #include <algorithm>
 
@@ -65,7 +65,7 @@ class CpuStages final : public Stages {
 
   int value_bytes() const override { return 2 * sizeof(Real); }
   std::unique_ptr<Channeliser> channeliser(const Problem& problem,
-                                           const PipelineOptions& options) const override {
+                                           const CorrelatorOptions& options) const override {
     return make_channeliser<Real>(problem, isa_named(settings_.text("isa")), options);
   }
   std::unique_ptr<Multiplier> multiplier(const XShape& shape, int split) const override {
@@ -77,9 +77,9 @@ class CpuStages final : public Stages {
   Settings settings_;
 };
 
-class Pipeline final : public Correlator {
+class StagedCorrelator final : public Correlator {
  public:
-  Pipeline(const Problem& problem, const Stages& stages, const PipelineOptions& options)
+  StagedCorrelator(const Problem& problem, const Stages& stages, const CorrelatorOptions& options)
       : options_(options),
         channeliser_(stages.channeliser(problem, options)),
         multiplier_(stages.multiplier({problem.voltages.streams, problem.channels(), options.batch},
@@ -99,7 +99,7 @@ class Pipeline final : public Correlator {
   }
 
  private:
-  PipelineOptions options_;
+  CorrelatorOptions options_;
   std::unique_ptr<Channeliser> channeliser_;
   std::unique_ptr<Multiplier> multiplier_;
   StepSeconds seconds_{};
@@ -119,7 +119,7 @@ StepSeconds sum_of(StepSeconds first, const StepSeconds& second) {
 }
 
 // A batch should stay in the last cache, but the X-engine needs some spectra to be efficient.
-int batch_blocks(double spectrum_bytes, const PipelineOptions& options) {
+int batch_blocks(double spectrum_bytes, const CorrelatorOptions& options) {
   if (options.batch > 0) return options.batch;
   constexpr double wished_bytes = 8 << 20;
   constexpr double most_bytes = 64 << 20;
@@ -140,8 +140,8 @@ std::vector<Interval> samples_for(const Problem& problem, Interval blocks) {
 }
 
 std::unique_ptr<Correlator> Stages::correlator(const Problem& problem,
-                                               const PipelineOptions& options) const {
-  return std::make_unique<Pipeline>(problem, *this, options);
+                                               const CorrelatorOptions& options) const {
+  return std::make_unique<StagedCorrelator>(problem, *this, options);
 }
 
 std::unique_ptr<Stages> stages_around(const VariantInfo& xengine, const Settings& settings) {
@@ -151,18 +151,12 @@ std::unique_ptr<Stages> stages_around(const VariantInfo& xengine, const Settings
   throw InputError("the correlator's spectra are not integers; set precision to f32 or f64");
 }
 
-std::unique_ptr<Correlator> make_pipeline(const Problem& problem, const Stages& stages,
-                                          PipelineOptions options) {
+std::unique_ptr<Correlator> make_correlator(const Problem& problem, const Stages& stages,
+                                            CorrelatorOptions options) {
   options.batch = batch_blocks(
       static_cast<double>(stages.value_bytes()) * problem.voltages.streams * problem.channels(),
       options);
   return stages.correlator(problem, options);
-}
-
-std::unique_ptr<Correlator> make_pipeline(const Problem& problem, const VariantInfo& xengine,
-                                          const Settings& settings,
-                                          const PipelineOptions& options) {
-  return make_pipeline(problem, *stages_around(xengine, settings), options);
 }
 
 }  // namespace fringe::correlator
