@@ -13,5 +13,5 @@ set_source_files_properties(harness/counters/callgrind.cpp PROPERTIES SKIP_PRECO
                             COMPILE_DEFINITIONS FRINGE_CALLGRIND)
 if(NOT CALLGRIND_INCLUDE_DIR IN_LIST CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES)
   set_source_files_properties(harness/counters/callgrind.cpp PROPERTIES COMPILE_OPTIONS
-                              -isystem${CALLGRIND_INCLUDE_DIR})
+                              -idirafter${CALLGRIND_INCLUDE_DIR})
 endif()

@@ -13,5 +13,5 @@ set(papi_source harness/counters/papi.cpp)
 set_source_files_properties(${papi_source} PROPERTIES SKIP_PRECOMPILE_HEADERS ON
                             COMPILE_DEFINITIONS FRINGE_PAPI_LIBRARY="${PAPI_LIBRARY}")
 if(NOT PAPI_INCLUDE_DIR IN_LIST CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES)
-  set_source_files_properties(${papi_source} PROPERTIES COMPILE_OPTIONS -isystem${PAPI_INCLUDE_DIR})
+  set_source_files_properties(${papi_source} PROPERTIES COMPILE_OPTIONS -idirafter${PAPI_INCLUDE_DIR})
 endif()
