@@ -28,6 +28,10 @@ class Options {
   void add(const std::string& names, const std::string& value_name, T& target,
            const std::string& help, Need need = Need::optional);
   void flag(const std::string& names, bool& target, const std::string& help);
+  // For a command that writes files.
+  void force(bool& target) {
+    flag("--force", target, "Replace an output that is not this command's own kind of file");
+  }
 
  private:
   CLI::App& app_;

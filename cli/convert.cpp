@@ -3,6 +3,7 @@
 
 #include "cli/command.hpp"
 #include "formats/ms_conversion.hpp"
+#include "formats/own_files.hpp"
 #include "fringe/error.hpp"
 #include "harness/progress.hpp"
 #include "support/memory.hpp"
@@ -15,6 +16,7 @@ struct ConvertArguments {
   std::string set, out;
   std::vector<std::string> windows;
   ms::Request request;
+  bool force = false;
 };
 
 int convert(const ConvertArguments& arguments) {
@@ -23,6 +25,7 @@ int convert(const ConvertArguments& arguments) {
           .lexically_relative(fs::weakly_canonical(fs::absolute(arguments.set)));
   if (*inside.begin() != "..")
     throw InputError(arguments.out + ": lies in the Measurement Set; write it elsewhere");
+  own::check({own::conversion(arguments.out)}, {}, arguments.force);
   ms::Request request = arguments.request;
   if (!arguments.windows.empty()) request.windows = split(join(arguments.windows, ","), ',');
   Progress progress(1);
@@ -48,6 +51,7 @@ Action convert_command(Options& options) {
   options.add("--field", "ID|NAME", a->request.field, "The field; needed if there are several");
   options.add("--spw", "LIST", a->windows, "Spectral windows, such as 0,2-5 (default: all)");
   options.flag("--autocorrelations", a->request.autocorrelations, "Keep the autocorrelations");
+  options.force(a->force);
   return [a](const Context&) { return convert(*a); };
 }
 

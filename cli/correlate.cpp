@@ -110,6 +110,7 @@ Action correlate_command(Options& options) {
   options.add("--timeout", "S", a->timeout_s,
               "The longest that a rank waits for another (default: 600)");
   options.add("--out", "OUT.h5", a->out, "Write the visibilities", Need::required);
+  options.force(a->force);
   return [a](const Context& context) { return correlate(*a, context); };
 }
 

@@ -9,6 +9,7 @@ namespace {
 struct DegridArguments {
   GridOptions job;
   std::string grid, out;
+  bool force = false;
 };
 
 int degrid(const DegridArguments& arguments, const Context& context) {
@@ -16,7 +17,7 @@ int degrid(const DegridArguments& arguments, const Context& context) {
   const jobs::Choice degridder = arguments.job.choose("degridding", context.registry, setup);
   const jobs::GridInputs inputs = arguments.job.inputs();
   const jobs::GridAccount account =
-      jobs::degrid(inputs, arguments.grid, arguments.out, degridder, setup);
+      jobs::degrid(inputs, arguments.grid, arguments.out, arguments.force, degridder, setup);
   setup.print(
       fmt::format("{0} visibilities from a {1} x {1} grid", account.visibilities, inputs.side()),
       inputs, degridder, account);
@@ -29,6 +30,7 @@ Action degrid_command(Options& options) {
   options.add("--grid", "IN", a->grid, "The grid, as `image --grid` writes it", Need::required);
   options.add("--out", "OUT.h5", a->out, "Write a copy of VIS.h5 with the new values",
               Need::required);
+  options.force(a->force);
   return [a](const Context& context) { return degrid(*a, context); };
 }
 

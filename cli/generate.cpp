@@ -15,6 +15,7 @@ struct GenerateArguments {
   std::string out;
   std::optional<int> stations;
   std::string layout;
+  bool force = false;
   jobs::WKernelJob w_kernels;
 };
 
@@ -24,8 +25,8 @@ int generate_snapshot(const GenerateArguments& arguments) {
     throw InputError("--for, --theta, --support and --oversampling belong to `generate wkern`");
   if (arguments.out.empty()) throw InputError("--out is required; name a folder for the snapshot");
   JobSetup setup;
-  const Snapshot snapshot =
-      jobs::generate_snapshot(arguments.out, arguments.layout, arguments.stations, setup);
+  const Snapshot snapshot = jobs::generate_snapshot(arguments.out, arguments.layout,
+                                                    arguments.stations, arguments.force, setup);
   Progress::erase_line();
   const double lambda =
       std::max(Snapshot::lambda,
@@ -46,7 +47,7 @@ int generate(const GenerateArguments& arguments) {
     throw InputError("--stations and --layout belong to `generate snapshot`");
   JobSetup setup;
   const auto [target, reach, sizing, oversampling] =
-      generate_w_kernels(arguments.w_kernels, arguments.out, setup);
+      generate_w_kernels(arguments.w_kernels, arguments.out, arguments.force, setup);
   fmt::print(
       "|u| and |v| reach {:.0f} wavelengths, and |w| {:.0f}\n"
       "Wrote {} planes with support {} and oversampling {} to {}\n"
@@ -70,6 +71,7 @@ Action generate_command(Options& options) {
   options.add("--theta", "T", w.theta, "wkern: field of view, in radians (default: suggested)");
   options.add("--support", "N", w.support, "wkern: side of a kernel (default: what w needs)");
   options.add("--oversampling", "N", w.oversampling, "wkern: offsets within a cell (default: 8)");
+  options.force(arguments->force);
   return [arguments](const Context&) { return generate(*arguments); };
 }
 

@@ -13,6 +13,7 @@ struct ImageArguments {
   std::string grid, image, batch, centre;
   std::string fft = "pruned";
   bool quick = false;
+  bool force = false;
   double timeout_s = 600;
 };
 
@@ -22,6 +23,7 @@ jobs::ImageJob job_of(const ImageArguments& arguments, const Registry& registry)
     job.batch = std::get<std::int64_t>(
         Parameter::integer("--batch", 1, 1, 4'000'000'000, "").accept(arguments.batch));
   }
+  job.force = arguments.force;
   job.quick = arguments.quick;
   job.dense_fft =
       to_text(Parameter::choice("--fft", {"pruned", "dense", "cuda"}, "").accept(arguments.fft)) !=
@@ -71,6 +73,7 @@ Action image_command(Options& options) {
               "Hold only so many visibilities at a time (default: all, if they fit in memory)");
   options.add("--timeout", "SECONDS", a->timeout_s,
               "Under mpirun, fail if a rank keeps another waiting longer (default: 600)");
+  options.force(a->force);
   return [a](const Context& context) { return image(*a, context); };
 }
 

@@ -68,7 +68,7 @@ void GridOptions::declare(Options& options) {
   options.add("--kern-cache", "N", kernel_cache_,
               "Keep so many combined kernels, with the variant aw-cache");
   options.flag("--clip", problem.clip,
-               "Drop footprints that leave the grid, instead of refusing them");
+               "Drop what leaves the grid or the w-planes, instead of refusing it");
   options.add("-N", "THREADS", threads_, "Threads, and processes that read (default: all)");
   cli::declare(options, request_, "The variant (default: the fastest for the method)");
   options.add("--max-memory", "SIZE", max_memory_, "Use no more memory than this, such as 4G");

@@ -50,6 +50,7 @@ Action plan_command(Options& options) {
   options.add("--rate", "HZ", a->io.rate_hz, "The recording's samples in a second of one channel");
   options.add("--delays", "FILE", a->io.delays, "d0, d1 and d2 of each stream, thread or file");
   options.add("--lo", "HZ", a->io.lo_hz, "The frequency of the local oscillator, with --delays");
+  options.force(a->io.force);
   return [a](const Context& context) {
     a->graph = own_or_shipped(a->graph, "graphs", ".pi");
     a->overrides = overrides_of(a->assignments);

@@ -38,6 +38,7 @@ Action predict_command(Options& options) {
   declare(options, a->request, "The variant (default: the fastest on a CPU)");
   options.add("--out", "OUT.h5", a->out, "Write a copy of VIS.h5 with four polarisations",
               Need::required);
+  options.force(a->force);
   return [a](const Context& context) { return predict(*a, context); };
 }
 

@@ -19,6 +19,7 @@ Action tune_command(Options& options) {
   options.flag("--with-preparation", a->counts_preparation,
                "Count the preparation too, as suits a command that makes one pass");
   options.add("--out", "FILE", a->out, "Save the choice here (default: tuned-KERNEL.toml)");
+  options.force(a->force);
   return [a](const Context& context) {
     a->plugins = context.plugins;
     fmt::print("{}", tune(*a, context.registry));

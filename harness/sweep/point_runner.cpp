@@ -84,7 +84,36 @@ Record PointRunner::blank_record(const Point& point, const Inputs& inputs,
   return record;
 }
 
+std::vector<std::string> PointRunner::plugin_checksums() const {
+  std::vector<std::string> checksums;
+  for (const fs::path& plugin : options_.plugins) checksums.push_back(checksum_of_file(plugin));
+  return checksums;
+}
+
 Record PointRunner::measure(const Point& point) {
+  Record record = measure_once(point);
+  const Inputs cached = inputs_of(point);
+  if (record.fails_the_run() &&
+      (!fs::exists(cached.folder) || checksum_of_folder(cached.folder) != cached.checksum)) {
+    // The fault may be in the cached inputs and not in the variant.
+    fs::remove_all(cached.folder);
+    inputs_.erase({to_text(input_settings(point)), sweep_.data});
+    if (inputs_of(point).checksum != cached.checksum)
+      throw InputError(sweep_.data.string() +
+                       ": the data changed during the sweep; start it again in another folder");
+    record = measure_once(point);
+  }
+  const std::vector<std::string> checksums = plugin_checksums();
+  for (std::size_t index = 0; index < checksums.size(); ++index) {
+    if (checksums[index] == first_plugin_checksums_[index]) continue;
+    throw InputError(options_.plugins[index].string() +
+                     ": changed during the sweep, which has kept only the points of the first "
+                     "build; measure the new one into another folder");
+  }
+  return record;
+}
+
+Record PointRunner::measure_once(const Point& point) {
   const Inputs& inputs = inputs_of(point);
   const VariantInfo& variant = registry_.variant(sweep_.kernel, point.variant);
   Record record = blank_record(point, inputs, variant);

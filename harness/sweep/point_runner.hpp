@@ -42,7 +42,8 @@ class PointRunner {
         kernel_(registry.kernel(sweep.kernel)),
         machine_(machine),
         options_(options),
-        make_scratch_(std::move(make_scratch)) {}
+        make_scratch_(std::move(make_scratch)),
+        first_plugin_checksums_(plugin_checksums()) {}
 
   // The parameters that decide a point's inputs.
   Settings input_settings(const Point& point) const;
@@ -50,9 +51,12 @@ class PointRunner {
   const Inputs& inputs_of(const Point& point) {
     return inputs_for(input_settings(point), sweep_.data);
   }
+  // Throws InputError if a plug-in or the user's data have changed meanwhile.
   Record measure(const Point& point);
 
  private:
+  std::vector<std::string> plugin_checksums() const;
+  Record measure_once(const Point& point);
   const Inputs& inputs_for(const Settings& settings, const std::filesystem::path& data);
   Record blank_record(const Point& point, const Inputs& inputs, const VariantInfo& variant) const;
   void add_counters(const Point& point, const Json& request, Record& record);
@@ -64,6 +68,7 @@ class PointRunner {
   const Machine& machine_;
   const RunOptions& options_;
   MakeScratch make_scratch_;
+  std::vector<std::string> first_plugin_checksums_;
   std::map<std::pair<std::string, std::filesystem::path>, Inputs> inputs_;  // By settings and data.
   int scratch_count_ = 0;
 };

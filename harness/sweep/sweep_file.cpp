@@ -27,7 +27,7 @@ std::string place_of(const toml::source_region& region) {
 
 toml::table parse(const fs::path& path) {
   try {
-    return toml::parse(read_text(path, max_file_bytes), path.string());
+    return toml::parse(read_toml_text(path, max_file_bytes), path.string());
   } catch (const toml::parse_error& error) {
     throw InputError(fmt::format("{}:{}: not valid TOML: {}", path.string(),
                                  error.source().begin.line, error.description()));

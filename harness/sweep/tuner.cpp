@@ -17,11 +17,14 @@
 #include "harness/sweep/tuning.hpp"
 #include "support/files.hpp"
 #include "support/memory.hpp"
+#include "support/outputs.hpp"
 #include "support/statistics.hpp"
 #include "support/text.hpp"
 
 namespace fringe {
 namespace {
+
+constexpr const char* tuned_question = "How fast are the settings that `tune` chose?";
 
 class ScratchFolder {
  public:
@@ -75,6 +78,10 @@ class Tuner {
   std::string run() {
     const fs::path out =
         request_.out.empty() ? fmt::format("tuned-{}.toml", sweep_.kernel) : request_.out;
+    const auto is_tuned = [](const fs::path& file) {
+      return read_sweep(file).question == tuned_question;
+    };
+    check_outputs({{out, "a file from `tune`", is_tuned}}, {}, request_.force);
     OutputFile output(out);
     const ScratchFolder scratch(
         fs::path(out).replace_filename(fmt::format(".{}-inputs", out.filename().string())));
@@ -113,9 +120,12 @@ class Tuner {
 
   void add_space(Point point) {
     const VariantInfo& variant = variant_of(point);
-    if (variant.distributed || (variant.tolerance && !request_.max_error)) return;
+    const auto leave_out = [&](const char* reason) { left_out_[reason].push_back(variant.name); };
+    if (variant.distributed) return leave_out("they run on several ranks");
+    if (variant.tolerance && !request_.max_error)
+      return leave_out("they are approximate, and need --max-error");
     if (const Device* device = device_of(variant.backend); device && device->why_unavailable())
-      return;
+      return leave_out("their device is not here");
     Axes choices;
     if (request_.max_error && !fixed_.contains("precision")) {
       Axis& precisions = choices.emplace_back(Axis{"precision", {}});
@@ -125,7 +135,8 @@ class Tuner {
       if (!precisions.values.empty() && why_unavailable(variant, point.params))
         point.params.set("precision", precisions.values[0]);
     }
-    if (why_unavailable(variant, point.params)) return;
+    if (why_unavailable(variant, point.params))
+      return leave_out("they lack this precision or instruction set");
     if (variant.threaded) {
       Axis& threads = choices.emplace_back(Axis{"threads", {std::int64_t{topology_.cores()}}});
       for (int count = topology_.hardware_threads(); count > 0; count /= 2)
@@ -138,6 +149,11 @@ class Tuner {
       for (const Isa isa : host_isas()) isas.values.emplace_back(std::string(name_of(isa)));
     }
     std::erase_if(choices, [&](const Axis& axis) { return fixed_.contains(axis.name); });
+    for (const Axis& axis : choices) {
+      if (axis.values.empty() && axis.name != "precision")
+        left_out_["they are real numbers, which stay at their defaults"].push_back(
+            variant.name + "'s " + axis.name);
+    }
     spaces_.push_back({point, choices});
   }
 
@@ -174,7 +190,7 @@ class Tuner {
   }
 
   std::string file_text(const Point& point) const {
-    Sweep sweep{.question = "How fast are the settings that `tune` chose?",
+    Sweep sweep{.question = tuned_question,
                 .kernel = sweep_.kernel,
                 .variants = {point.variant},
                 .data = sweep_.data};
@@ -193,11 +209,15 @@ class Tuner {
            with_prefix(std::ranges::min(seconds), "s"), with_prefix(std::ranges::max(seconds), "s"),
            fmt::format("{:.1e}", errors_.at({point.variant, point.params.text("precision")}))});
     }
+    std::string left_out;
+    for (const auto& [reason, names] : left_out_)
+      left_out += fmt::format("Left out, because {}: {}\n", reason, join(names));
     return fmt::format(
                "{}: tried {} points in {:.0f} s{}, and then {} rounds of the finalists\n\n{}\n",
                sweep_.kernel, tuned.points, watch_.seconds(),
                tuned.ran_out_of_time ? ", until the budget ended the search" : "", tuned.rounds,
                format_table(rows, "llrrrr")) +
+           left_out +
            fmt::format("Saved the first in {0}; use it with --tuned {0}\n", out.string());
   }
 
@@ -210,6 +230,7 @@ class Tuner {
   std::vector<SearchSpace> spaces_;
   std::map<std::pair<std::string, std::string>, double> errors_;  // By variant and precision.
   std::optional<std::string> first_fault_;
+  std::map<std::string, std::vector<std::string>> left_out_;  // By the reason.
 };
 
 }  // namespace

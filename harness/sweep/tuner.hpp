@@ -11,6 +11,7 @@ struct TuneRequest {
   double budget_s = 60;
   std::optional<double> max_error;
   bool counts_preparation = false;
+  bool force = false;                          // Replace an output of another kind.
   std::vector<std::filesystem::path> plugins;  // Loaded already.
 };
 

@@ -205,6 +205,7 @@ std::vector<Value> values_to_try(const Parameter& parameter) {
   const auto* const start = std::get_if<std::int64_t>(&parameter.default_value);
   if (start == nullptr) return {};
   std::set<std::int64_t> values{*start};
+  if (parameter.zero_chooses || (parameter.min <= 0 && parameter.max >= 0)) values.insert(0);
   const auto add = [&](double value) {
     if (value >= std::max(parameter.min, 1.0) && value <= parameter.max)
       values.insert(static_cast<std::int64_t>(value));

@@ -24,11 +24,7 @@ Json write_inputs(const Registry& registry, const Json& request, const Topology&
   const InputSummary summary = registry.kernel(request.at("kernel").get<std::string>())
                                    .write_inputs(request.at("params").get<Settings>(),
                                                  request.at("data").get<fs::path>(), folder);
-  std::vector<fs::path> files(fs::directory_iterator(folder), {});
-  std::ranges::sort(files);
-  std::string checksums;
-  for (const fs::path& file : files) checksums += checksum_of_file(file);
-  return {{"summary", summary}, {"checksum", checksum_of_text(checksums)}};
+  return {{"summary", summary}, {"checksum", checksum_of_folder(folder)}};
 }
 
 Json measure_point(const Registry& registry, const Json& request, const Topology& topology) {

@@ -41,6 +41,8 @@ class ImagingTrial final : public TypedTrial<Recipe> {
         answer_(fft::load_case(folder)),
         inputs_{job_.visibilities} {
     job_.image = folder / "image.bin";
+    // Only the user's data are linked.
+    job_.problem.takes_closest_plane = !fs::is_symlink(job_.visibilities);
     job_.dense_fft = variant_->dense_fft;
     for (const Parameter& parameter : variant_->gridder.parameters)
       gridder_.settings.set(parameter.name, parameter.default_value);

@@ -20,8 +20,9 @@ int whole(const Settings& settings, const char* name) {
 }
 
 Problem problem_of(const VisibilitySource& source, Kernels kernels, const Settings& settings,
-                   Direction direction) {
+                   Direction direction, bool is_generated = false) {
   ProblemOptions options = options_of(settings);
+  options.takes_closest_plane = is_generated;
   options.direction = direction;
   return make_problem(settings.text("arrival") == "time" ? in_time_order(source) : source,
                       std::move(kernels), options);
@@ -61,7 +62,7 @@ Problem generated_problem(const Settings& settings, Direction direction) {
                                      Snapshot::beam_frequencies_hz(snapshot.band()),
                                      kernels.w.support, settings.integer("seed"));
   }
-  return problem_of(snapshot.source(), std::move(kernels), settings, direction);
+  return problem_of(snapshot.source(), std::move(kernels), settings, direction, true);
 }
 
 KernelInfo with_input_parameters(KernelInfo info) {

@@ -30,6 +30,9 @@ struct ProblemOptions {
   std::string clip_remedy = "--clip";
   // Degridding neither mirrors nor weights, and starts with values of zero.
   Direction direction = Direction::gridding;
+  // A w beyond the planes is otherwise treated as a footprint that leaves the grid. Only for
+  // generated workloads, whose work is the same and whose image nobody uses.
+  bool takes_closest_plane = false;
 };
 
 struct Kernels {

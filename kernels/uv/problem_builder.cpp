@@ -200,8 +200,12 @@ inline bool ProblemBuilder::is_usable(const Position& position, Complex value, c
     return false;
   }
   if (position.beyond_planes && problem_.kernels.w.taps.size() > 1) {
-    ++tally_.beyond_planes;
     tally_.largest_w = std::max(tally_.largest_w, wavelengths(2));
+    if (!takes_closest_plane()) {
+      leave_out(tally_.beyond_planes, 1);
+      return false;
+    }
+    ++tally_.beyond_planes;
   }
   return true;
 }
@@ -220,6 +224,18 @@ std::vector<std::string> ProblemBuilder::warnings_for(const Tally& tally) const 
     }
     warn(fmt::format("dropped {}; lambda {} would hold them", leave, lambda));
   }
+  if (tally.beyond_planes > 0) {
+    const std::string beyond = fmt::format(
+        "{} visibilities have w beyond the planes ({} to {}), up to |w| = {:.1f}",
+        tally.beyond_planes, kernels.plane_w.front(), kernels.plane_w.back(), tally.largest_w);
+    if (!options_.clip && !takes_closest_plane()) {
+      throw InputError(
+          fmt::format("{}: {}; make kernels for them with `generate wkern`, or drop them with {}",
+                      name_, beyond, options_.clip_remedy));
+    }
+    warn(beyond +
+         (takes_closest_plane() ? "; they take the closest plane" : "; they were dropped"));
+  }
   if (tally.used == 0) {
     throw InputError(fmt::format(
         "{}: no usable visibilities ({} outside the baseline bounds, {} not finite, {} off the "
@@ -228,12 +244,6 @@ std::vector<std::string> ProblemBuilder::warnings_for(const Tally& tally) const 
   }
   if (tally.not_finite > 0)
     warn(fmt::format("dropped {} non-finite visibilities", tally.not_finite));
-  if (tally.beyond_planes > 0) {
-    warn(fmt::format(
-        "{} visibilities have w beyond the planes ({} to {}), up to |w| = {:.1f}; "
-        "they take the closest plane",
-        tally.beyond_planes, kernels.plane_w.front(), kernels.plane_w.back(), tally.largest_w));
-  }
   return warnings;
 }
 

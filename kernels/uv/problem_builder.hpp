@@ -61,6 +61,10 @@ class ProblemBuilder {
   void clear_and_free();
 
  private:
+  // A table of one plane ignores w by design, as simple imaging does.
+  bool takes_closest_plane() const {
+    return options_.takes_closest_plane || problem_.kernels.w.plane_w.size() == 1;
+  }
   bool has_room_for(std::size_t more) const;
   void resize(std::size_t count);
   void add(const VisibilityBlock& block, const std::function<void()>& when_full);

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "harness/progress.hpp"
+#include "support/outputs.hpp"
 #include "support/programs.hpp"
 #include "support/text.hpp"
 
@@ -101,9 +102,17 @@ std::string gantt_svg(const Plan& plan, const Schedule& schedule) {
 
 }  // namespace
 
-void draw(const Plan& plan, const fs::path& folder) {
+void draw(const Plan& plan, const fs::path& folder, bool force) {
   if (!find_program("dot"))
     throw InputError("--draw needs the program dot; install Graphviz (the package graphviz)");
+  const auto is_drawing = [](const fs::path& file) {
+    const std::string start = read_start(file, 4096);
+    return start.find("] target firings x loops") != std::string::npos ||
+           start.find("One iteration (modelled)") != std::string::npos;
+  };
+  check_outputs({{folder / "graph.svg", "a drawing of a plan", is_drawing},
+                 {folder / "gantt.svg", "a drawing of a plan", is_drawing}},
+                {}, force);
   make_folder(folder);
   write_file(folder / "graph.svg", graph_svg(plan));
   if (plan.schedule) return write_file(folder / "gantt.svg", gantt_svg(plan, *plan.schedule));

@@ -7,6 +7,6 @@
 namespace fringe::dataflow {
 
 // Writes graph.svg and, for a plan with a schedule, gantt.svg. Throws InputError.
-void draw(const Plan& plan, const fs::path& folder);
+void draw(const Plan& plan, const fs::path& folder, bool force);
 
 }  // namespace fringe::dataflow

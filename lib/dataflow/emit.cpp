@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <fstream>
 
 #include "support/installation.hpp"
 #include "support/text.hpp"
@@ -107,6 +106,7 @@ std::string main_file(const Plan& plan, const planned::Program& program) {
     actors += fmt::format("      {{\"{}\", {}, {}}},\n", actor.name, actor.cluster, actor.on_gpu);
   return fmt::format(R"(// {}
 #include "clusters.hpp"
+#include "support/outputs.hpp"
 
 {}static void run_list(Runtime& runtime, int element) {{
   switch (element) {{
@@ -143,17 +143,13 @@ target_link_libraries(planned PRIVATE fringebench::fringebench)
                      join(sources, " "));
 }
 
-void require_own(const fs::path& path) {
-  if (!fs::exists(path)) return;
-  std::string start(64, '\0');
-  if (fs::is_regular_file(path)) std::ifstream(path).read(start.data(), std::ssize(start));
-  if (start.find(mark) != std::string::npos) return;
-  throw InputError(path.string() + ": is not from --emit, and would be lost; name another folder");
+bool is_emitted(const fs::path& file) {
+  return read_start(file, 64).find(mark) != std::string::npos;
 }
 
 }  // namespace
 
-void emit(const Plan& plan, const planned::Program& program, const fs::path& folder) {
+void emit(const Plan& plan, const planned::Program& program, const fs::path& folder, bool force) {
   if (const std::size_t tasks = plan.schedule.value().order.size(); tasks > most_emitted_tasks) {
     throw InputError(fmt::format("{}: has {} tasks, and a program at most {}; use fewer firings",
                                  plan.flat.place, tasks, most_emitted_tasks));
@@ -166,7 +162,8 @@ void emit(const Plan& plan, const planned::Program& program, const fs::path& fol
     files[sources.emplace_back(fmt::format("cluster_{}.cu", index))] = cuda_file(plan, index);
   }
   files["CMakeLists.txt"] = cmake_file(sources, program.gpus > 0);
-  for (const auto& file : files) require_own(folder / file.first);
+  for (const auto& file : files)
+    check_outputs({{folder / file.first, "a file from --emit", is_emitted}}, {}, force);
   make_folder(folder);
   for (const auto& [name, text] : files) write_file(folder / name, text);
 }

@@ -15,18 +15,23 @@ namespace fringe::dataflow {
 namespace {
 
 constexpr const char* usage =
-    "usage: planned --out OUT.h5 [[--rate HZ] [--delays FILE --lo HZ] FILE.vdif...]";
+    "usage: planned --out OUT.h5 [--force] [[--rate HZ] [--delays FILE --lo HZ] FILE.vdif...]";
 
 // Nothing if the user asks for help.
 std::optional<jobs::CorrelatorFiles> parse(int argc, char** argv) {
-  constexpr std::array<option, 6> options{{{"out", required_argument, nullptr, 'o'},
+  constexpr std::array<option, 7> options{{{"out", required_argument, nullptr, 'o'},
                                            {"rate", required_argument, nullptr, 'r'},
                                            {"delays", required_argument, nullptr, 'd'},
                                            {"lo", required_argument, nullptr, 'l'},
+                                           {"force", no_argument, nullptr, 'f'},
                                            {"help", no_argument, nullptr, 'h'}}};
   jobs::CorrelatorFiles io;
   for (int key = 0; (key = getopt_long(argc, argv, "h", options.data(), nullptr)) != -1;) {
     if (key == 'h') return std::nullopt;
+    if (key == 'f') {
+      io.force = true;
+      continue;
+    }
     if (key == '?' || *optarg == '\0') throw InputError(usage);
     if (key == 'o' || key == 'd') {
       (key == 'o' ? io.out : io.delays) = optarg;

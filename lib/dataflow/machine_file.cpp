@@ -101,7 +101,8 @@ class MachineReader {
 
 Machine read_machine(const std::string& path, const Values& actors) {
   try {
-    return MachineReader(path, actors).read(toml::parse(read_text(path, most_machine_bytes), path));
+    return MachineReader(path, actors)
+        .read(toml::parse(read_toml_text(path, most_machine_bytes), path));
   } catch (const toml::parse_error& error) {
     throw InputError(fmt::format("{}:{}: not valid TOML: {}", path, error.source().begin.line,
                                  error.description()));

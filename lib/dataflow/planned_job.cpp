@@ -2,6 +2,7 @@
 
 #include "device/device.hpp"
 #include "formats/hdf5.hpp"
+#include "formats/own_files.hpp"
 #include "harness/progress.hpp"
 #include "harness/sweep/sweep.hpp"
 
@@ -11,15 +12,13 @@ PlannedJob::PlannedJob(const jobs::CorrelatorFiles& io, const Registry& registry
     : out_(io.out), registry_(registry) {
   if (io.files.empty() && (io.rate_hz || io.lo_hz || !io.delays.empty()))
     throw InputError("--rate, --delays and --lo describe a recording; give one");
-  check_files(io);
+  check_files(io, own::planned_result(io.out));
   if (io.files.empty()) return;
   recording_ = std::make_shared<vdif::Recording>(
       std::vector<fs::path>(io.files.begin(), io.files.end()), vdif::RecordingOptions{io.rate_hz});
   voltages_ = {recording_, {}, io.lo_hz.value_or(0)};
-  if (!io.delays.empty()) voltages_.delays = delays_of_streams(io.delays, *recording_, *this);
+  if (!io.delays.empty()) voltages_.delays = delays_of_streams(io.delays, *recording_);
 }
-
-void PlannedJob::warn(const std::string& text) { fringe::warn(text); }
 
 Values PlannedJob::parameters() const {
   if (!recording_) return {};

@@ -10,7 +10,7 @@
 
 namespace fringe::dataflow {
 
-class PlannedJob final : jobs::Observer {
+class PlannedJob {
  public:
   // Opens the input. Throws InputError.
   PlannedJob(const jobs::CorrelatorFiles& io, const Registry& registry);
@@ -29,8 +29,6 @@ class PlannedJob final : jobs::Observer {
   void finish(Pipeline& pipeline);
 
  private:
-  void warn(const std::string& text) override;
-
   std::string out_;
   const Registry& registry_;
   Topology topology_ = Topology::of_host();

@@ -105,8 +105,9 @@ Report run_planner(const Request& request, const Registry& registry) {
   report.planning_s += seconds_of([&] { map_plan(plan, !request.is_unclustered); });
   for (const std::string& warning : plan.warnings) warn(warning);
 
-  if (!request.emit.empty()) emit(plan, program_of(plan, *pipeline), request.emit);
-  if (!request.draw.empty()) draw(plan, request.draw);
+  if (!request.emit.empty())
+    emit(plan, program_of(plan, *pipeline), request.emit, request.io.force);
+  if (!request.draw.empty()) draw(plan, request.draw, request.io.force);
   if (request.runs) report.measured = measure(plan, *pipeline, job, repetitions);
   return report;
 }

@@ -262,8 +262,12 @@ std::vector<Numbered> Group::numbered_members() const {
   return members;
 }
 
+bool Group::has_attribute(const std::string& name) const {
+  return checked(H5Aexists(id_.get(), name.c_str()), "list the attributes") > 0;
+}
+
 std::vector<double> Group::numbers_in_attribute(const std::string& name, std::size_t count) const {
-  if (checked(H5Aexists(id_.get(), name.c_str()), "list the attributes") == 0) return {};
+  if (!has_attribute(name)) return {};
   const Id attribute(H5Aopen(id_.get(), name.c_str(), H5P_DEFAULT));
   std::vector<double> values(count);
   if (!std::cmp_equal(H5Sget_simple_extent_npoints(Id(H5Aget_space(attribute.get())).get()),
@@ -315,6 +319,8 @@ void Group::set_attribute(const std::string& name, const std::string& text) cons
   const char* characters = text.c_str();
   checked(H5Awrite(attribute.get(), type.get(), &characters), "write an attribute");
 }
+
+bool is_file(const fs::path& path) { return read_start(path, 4) == "\x89HDF"; }
 
 void write_file(const fs::path& path, const std::function<void(const Group&)>& fill) {
   start_library();

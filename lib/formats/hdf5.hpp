@@ -93,6 +93,7 @@ class Group : public Object {
   // In ascending order. Other members are left out.
   std::vector<Numbered> numbered_members() const;
 
+  bool has_attribute(const std::string& name) const;
   // Empty if there is no such attribute.
   std::vector<double> numbers_in_attribute(const std::string& name, std::size_t count) const;
 
@@ -110,6 +111,11 @@ class Group : public Object {
  private:
   Id open_member(const std::string& name) const;
 };
+
+// Whether it starts as an HDF5 file does.
+bool is_file(const std::filesystem::path& path);
+// The files that its links, and its virtual or external datasets, may lead to, and theirs in turn.
+std::vector<std::filesystem::path> linked_files(const std::filesystem::path& path);
 
 // Has `fill` write the root group of a new file, which appears whole or not at all.
 void write_file(const std::filesystem::path& path, const std::function<void(const Group&)>& fill);

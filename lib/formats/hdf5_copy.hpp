@@ -15,7 +15,9 @@ using ValueSupply = std::function<void(std::span<std::complex<double>>)>;
 class CopiedGroup : private Group {
  public:
   using Group::has;
+  using Group::has_attribute;
   using Group::numbered_members;
+  using Group::set_attribute;
 
   // Nothing if the member is absent or of another kind.
   std::optional<CopiedGroup> own_group(const std::string& name) const;

@@ -6,7 +6,9 @@
 
 #include <algorithm>
 #include <array>
+#include <climits>
 #include <cstdlib>
+#include <set>
 #include <span>
 
 #include "formats/hdf5.hpp"
@@ -40,6 +42,12 @@ std::string text_from(const Get& get) {
   return text;
 }
 
+// Where the library looks for a file that the file `own` names.
+std::array<fs::path, 4> places_of(const fs::path& source, const fs::path& own) {
+  const fs::path name = source.is_absolute() ? source.filename() : source;
+  return {source, own.parent_path() / name, name, fs::weakly_canonical(own).parent_path() / name};
+}
+
 std::optional<std::string> missing_source(hid_t dataset, hid_t creation) {
   // With a prefix, only the library knows where the sources are.
   if (std::getenv("HDF5_VDS_PREFIX") != nullptr) return std::nullopt;
@@ -53,10 +61,8 @@ std::optional<std::string> missing_source(hid_t dataset, hid_t creation) {
     });
     // The file itself, or a pattern of names.
     if (source == "." || source.string().find('%') != std::string::npos) continue;
-    const fs::path name = source.is_absolute() ? source.filename() : source;
-    const std::array places{source, own.parent_path() / name, name,
-                            fs::weakly_canonical(own).parent_path() / name};
-    if (std::ranges::none_of(places, [](const fs::path& p) { return fs::exists(p); })) {
+    if (std::ranges::none_of(places_of(source, own),
+                             [](const fs::path& p) { return fs::exists(p); })) {
       return fmt::format("takes its values from {}, which is missing; put it beside this file",
                          source.string());
     }
@@ -77,7 +83,53 @@ std::optional<std::string> missing_filter(hid_t creation) {
   return std::nullopt;
 }
 
+// For H5Lvisit(). Adds the names of the other files that one link leads to.
+herr_t note_other_files(hid_t root, const char* name, const H5L_info_t* link, void* found) {
+  auto& names = *static_cast<std::set<fs::path>*>(found);
+  if (link->type == H5L_TYPE_EXTERNAL) {
+    std::vector<char> value(link->u.val_size);
+    const char* file = nullptr;
+    if (H5Lget_val(root, name, value.data(), value.size(), H5P_DEFAULT) >= 0 &&
+        H5Lunpack_elink_val(value.data(), value.size(), nullptr, &file, nullptr) >= 0)
+      names.insert(file);
+    return 0;
+  }
+  const Id object(link->type == H5L_TYPE_HARD ? H5Oopen(root, name, H5P_DEFAULT) : -1);
+  if (!object.valid() || H5Iget_type(object.get()) != H5I_DATASET) return 0;
+  const Id creation(H5Dget_create_plist(object.get()));
+  std::size_t sources = 0;
+  if (H5Pget_layout(creation.get()) == H5D_VIRTUAL) H5Pget_virtual_count(creation.get(), &sources);
+  for (std::size_t index = 0; index < sources; ++index) {
+    names.insert(text_from([&](char* out, std::size_t size) {
+      return H5Pget_virtual_filename(creation.get(), index, out, size);
+    }));
+  }
+  for (int index = 0; index < H5Pget_external_count(creation.get()); ++index) {
+    std::array<char, PATH_MAX + 1> file{};
+    H5Pget_external(creation.get(), index, PATH_MAX, file.data(), nullptr, nullptr);
+    names.insert(file.data());
+  }
+  return 0;
+}
+
 }  // namespace
+
+std::vector<fs::path> linked_files(const fs::path& path) {
+  std::vector<fs::path> files{fs::weakly_canonical(path)};
+  for (std::size_t next = 0; next < files.size(); ++next) {
+    const fs::path own = next == 0 ? path : files[next];
+    if (!fs::is_regular_file(own) || !is_file(own)) continue;
+    std::set<fs::path> names;
+    H5Lvisit(Group::open_file(own).id(), H5_INDEX_NAME, H5_ITER_NATIVE, note_other_files, &names);
+    for (const fs::path& name : names) {
+      for (const fs::path& place : places_of(name, own)) {
+        if (fs::is_regular_file(place) && std::ranges::count(files, fs::canonical(place)) == 0)
+          files.push_back(fs::canonical(place));
+      }
+    }
+  }
+  return files;
+}
 
 void register_lzf() {
   static const H5Z_class2_t lzf{.version = H5Z_CLASS_T_VERS,

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "formats/hdf5.hpp"
 #include "fringe/buffer.hpp"
@@ -26,7 +27,23 @@ std::vector<double> read_axis(const hdf5::Dataset& list, std::size_t length) {
   return values;
 }
 
-std::size_t nearest(const std::vector<double>& axis, double value) {
+// Beyond either end, an entry stands for no more than the widest gap between two entries.
+std::size_t nearest(const std::vector<double>& axis, double value, const std::string& file,
+                    const char* name) {
+  if (axis.empty()) return 0;
+  const auto [lowest, highest] = std::ranges::minmax(axis);
+  if (value < lowest || value > highest) {
+    std::vector<double> sorted = axis;
+    std::ranges::sort(sorted);
+    std::adjacent_difference(sorted.begin(), sorted.end(), sorted.begin());
+    const double reach = *std::max_element(sorted.begin() + 1, sorted.end());
+    if (value < lowest - reach || value > highest + reach) {
+      throw InputError(
+          fmt::format("{}: its '{}' runs from {} to {}, but the visibilities have {}; cover the "
+                      "observation, in MJD and Hz",
+                      file, name, lowest, highest, value));
+    }
+  }
   const auto distance = [=](double entry) { return std::abs(entry - value); };
   return std::ranges::min_element(axis, {}, distance) - axis.begin();
 }
@@ -75,7 +92,7 @@ PsvProblem::JonesRow JonesTable::row_for(std::int64_t antenna1, std::int64_t ant
   if (times_ > 1 && !std::isfinite(time_mjd))
     throw InputError(name_ + ": depends on time, but a time of the visibilities is not finite");
   return {static_cast<std::uint32_t>(antenna1), static_cast<std::uint32_t>(antenna2),
-          static_cast<std::uint32_t>(nearest(time_mjd_, time_mjd))};
+          static_cast<std::uint32_t>(nearest(time_mjd_, time_mjd, name_, "time"))};
 }
 
 std::vector<std::size_t> JonesTable::channels_for(std::span<const double> frequency_hz) const {
@@ -87,7 +104,8 @@ std::vector<std::size_t> JonesTable::channels_for(std::span<const double> freque
   }
   std::vector<std::size_t> channels(frequency_hz.size());
   for (std::size_t k = 0; k < channels.size(); ++k)
-    channels[k] = frequency_hz_.empty() ? k : nearest(frequency_hz_, frequency_hz[k]);
+    channels[k] =
+        frequency_hz_.empty() ? k : nearest(frequency_hz_, frequency_hz[k], name_, "frequency");
   return channels;
 }
 

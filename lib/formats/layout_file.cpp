@@ -6,7 +6,9 @@
 #include <array>
 #include <cctype>
 #include <cmath>
+#include <map>
 #include <set>
+#include <tuple>
 
 #include "formats/text_table.hpp"
 #include "fringe/error.hpp"
@@ -22,24 +24,29 @@ using Columns = std::vector<std::size_t>;
 constexpr std::size_t max_file_bytes = std::size_t{4} << 20;
 constexpr double max_local_m = 2e6;
 
-// The words in a heading: "ETRS-X (m)" has etrs, x and m.
-std::set<std::string> words_of(const std::string& heading) {
-  std::string text = lower_case(heading);
-  std::ranges::replace_if(
-      text, [](unsigned char c) { return std::isalpha(c) == 0; }, ' ');
-  const std::vector<std::string> words = split(text, ' ');
-  return {words.begin(), words.end()};
+bool says_kilometres(const std::string& text) {
+  return mentions(text, {"km", "kilometre", "kilometres", "kilometer", "kilometers"});
 }
 
-bool mentions(const std::string& heading, std::initializer_list<const char*> names) {
-  const std::set<std::string> words = words_of(heading);
-  return std::ranges::any_of(names, [&](const char* name) { return words.contains(name); });
+bool says_other_unit(const std::string& text) {
+  return mentions(text, {"cm", "mm", "ft", "feet", "mi", "miles", "deg", "degrees", "rad",
+                         "radians", "ns", "nanoseconds", "lambda", "wavelengths"});
+}
+
+// 0 for east, 1 for north and 2 for up.
+std::optional<std::size_t> axis_named(const std::string& heading) {
+  const std::array names{
+      mentions(heading, {"east", "easting", "e", "x"}),
+      mentions(heading, {"north", "northing", "n", "y"}),
+      mentions(heading, {"up", "u", "z", "height", "h", "altitude", "alt", "elevation"})};
+  if (std::ranges::count(names, true) != 1) return std::nullopt;
+  return std::ranges::find(names, true) - names.begin();
 }
 
 class LayoutReader {
  public:
   explicit LayoutReader(const fs::path& path)
-      : name_(path.string()), table_(parse_table(read_text(path, max_file_bytes))) {
+      : name_(path.string()), table_(parse_table(read_text(path, max_file_bytes), name_)) {
     if (table_.rows.size() < 2 || table_.rows.size() > max_stations) {
       fail(
           fmt::format("has {} rows of coordinates; expected 2 to {} stations, each with east, "
@@ -48,7 +55,18 @@ class LayoutReader {
     }
     find_numeric_columns();
     for (const TableRow& row : table_.preamble) read_heading(row);
-    if (columns_.empty()) columns_ = unnamed_columns();
+    if (columns_.empty()) {
+      columns_ = unnamed_columns();
+      for (const auto& [row, column, axis] : lone_names_) {
+        if (axis >= columns_.size() || columns_[axis] != column)
+          fail(*row,
+               "cannot tell which columns this header means; name one each of east, north and up");
+      }
+    }
+    for (const std::size_t column : columns_) {
+      if (other_units_.contains(column))
+        fail(*other_units_.at(column), "this unit is not read; give coordinates in m or km");
+    }
   }
 
   std::vector<Position> positions() const {
@@ -101,26 +119,69 @@ class LayoutReader {
     }
   }
 
-  void read_heading(TableRow row) {
-    // Between blanks, "east (m)" is two cells.
-    for (std::size_t i = row.cells.size(); i-- > 1 && row.cells.size() > width_;) {
-      if (!row.cells[i].starts_with('(') && !row.cells[i].starts_with('[')) continue;
-      row.cells[i - 1] += row.cells[i];
-      row.cells.erase(row.cells.begin() + static_cast<std::ptrdiff_t>(i));
+  // A heading for each column, or none if the row is a title.
+  std::vector<std::string> headings_of(const TableRow& row) const {
+    std::vector<std::string> cells;
+    for (const std::string& cell : row.cells) {
+      // Between blanks, "east (m)" is two cells.
+      const bool is_unit = cell.starts_with('(') || cell.starts_with('[');
+      if (is_unit && row.cells.size() > width_ && !cells.empty()) {
+        cells.back() += cell;
+      } else {
+        cells.push_back(cell);
+      }
     }
-    if (row.cells.size() != width_) return;
+    // Only the coordinates may have headings.
+    if (cells.size() < width_ && cells.size() == numeric_.size() && !cells[0].empty()) {
+      std::vector<std::string> spread(width_);
+      for (std::size_t i = 0; i < cells.size(); ++i) spread[numeric_[i]] = cells[i];
+      return spread;
+    }
+    // A header is wider than the rows where a column of notes is mostly empty.
+    const auto names_axis = [&](std::size_t column) {
+      return axis_named(cells[column]) ||
+             mentions(cells[column], {"lat", "latitude", "lon", "long", "longitude"});
+    };
+    const bool fits = cells.size() == width_ ||
+                      (cells.size() > width_ && std::ranges::count_if(numeric_, names_axis) >= 2);
+    return fits ? cells : std::vector<std::string>();
+  }
+
+  void read_title(const TableRow& row) {
+    const std::string text = lower_case(join(row.cells, " "));
+    if (const std::size_t unit = std::min(text.find("unit"), text.find(" in "));
+        unit != std::string::npos) {
+      const std::vector<std::string> words = split(trim(std::string_view(text).substr(unit)), ' ');
+      const std::string stated = words[0] + ' ' + (words.size() > 1 ? words[1] : "");
+      for (const std::size_t column : numeric_) read_unit(stated, column, row);
+    }
+    // Axes that are listed in the usual order say nothing new.
+    std::vector<std::size_t> axes;
+    for (const std::string& cell : row.cells) {
+      if (const auto axis = axis_named(cell)) axes.push_back(*axis);
+    }
+    if (axes.size() >= 2 && 2 * axes.size() >= row.cells.size() && !std::ranges::is_sorted(axes))
+      lone_names_.emplace_back(&row, width_, 0);
+  }
+
+  void read_unit(const std::string& text, std::size_t column, const TableRow& row) {
+    if (says_kilometres(text)) in_kilometres_.insert(column);
+    if (says_other_unit(text)) other_units_[column] = &row;
+  }
+
+  void read_heading(const TableRow& row) {
+    const std::vector<std::string> headings = headings_of(row);
     std::array<Columns, 3> named;
     bool in_degrees = false;
-    for (const std::size_t column : numeric_) {
-      const std::string& heading = row.cells[column];
-      if (mentions(heading, {"east", "easting", "e", "x"})) named[0].push_back(column);
-      if (mentions(heading, {"north", "northing", "n", "y"})) named[1].push_back(column);
-      if (mentions(heading, {"up", "u", "z", "height", "h", "altitude", "alt", "elevation"})) {
-        named[2].push_back(column);
+    for (const std::size_t column : headings.empty() ? Columns() : numeric_) {
+      if (const auto axis = axis_named(headings[column])) {
+        named.at(*axis).push_back(column);
+        lone_names_.emplace_back(&row, column, *axis);
       }
-      if (mentions(heading, {"km"})) in_kilometres_.insert(column);
-      in_degrees |= mentions(heading, {"lat", "latitude", "lon", "long", "longitude"});
+      read_unit(headings[column], column, row);
+      in_degrees |= mentions(headings[column], {"lat", "latitude", "lon", "long", "longitude"});
     }
+    if (named[0].empty() && named[1].empty()) read_title(row);
     if (named[0].size() == 1 && named[1].size() == 1 && named[2].size() <= 1 &&
         (!named[2].empty() || numeric_.back() <= std::max(named[0][0], named[1][0]))) {
       columns_ = {named[0][0], named[1][0]};
@@ -176,6 +237,9 @@ class LayoutReader {
   Columns numeric_;
   Columns columns_;
   std::set<std::size_t> in_kilometres_;
+  std::map<std::size_t, const TableRow*> other_units_;  // By column.
+  // A row, a column and the axis that it calls it. They count if no header names a whole position.
+  std::vector<std::tuple<const TableRow*, std::size_t, std::size_t>> lone_names_;
 };
 
 bool near_earth_surface(const Position& p) {

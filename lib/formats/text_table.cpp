@@ -4,15 +4,45 @@
 #include <array>
 #include <cmath>
 
+#include <fmt/format.h>
+
+#include "fringe/error.hpp"
 #include "support/text.hpp"
 
 namespace fringe {
 namespace {
 
-void replace_all(std::string& text, std::string_view from, std::string_view to) {
-  for (std::size_t at = text.find(from); at != std::string::npos; at = text.find(from, at + 1)) {
-    text.replace(at, from.size(), to);
+constexpr std::size_t max_line_bytes = 65'536;
+
+std::string replaced(std::string_view text, std::string_view from, char to) {
+  std::string result;
+  for (std::size_t at = 0; (at = text.find(from)) != std::string_view::npos;
+       text.remove_prefix(at + from.size()))
+    result.append(text.substr(0, at)).push_back(to);
+  return result.append(text);
+}
+
+// "1,350" is 1350 to some and 1.35 to others. "0,350" and "13,50" have a decimal comma.
+bool may_group_thousands(std::string_view number) {
+  if (number.starts_with('-') || number.starts_with('+')) number.remove_prefix(1);
+  const std::size_t comma = number.find(',');
+  return comma >= 1 && comma <= 3 && number.size() == comma + 4 && number[0] != '0' &&
+         number.find_first_of("eE") == std::string_view::npos;
+}
+
+void refuse_ambiguous_commas(const TextTable& table, const std::string& name) {
+  std::string fault;
+  for (const TableRow& row : table.rows) {
+    for (const std::string& cell : row.cells) {
+      if (cell.find(',') == std::string::npos || !TextTable::number(cell)) continue;
+      if (!may_group_thousands(cell)) return;
+      if (fault.empty()) fault = fmt::format("{}:{}: '{}'", name, row.line, cell);
+    }
   }
+  if (fault.empty()) return;
+  throw InputError(fault +
+                   " is ambiguous, because its comma may group thousands or be a decimal sign; "
+                   "write numbers without grouping, and with a decimal point");
 }
 
 // A spreadsheet's errors start with '#' too, but stand for a cell.
@@ -88,16 +118,27 @@ std::optional<double> TextTable::number(std::string cell) {
 }
 
 std::string with_plain_signs(std::string_view line) {
-  std::string plain(line);
-  replace_all(plain, "\xC2\xA0", " ");
-  replace_all(plain, "\xE2\x88\x92", "-");
-  return plain;
+  return replaced(replaced(line, "\xC2\xA0", ' '), "\xE2\x88\x92", '-');
 }
 
-TextTable parse_table(std::string_view text) {
+bool mentions(std::string_view heading, std::initializer_list<const char*> names) {
+  std::string text = lower_case(heading);
+  std::ranges::replace_if(
+      text, [](unsigned char c) { return std::isalpha(c) == 0; }, ' ');
+  const std::vector<std::string> words = split(text, ' ');
+  return std::ranges::any_of(names,
+                             [&](const char* name) { return std::ranges::count(words, name) > 0; });
+}
+
+TextTable parse_table(std::string_view text, const std::string& name) {
   std::vector<std::string> lines;
   for (std::size_t start = 0; start <= text.size();) {
     const std::size_t end = std::min(text.find('\n', start), text.size());
+    if (end - start > max_line_bytes) {
+      throw InputError(
+          fmt::format("{}:{}: is longer than the limit of {} bytes; give one row on each line",
+                      name, lines.size() + 1, max_line_bytes));
+    }
     const std::string line = with_plain_signs(text.substr(start, end - start));
     lines.push_back(trim(line).starts_with('#') ? std::string(trim(line)) : line);
     start = end + 1;
@@ -115,6 +156,7 @@ TextTable parse_table(std::string_view text) {
       table.rows.push_back(std::move(row));
     }
   }
+  refuse_ambiguous_commas(table, name);
   return table;
 }
 

@@ -25,8 +25,12 @@ struct TextTable {
 // With ASCII in place of no-break spaces and minus signs.
 std::string with_plain_signs(std::string_view line);
 
+// Whether a heading holds one of these words. "ETRS-X (m)" has etrs, x and m.
+bool mentions(std::string_view heading, std::initializer_list<const char*> names);
+
 // Cells are separated by tabs, semicolons, bars, commas or blanks, and may be quoted. '#' starts a
-// comment. Rows without text are left out.
-TextTable parse_table(std::string_view text);
+// comment. Rows without text are left out. Throws InputError, with the file's `name`, for a line
+// that is too long or a number that is ambiguous.
+TextTable parse_table(std::string_view text, const std::string& name);
 
 }  // namespace fringe

@@ -281,12 +281,28 @@ VisibilitySource open_visibilities(const fs::path& path, ReadOptions options) {
           }};
 }
 
+VisibilityBlock read_first_block(const fs::path& path) {
+  const Group top = open_top(path);
+  std::optional<VisibilityBlock> first;
+  const auto keep = [&](const VisibilityBlock& block) {
+    if (!first) first = block;
+  };
+  const ReadOptions options{.labels = false};
+  VisibilityBlock room;
+  if (is_quick_form(top)) read_group(top, std::nullopt, options, room, keep);
+  for (const Part& part : parts_of(top.numbered_members(), options)) {
+    if (!first) read_part(top, part, options, keep);
+  }
+  return first.value_or(room);
+}
+
 void copy_with_values(const fs::path& original, const OutputFile& output, std::uint64_t count,
                       const std::function<void(std::span<Complex>)>& supply,
                       std::uint64_t polarisations) {
   const std::vector<std::string> companions{"uvw", "frequency", "time", "antenna1", "antenna2"};
   std::uint64_t written = 0;
   hdf5::edit_copy(original, output, [&](const hdf5::CopiedGroup& root) {
+    if (!root.has_attribute(model_attribute)) root.set_attribute(model_attribute, "model");
     const auto top = root.own_group("vis");
     if (!top) return;
     for_each_copied_group(*top, [&](const hdf5::CopiedGroup& group) {

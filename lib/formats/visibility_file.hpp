@@ -31,6 +31,12 @@ struct ReadOptions {
 // Checks at once that the file opens. Reading throws InputError at the first fault.
 VisibilitySource open_visibilities(const std::filesystem::path& path, ReadOptions options);
 
+// Without labels. It is empty if the file has no visibilities.
+VisibilityBlock read_first_block(const std::filesystem::path& path);
+
+// copy_with_values() sets this attribute of the root.
+constexpr const char* model_attribute = "fringebench_values";
+
 // Makes `output` a copy of `original` with new values in the first polarisation. `supply` gives all
 // `count` of them, a few at a time, in the order in which the file is read. No other file changes.
 // With more `polarisations`, the copy has so many, and all are new.

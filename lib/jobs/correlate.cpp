@@ -7,6 +7,7 @@
 
 #include "formats/correlation_file.hpp"
 #include "formats/delay_file.hpp"
+#include "formats/own_files.hpp"
 #include "fringe/error.hpp"
 #include "jobs/correlation_output.hpp"
 #include "kernels/correlator/kernel.hpp"
@@ -29,12 +30,12 @@ void check(const CorrelateJob& job) {
                                  job.fft, Problem::max_length));
   }
   require_positive("--integration", job.integration_s);
-  check_files(job);
+  check_files(job, own::correlation(job.out));
   if (job.fft == 0 && job.lo_hz)
     throw InputError("--fft 0 cross-multiplies the channels as they are; leave --delays out");
 }
 
-Problem problem_of(const CorrelateJob& job, const vdif::Recording& recording, Observer& observer) {
+Problem problem_of(const CorrelateJob& job, const vdif::Recording& recording) {
   const vdif::FrameFile& first = recording.files()[0];
   if (job.fft == 0 && first.format().channels > Problem::max_length) {
     throw InputError(fmt::format("{}: has {} channels, and at most {} can be correlated",
@@ -52,7 +53,7 @@ Problem problem_of(const CorrelateJob& job, const vdif::Recording& recording, Ob
         "for channelised data",
         job.fft, problem.voltages.samples));
   }
-  if (!job.delays.empty()) problem.delays = delays_of_streams(job.delays, recording, observer);
+  if (!job.delays.empty()) problem.delays = delays_of_streams(job.delays, recording);
   return problem;
 }
 
@@ -117,19 +118,19 @@ std::shared_ptr<const correlator::Stages> stages_for(const Choice& engine) {
 
 }  // namespace
 
-void check_files(const CorrelatorFiles& job) {
+void check_files(const CorrelatorFiles& job, const Output& out) {
   require_positive("--rate", job.rate_hz);
   if (const double hz = job.lo_hz.value_or(0); !(hz >= 0 && hz <= 1e15))
     throw InputError(fmt::format("--lo is {}; give a frequency from 0 to 1e15 Hz", hz));
   if (job.delays.empty() == job.lo_hz.has_value())
     throw InputError("--delays and --lo belong together; give both or neither");
-  refuse_overwriting({job.out}, {job.delays});
-  refuse_overwriting({job.out}, {job.files.begin(), job.files.end()});
+  std::vector<fs::path> inputs(job.files.begin(), job.files.end());
+  inputs.emplace_back(job.delays);
+  own::check({out}, inputs, job.force);
 }
 
 std::vector<DelayPolynomial> delays_of_streams(const std::string& name,
-                                               const vdif::Recording& recording,
-                                               Observer& observer) {
+                                               const vdif::Recording& recording) {
   const std::vector<DelayPolynomial> rows = read_delays(name);
   const std::vector<vdif::Recording::Stream>& streams = recording.streams();
   const std::size_t threads = std::ranges::count(streams, 0, &vdif::Recording::Stream::channel);
@@ -141,6 +142,9 @@ std::vector<DelayPolynomial> delays_of_streams(const std::string& name,
   }
   const VoltageShape shape = recording.shape();
   const double duration_s = static_cast<double>(shape.samples) / shape.rate_hz;
+  // The reference point counts too, since the blocks follow its time.
+  double earliest_s = 0;
+  double latest_s = 0;
   for (std::size_t row = 0; row < rows.size(); ++row) {
     const DelayPolynomial& delay = rows[row];
     const double rate = std::max(std::abs(delay.d1), std::abs(delay.rate_at(duration_s)));
@@ -150,10 +154,16 @@ std::vector<DelayPolynomial> delays_of_streams(const std::string& name,
           "give delays in seconds",
           name, row + 1, delay.d0, rate));
     }
-    if (std::abs(delay.d0) < duration_s || ranks::index() > 0) continue;
-    observer.warn(fmt::format("{}: the delay of {} s in row {} exceeds the recording's {} s", name,
-                              delay.d0, row + 1, duration_s));
+    earliest_s = std::min(earliest_s, delay.d0);
+    latest_s = std::max(latest_s, delay.d0);
   }
+  if (latest_s - earliest_s >= duration_s) {
+    throw InputError(
+        fmt::format("{}: delays from {} to {} s leave no overlap in a recording of {} s; give "
+                    "delays in seconds",
+                    name, earliest_s, latest_s, duration_s));
+  }
+
   std::vector<DelayPolynomial> delays;
   std::size_t threads_begun = 0;
   for (const vdif::Recording::Stream& stream : streams) {
@@ -173,7 +183,7 @@ Correlated correlate(const CorrelateJob& job, const Choice& engine, Observer& ob
   vdif::Recording recording({job.files.begin(), job.files.end()},
                             {.rate_hz = job.rate_hz, .is_channelised = job.fft == 0});
   const double scan_s = scan_watch.seconds();
-  const Problem problem = problem_of(job, recording, observer);
+  const Problem problem = problem_of(job, recording);
   const std::int64_t each = blocks_in_integration(job, problem);
   const std::int64_t integrations = ceiling_of(problem.blocks(), each);
   // Measuring takes some tenths of a second, which only a long job wins back.

@@ -5,6 +5,7 @@
 #include "jobs/job.hpp"
 #include "kernels/correlator/correlator.hpp"
 #include "kernels/correlator/mpi/layout.hpp"
+#include "support/outputs.hpp"
 
 namespace fringe::jobs {
 
@@ -12,15 +13,15 @@ namespace fringe::jobs {
 struct CorrelatorFiles {
   std::vector<std::string> files;
   std::optional<double> rate_hz, lo_hz;
+  bool force = false;  // Replace an output of another kind.
   std::string delays, out;
 };
 
 // Both throw InputError.
-void check_files(const CorrelatorFiles& job);
+void check_files(const CorrelatorFiles& job, const Output& out);
 // The file `name` has a row for each stream, each thread or each file.
 std::vector<DelayPolynomial> delays_of_streams(const std::string& name,
-                                               const vdif::Recording& recording,
-                                               Observer& observer);
+                                               const vdif::Recording& recording);
 
 struct CorrelateJob : CorrelatorFiles {
   int fft = 0;  // 0 for data that are channelised already.

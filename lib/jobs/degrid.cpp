@@ -6,6 +6,7 @@
 #include <cmath>
 #include <limits>
 
+#include "formats/own_files.hpp"
 #include "formats/raw_grid.hpp"
 #include "formats/visibility_file.hpp"
 #include "kernels/degridding/kernel.hpp"
@@ -66,12 +67,13 @@ void fill_values(uv::Problem& problem, const GridReader& input, const Choice& jo
 
 }  // namespace
 
-GridAccount degrid(GridInputs inputs, const fs::path& grid, const fs::path& out,
+GridAccount degrid(GridInputs inputs, const fs::path& grid, const fs::path& out, bool force,
                    const Choice& degridder, Observer& observer) {
   GridAccount account;
   PhaseLog log(account, observer, 5);
   inputs.problem.direction = uv::Direction::degridding;
-  refuse_overwriting({out}, {inputs.visibilities, inputs.w_kernels, inputs.a_kernels, grid});
+  own::check({own::model(out, inputs.visibilities)},
+             {inputs.visibilities, inputs.w_kernels, inputs.a_kernels, grid}, force);
   const GridReader input(grid, inputs.side());
   const TeamSize team(degridder.threads());
 

@@ -8,7 +8,7 @@ namespace fringe::jobs {
 
 // `grid` is as ImageJob::grid. Values that cannot be computed are NaN, and the account leaves them
 // out. Throws InputError, and then leaves no output.
-GridAccount degrid(GridInputs inputs, const fs::path& grid, const fs::path& out,
+GridAccount degrid(GridInputs inputs, const fs::path& grid, const fs::path& out, bool force,
                    const Choice& degridder, Observer& observer);
 
 }  // namespace fringe::jobs

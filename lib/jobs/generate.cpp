@@ -4,6 +4,7 @@
 
 #include "formats/kernel_files.hpp"
 #include "formats/layout_file.hpp"
+#include "formats/own_files.hpp"
 #include "formats/visibility_file.hpp"
 #include "fringe/error.hpp"
 #include "support/text.hpp"
@@ -32,11 +33,7 @@ double disk_bytes(const Snapshot& snapshot) {
 }
 
 fs::path target_of(const std::string& out, const WKernelJob& job) {
-  if (out.empty()) {
-    fs::path beside = fs::path(job.visibilities).replace_filename("wkern.h5");
-    if (!fs::exists(beside)) return beside;
-    throw InputError(beside.string() + ": exists already; name it or another file with --out");
-  }
+  if (out.empty()) return fs::path(job.visibilities).replace_filename("wkern.h5");
   const std::string extension = lower_case(fs::path(out).extension().string());
   return extension == ".h5" || extension == ".hdf5" ? fs::path(out) : fs::path(out) / "wkern.h5";
 }
@@ -44,8 +41,12 @@ fs::path target_of(const std::string& out, const WKernelJob& job) {
 }  // namespace
 
 Snapshot generate_snapshot(const fs::path& folder, const std::string& layout,
-                           std::optional<int> stations, Observer& observer) {
+                           std::optional<int> stations, bool force, Observer& observer) {
   Snapshot snapshot(choose_layout(layout, stations));
+  own::check({own::snapshot_visibilities(folder / "vis.h5"),
+              own::snapshot_visibilities(folder / "quick.h5"), own::w_kernels(folder / "wkern.h5"),
+              own::a_kernels(folder / "akern.h5")},
+             {layout}, force);
   make_folder(folder);
   require_disk(folder, disk_bytes(snapshot), "the snapshot");
   const std::array phase_centre_deg{0.0, Snapshot::declination_deg};
@@ -76,7 +77,7 @@ Snapshot generate_snapshot(const fs::path& folder, const std::string& layout,
   return snapshot;
 }
 
-GeneratedWKernels generate_w_kernels(const WKernelJob& job, const std::string& out,
+GeneratedWKernels generate_w_kernels(const WKernelJob& job, const std::string& out, bool force,
                                      Observer& observer) {
   if (job.visibilities.empty()) throw InputError("generate wkern needs --for VIS.h5");
   if (job.theta) Parameter::real("--theta", 1, 1e-9, 1.4, "").accept(*job.theta);
@@ -86,7 +87,7 @@ GeneratedWKernels generate_w_kernels(const WKernelJob& job, const std::string& o
   Parameter::integer("--oversampling", 1, 1, KernelTable::max_oversampling, "")
       .accept(std::int64_t{oversampling});
   const fs::path target = target_of(out, job);
-  refuse_overwriting({target}, {job.visibilities});
+  own::check({own::w_kernels(target)}, {job.visibilities}, force);
 
   const uv::Reach reach =
       uv::reach_of(open_visibilities(job.visibilities, {.labels = false, .values = false}));

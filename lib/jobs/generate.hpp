@@ -12,7 +12,7 @@ namespace fringe::jobs {
 // Writes vis.h5, quick.h5, wkern.h5 and akern.h5 into `folder`. Without a layout file the array is
 // like SKA1-Low.
 Snapshot generate_snapshot(const fs::path& folder, const std::string& layout,
-                           std::optional<int> stations, Observer& observer);
+                           std::optional<int> stations, bool force, Observer& observer);
 
 // What is not given is chosen to suit the visibilities.
 struct WKernelJob {
@@ -29,7 +29,7 @@ struct GeneratedWKernels {
 };
 
 // `out` is a file, a folder, or empty for the visibilities' folder.
-GeneratedWKernels generate_w_kernels(const WKernelJob& job, const std::string& out,
+GeneratedWKernels generate_w_kernels(const WKernelJob& job, const std::string& out, bool force,
                                      Observer& observer);
 
 }  // namespace fringe::jobs

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "formats/image_file.hpp"
+#include "formats/own_files.hpp"
 #include "formats/raw_grid.hpp"
 #include "formats/visibility_file.hpp"
 #include "kernels/fft/hermitian.hpp"
@@ -110,8 +111,9 @@ class Imaging {
 
   std::optional<ImageAccount> run() {
     const bool writes = ranks::index() == 0;
-    refuse_overwriting({job_.grid, job_.image},
-                       {job_.visibilities, job_.w_kernels, job_.a_kernels});
+    if (writes)
+      own::check({own::grid(job_.grid, job_.side()), own::image(job_.image, job_.side())},
+                 {job_.visibilities, job_.w_kernels, job_.a_kernels}, job_.force);
     // This only checks that they can be written. A rank that is killed while it grids then has no
     // file to leave behind.
     if (writes) const Outputs writable(job_);

@@ -11,6 +11,7 @@ struct ImageJob : GridInputs {
   fs::path image;
   std::size_t batch = 0;  // Visibilities. With 0, all if they fit in memory.
   bool quick = false;
+  bool force = false;  // Replace an output of another kind.
   bool dense_fft = false;
   const VariantInfo* dense_variant = nullptr;  // In place of FFTW's dense transform.
   std::array<double, 2> centre_deg{};          // For FITS.

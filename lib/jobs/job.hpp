@@ -45,7 +45,4 @@ class TeamSize {
   int before_ = omp_get_max_threads();
 };
 
-// Throws InputError if an output has the name of another, or of an input. Empty names do not count.
-void refuse_overwriting(std::vector<fs::path> outputs, const std::vector<fs::path>& inputs);
-
 }  // namespace fringe::jobs

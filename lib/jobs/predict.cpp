@@ -4,6 +4,7 @@
 
 #include <numbers>
 
+#include "formats/own_files.hpp"
 #include "formats/sky_file.hpp"
 #include "formats/visibility_file.hpp"
 #include "fringe/error.hpp"
@@ -30,7 +31,8 @@ void check(const PredictJob& job) {
 
 Predicted predict(const PredictJob& job, const Choice& predictor, Observer& observer) {
   check(job);
-  refuse_overwriting({job.out}, {job.visibilities, job.sky, job.jones});
+  own::check({own::model(job.out, job.visibilities)}, {job.visibilities, job.sky, job.jones},
+             job.force);
   const TeamSize team(predictor.threads());
 
   observer.begin("read the sky", 3);

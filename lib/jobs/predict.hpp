@@ -12,6 +12,7 @@ struct PredictJob {
   std::string feeds = "linear";
   double integration_s = 0;
   double channel_width_hz = 0;
+  bool force = false;  // Replace an output of another kind.
 };
 
 struct Predicted {

@@ -155,6 +155,14 @@ VisibilityBlock Snapshot::quick() const {
   return block;
 }
 
+bool Snapshot::made(const VisibilityBlock& block) {
+  if (block.values.empty()) return false;
+  std::vector<Complex> row(block.channels());
+  add_sources({block.uvw_m[0], block.uvw_m[1], block.uvw_m[2]}, block.frequency_hz, row.data());
+  return std::equal(row.begin(), row.end(), block.values.begin(),
+                    [](Complex a, Complex b) { return std::abs(a - b) < 1e-9; });
+}
+
 std::vector<double> Snapshot::plane_w(int first, int last) {
   std::vector<double> planes;
   for (int plane = first; plane <= last; ++plane) planes.push_back(plane_step * plane);

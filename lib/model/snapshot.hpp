@@ -43,6 +43,9 @@ class Snapshot {
   // One visibility for each baseline, in the middle of the time and of the band.
   VisibilityBlock quick() const;
 
+  // Whether the block's first row is one that a snapshot of some array would have.
+  static bool made(const VisibilityBlock& block);
+
   static std::vector<double> plane_w(int first = -134, int last = 133);
   // Where the A-kernels are sampled.
   static std::vector<double> beam_times_mjd();

@@ -8,9 +8,11 @@
 #include <unistd.h>
 #include <xxhash.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cerrno>
+#include <charconv>
 #include <csignal>
 #include <cstring>
 #include <memory>
@@ -62,6 +64,22 @@ fs::path checked_target(const fs::path& target) {
                                  target.string(), folder.string()));
   }
   return fs::absolute(target);
+}
+
+// Removes what killed processes were writing for `target`, and names this one's file.
+fs::path unfinished_name(const fs::path& target) {
+  const std::string start = fmt::format(".{}.", target.filename().string());
+  std::error_code ignored;
+  for (const fs::path& file : fs::directory_iterator(target.parent_path(), ignored)) {
+    const std::string stem = file.stem().string();
+    if (file.extension() != ".part" || !stem.starts_with(start)) continue;
+    pid_t writer = 0;
+    const char* const end = stem.data() + stem.size();
+    if (std::from_chars(stem.data() + start.size(), end, writer).ptr == end && writer > 0 &&
+        kill(writer, 0) != 0 && errno == ESRCH)
+      fs::remove(file, ignored);
+  }
+  return target.parent_path() / fmt::format("{}{}.part", start, getpid());
 }
 
 std::string hex(XXH128_hash_t hash) {
@@ -130,10 +148,7 @@ void MappedFile::release_pages() const {
 }
 
 OutputFile::OutputFile(const fs::path& target)
-    : target_(checked_target(target)),
-      file_(
-          target_.parent_path() / fmt::format(".{}.{}.part", target_.filename().string(), getpid()),
-          O_RDWR | O_CREAT | O_TRUNC) {
+    : target_(checked_target(target)), file_(unfinished_name(target_), O_RDWR | O_CREAT | O_TRUNC) {
   unfinished_owner = getpid();
   replace_unfinished(nullptr, file_.path().c_str());
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
@@ -195,6 +210,13 @@ std::string read_file(const fs::path& path, std::size_t max_bytes) {
   return contents;
 }
 
+std::string read_start(const fs::path& path, std::size_t bytes) {
+  const File file(path, O_RDONLY);
+  std::string start(std::min<std::uint64_t>(file.size(), bytes), '\0');
+  file.read_at(0, std::as_writable_bytes(std::span(start)));
+  return start;
+}
+
 std::string read_text(const fs::path& path, std::size_t max_bytes) {
   const std::string bytes = read_file(path, max_bytes);
   const auto size = static_cast<std::int32_t>(bytes.size());
@@ -214,11 +236,44 @@ std::string read_text(const fs::path& path, std::size_t max_bytes) {
   return text;
 }
 
+std::string read_toml_text(const fs::path& path, std::size_t max_bytes) {
+  constexpr int max_key_parts = 16;
+  std::string text = read_text(path, max_bytes);
+  int line = 1;
+  int parts = 1;
+  char until = 0;  // The end of the string or comment that is being passed over.
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char c = text[at];
+    if (c == '\n') ++line;
+    if (c == '\n' || (until == 0 && (c == ',' || c == '='))) parts = 1;
+    if (c == '\n' || c == until) {
+      until = 0;
+    } else if (until == '"' && c == '\\' && text[at + 1] != '\n') {
+      ++at;
+    } else if (until == 0 && (c == '"' || c == '\'' || c == '#')) {
+      until = c == '#' ? '\n' : c;
+    } else if (until == 0 && c == '.' && ++parts > max_key_parts) {
+      throw InputError(
+          fmt::format("{}:{}: a key has more than the limit of {} parts; remove its dots",
+                      path.string(), line, max_key_parts));
+    }
+  }
+  return text;
+}
+
 void write_file(const fs::path& path, std::string_view contents) {
   OutputFile output(path);
   output.file().write_at(0, std::as_bytes(std::span(contents)));
   output.file().sync();
   output.commit();
+}
+
+std::string checksum_of_folder(const fs::path& folder) {
+  std::vector<fs::path> files(fs::directory_iterator(folder), {});
+  std::ranges::sort(files);
+  std::string checksums;
+  for (const fs::path& file : files) checksums += checksum_of_file(file);
+  return checksum_of_text(checksums);
 }
 
 std::string checksum_of_text(std::string_view text) {

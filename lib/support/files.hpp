@@ -64,7 +64,8 @@ class MappedFile {
 };
 
 // Written under a temporary name beside `target`. commit() gives it its name; otherwise it is
-// removed, also when SIGINT, SIGTERM or SIGHUP ends the program.
+// removed, also when SIGINT, SIGTERM or SIGHUP ends the program. After SIGKILL, the next one for
+// that target removes it.
 class OutputFile {
  public:
   explicit OutputFile(const fs::path& target);
@@ -86,14 +87,20 @@ void require_file(const fs::path& path);
 void require_disk(const fs::path& folder, double bytes, std::string_view purpose);
 void make_folder(const fs::path& folder);
 
+// The first bytes of a file, or all if it has fewer.
+std::string read_start(const fs::path& path, std::size_t bytes);
 std::string read_file(const fs::path& path, std::size_t max_bytes);
 // As read_file(), for text that a person saved: gives UTF-8 with "\n" line ends and no byte-order
 // mark, from UTF-8 or UTF-16 with any line ends.
 std::string read_text(const fs::path& path, std::size_t max_bytes);
+// As read_text(). It refuses a key of more than 16 parts, for which the parser would recurse.
+std::string read_toml_text(const fs::path& path, std::size_t max_bytes);
 void write_file(const fs::path& path, std::string_view contents);
 
 // XXH3, 128 bits, as 32 hexadecimal digits.
 std::string checksum_of_text(std::string_view text);
 std::string checksum_of_file(const fs::path& path);
+// Of the contents of its files, in the order of their names.
+std::string checksum_of_folder(const fs::path& folder);
 
 }  // namespace fringe

@@ -87,15 +87,28 @@ def test_values_that_are_not_finite_are_dropped_and_counted(image, observation, 
     assert error(result.grid, w_grid(observation, kept)) < EXACT
 
 
-def test_w_beyond_the_planes_takes_the_closest(image, observation, tmp_path):
+def test_w_beyond_the_planes_is_refused_or_clipped(image, observation, tmp_path):
     datasets = read(observation.vis)
     datasets["vis/0/1/uvw"][:, 2] = 500
     datasets["vis/0/2/uvw"][:, 2] = -500
     path = write(tmp_path / "vis.h5", datasets)
     count = datasets["vis/0/1/vis"].size + datasets["vis/0/2/vis"].size
-    result = image(*observation.flags("w"), path)
-    assert f"{count} visibilities have w beyond the planes" in result.stderr
-    assert error(result.grid, w_grid(observation, samples_in(datasets))) < EXACT
+    message = refusal("image", *observation.flags("w"), path)
+    assert f"{count} visibilities have w beyond the planes" in message
+    assert "--clip" in message
+    field = [f"--set=theta={observation.field.theta}", f"--set=lambda={observation.field.lam}"]
+    (tmp_path / "wkern.h5").symlink_to(observation.wkern)
+    assert "clip=true" in refusal(
+        "run", "gridding", *field, "--data", tmp_path, "--out", tmp_path / "out"
+    )
+    result = image(*observation.flags("w"), "--clip", path)
+    assert "they were dropped" in result.stderr
+    kept = {
+        name: data
+        for name, data in datasets.items()
+        if not name.startswith(("vis/0/1/", "vis/0/2/"))
+    }
+    assert error(result.grid, w_grid(observation, samples_in(kept))) < EXACT
 
 
 def test_the_grid_is_a_sparse_file(tmp_path, observation):
@@ -147,6 +160,7 @@ def test_a_failed_run_keeps_the_old_outputs_and_the_inputs(tmp_path):
     outputs = ["--grid", tmp_path / "grid", "--image", tmp_path / "image"]
     for path in outputs[1::2]:
         path.write_text("old")
+    outputs.append("--force")
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     words = ["image", *case.flags("w"), case.vis]
     assert "no usable" in refusal(*words, *outputs, "--min-bl", 50)

@@ -245,7 +245,7 @@ def test_emit_replaces_only_its_own_files(tmp_path):
     for _ in range(2):
         plan(CORRELATOR, *SMALL, "--emit", tmp_path)
     save(tmp_path, "mine", "main.cpp")
-    assert "would be lost" in refusal("plan", CORRELATOR, *SMALL, "--emit", tmp_path)
+    assert "not a file from --emit" in refusal("plan", CORRELATOR, *SMALL, "--emit", tmp_path)
     assert (tmp_path / "main.cpp").read_text() == "mine"
 
 

@@ -1,5 +1,7 @@
 """Variants that go wrong get the right status, and take no other point with them."""
 
+import shutil
+
 import pytest
 from program import fringebench, kernel_listing, plugin, records_in, refusal
 
@@ -70,6 +72,30 @@ def test_an_approximate_variant_is_held_to_its_own_tolerance(mixed):
 @pytest.mark.parametrize(("name", "status"), [("does-half", 1), ("crashes", 1), ("sound", 0)])
 def test_one_point_decides_the_exit_status(run, observation, name, status):
     run([name], *observation.data_flags(), status=status)
+
+
+def test_a_plugin_that_is_rebuilt_in_mid_sweep_ends_it(tmp_path, observation, quickly):
+    library = shutil.copy(plugin("faulty"), tmp_path)
+    rebuild = f"cp {library} {library}.new && echo >>{library}.new && mv {library}.new {library}"
+    words = ["run", "gridding", "--plugin", library, "--variant", "sound,meddles,approximate"]
+    words += [*observation.data_flags(), *quickly, "--out", tmp_path / "out"]
+    assert "changed during the sweep" in refusal(*words, env={"FRINGE_MEDDLE": rebuild})
+    assert [record["variant"] for record in records_in(tmp_path / "out")] == ["sound"]
+
+
+def test_a_damaged_cached_answer_is_made_again(tmp_path, observation, quickly):
+    files = f"{tmp_path}/out/.fringebench-inputs/0/*"
+    damage = f"for f in {files}; do truncate -s -9000 $f && truncate -s +9000 $f; done"
+    words = [
+        "run",
+        "gridding",
+        *FAULTY,
+        "--variant",
+        "meddles,reference",
+        *observation.data_flags(),
+    ]
+    fringebench(*words, *quickly, "--out", tmp_path / "out", env={"FRINGE_MEDDLE": damage})
+    assert [record["status"] for record in records_in(tmp_path / "out")] == ["ok", "ok"]
 
 
 def test_a_hang_times_out(run, observation, tmp_path):

@@ -72,6 +72,8 @@ TEST(Tuning, TriesValuesRoundTheDefaultAndWithinTheBounds) {
   using N = std::int64_t;
   EXPECT_THAT(values_to_try(Parameter::power_of_two("p", 32, 16, 64, "")),
               ElementsAre(Value(N{16}), Value(N{32}), Value(N{64})));
+  EXPECT_THAT(values_to_try(Parameter::integer("z", 4, 0, 4, "")),
+              ElementsAre(Value(N{0}), Value(N{1}), Value(N{2}), Value(N{4})));
   EXPECT_THAT(values_to_try(Parameter::choice("c", {"x", "y"}, "")),
               ElementsAre(Value("x"), Value("y")));
   EXPECT_THAT(values_to_try(Parameter::real("r", 1, 0, 2, "")), ElementsAre());

@@ -95,6 +95,12 @@ void keep_first_values(const Pass& pass) {
   pass.values = first;
 }
 
+// What happens to files while a sweep runs: FRINGE_MEDDLE is a shell command.
+void meddle(const Pass& /*pass*/) {
+  static const int status = std::system(std::getenv("FRINGE_MEDDLE"));  // NOLINT(cert-env33-c)
+  if (status != 0) throw std::runtime_error("could not meddle");
+}
+
 void err_slightly(const Pass& pass) {
   for (Complex& value : pass.values) value *= 1 + 1e-9;
 }
@@ -123,6 +129,7 @@ FRINGE_REGISTER(registry) {
   add("crashes", crash);
   add("throws", [](const Pass&) { throw std::runtime_error("out of ideas"); });
   add("exits", [](const Pass&) { _exit(0); });
+  add("meddles", meddle);
   add("hangs", hang);
   add("hogs-memory", hog_memory);
 }

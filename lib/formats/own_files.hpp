@@ -1,0 +1,23 @@
+// Each kind of output, and how an existing file is known to be one. Releases left no mark in most
+// of them, and the snapshot's checksums must stay the same, so their contents tell.
+#pragma once
+
+#include "support/outputs.hpp"
+
+namespace fringe::own {
+
+Output grid(const fs::path& path, int side);
+Output image(const fs::path& path, int side);  // FITS, PNG or raw, by its name.
+Output correlation(const fs::path& path);
+Output planned_result(const fs::path& path);
+Output conversion(const fs::path& path);
+Output snapshot_visibilities(const fs::path& path);
+Output w_kernels(const fs::path& path);
+Output a_kernels(const fs::path& path);
+// From `degrid` or `predict`.
+Output model(const fs::path& path, const fs::path& original);
+
+// check_outputs(), where the files that an HDF5 input links to are inputs too.
+void check(const std::vector<Output>& outputs, std::vector<fs::path> inputs, bool force);
+
+}  // namespace fringe::own
