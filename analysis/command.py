@@ -2,9 +2,11 @@
 
 import importlib
 import sys
+import traceback
 from pathlib import Path
 
 from analysis.fields import InputError
+from analysis.text import printable
 
 
 class Options:
@@ -30,4 +32,10 @@ def main(module: str, *words: str) -> int:
         return int(importlib.import_module(module).main(Options(words)))
     except (InputError, OSError) as error:
         print(f"fringebench: {error}", file=sys.stderr)
+        return 2
+    except Exception as error:  # Python would exit with 1, which means that a check failed.
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        cause = printable(f"{type(error).__name__}: {error}")
+        place = f"{Path(frame.filename).name}:{frame.lineno}"
+        print(f"fringebench: internal error at {place}: {cause}; please report it", file=sys.stderr)
         return 2

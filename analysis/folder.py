@@ -12,6 +12,13 @@ from analysis.records import Record, parse_record
 NOT_RUN = "not-run.txt"  # In a study's folder: a line on each sweep that has no records.
 
 
+def stored_files(path: Path) -> list[Path]:
+    """Name the files that commands read in a result folder, or in a folder of them."""
+    names = ("records.jsonl", "machine.json", "sweep.toml")
+    places = [path, *(records.parent for records in path.glob(f"*/{names[0]}"))]
+    return [place / name for place in places for name in names]
+
+
 @dataclass(frozen=True, eq=False)
 class Folder:
     path: Path

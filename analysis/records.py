@@ -11,6 +11,7 @@ from analysis.migration import with_later_fields
 Value = bool | int | float | str
 STATUSES = ("ok", "wrong", "skipped", "failed")
 REFERENCE = "reference"  # Every kernel has this variant.
+_EXACT_LIMITS = {"f64": 1e-11, "f32": 1e-4}  # Integers have no error.
 _T = TypeVar("_T")
 _K = TypeVar("_K", bound=Hashable)
 
@@ -99,6 +100,26 @@ class Record:
     @property
     def precision(self) -> str:
         return str(self.params["precision"])
+
+    @property
+    def exact_limit(self) -> float:
+        """Give the largest error that counts as rounding."""
+        return _EXACT_LIMITS.get(self.precision, 0)
+
+    @property
+    def is_approximate(self) -> bool:
+        return (self.fields.optional_number("tolerance") or 0) > self.exact_limit
+
+    @property
+    def label(self) -> str:
+        """Name the variant where it stands beside others."""
+        return self.variant + " (approximate)" * self.is_approximate
+
+    @property
+    def partial_check(self) -> str:
+        """Say how much of the output was checked, unless all of it was."""
+        share = self.fields.optional_number("checked_fraction")
+        return "" if share is None or share >= 1 else f"{min(100 * share, 99.9):.3g} % checked"
 
     @property
     def threads(self) -> int:

@@ -5,15 +5,17 @@ from pathlib import Path
 
 from analysis.command import Options
 from analysis.explain.assumptions import parse_assumptions
-from analysis.fields import InputError
-from analysis.files import read_text, write_whole
-from analysis.folder import NOT_RUN, Folder, read_folder
+from analysis.files import SMALL_FILE_BYTES, read_text
+from analysis.folder import NOT_RUN, Folder, read_folder, stored_files
+from analysis.output_kinds import PLOTS, REPORT_FILES
 from analysis.study import notes
 from analysis.study.catalogue import read_catalogue
 from analysis.study.collection import hosts_of
 from analysis.study.compose import compose
 from analysis.study.document import render
 from analysis.study.exports import as_benchmark_json, as_csv
+from analysis.study.pictures import sources_of
+from analysis.writing import Output, write_outputs
 
 
 def _once(paths: list[Path]) -> list[Path]:
@@ -41,7 +43,8 @@ def read_all(paths: list[Path], left_out: list[str]) -> list[Folder]:
 
 def main(options: Options) -> int:
     out, paths = Path(options["--out"]), _once(options.paths("results"))
-    lists = [read_text(path / NOT_RUN) for path in paths if (path / NOT_RUN).is_file()]
+    listed = [path / NOT_RUN for path in paths if (path / NOT_RUN).is_file()]
+    lists = [read_text(path, most_bytes=SMALL_FILE_BYTES) for path in listed]
     left_out = [line for text in lists for line in text.split("\n") if line.strip()]
     folders = read_all(paths, left_out)
     for folder in folders:
@@ -53,9 +56,13 @@ def main(options: Options) -> int:
     catalogue = read_catalogue(options.texts("--plugin"))
     files = {"records.csv": as_csv(hosts), "benchmark.json": as_benchmark_json(hosts)}
     files |= render(compose(hosts, catalogue, own, left_out, bool(options["--brief"])))
-    if clash := {path.resolve() for path in own} & {(out / name).resolve() for name in files}:
-        raise InputError(f"{min(clash)}: holds notes, and the report would overwrite it; rename it")
-    for name, contents in files.items():
-        write_whole(out / name, contents)
+    inputs = [*own, *listed, *options.paths("--plugin")]
+    inputs += [file for path in paths for file in stored_files(path)]
+    inputs += [file for folder in folders for file in sources_of(folder)]
+    outputs = [
+        Output(out / name, REPORT_FILES.get(name) or PLOTS[Path(name).suffix], contents)
+        for name, contents in files.items()
+    ]
+    write_outputs(outputs, inputs, bool(options["--force"]))
     print(f"The report is {out / 'index.html'}")
     return 0

@@ -17,6 +17,7 @@ Action compare_command(Options& options) {
               "Judge simulated instructions and misses, not times; BASE may be a .json baseline");
   python.flag("--update",
               "With --counts: write the counts of NEW to the baseline BASE, and do not judge");
+  python.flag("--force", "Replace an output that is read-only or of another kind");
   return python.hand_over("analysis.compare", {"scipy", "tabulate"});
 }
 

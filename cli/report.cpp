@@ -14,6 +14,7 @@ Action report_command(Options& options) {
   python.add<PythonOptions::Texts>("--assume", "NAME=VALUE",
                                    "Change an assumption, as for `explain`");
   python.flag("--brief", "Leave out the ranking of every sweep");
+  python.flag("--force", "Replace an output that is read-only or of another kind");
   return python.hand_over("analysis.report", {"jinja2", "markdown_it", "matplotlib", "scipy"});
 }
 

@@ -14,6 +14,7 @@ Action study_command(Options& options) {
   python.add<PythonOptions::Texts>("--skip", "PATTERN",
                                    "Leave out sweeps, such as 'cuda-*'; may be repeated");
   python.add<PythonOptions::Texts>("options", "OPTION", "After --, options for every sweep");
+  python.flag("--force", "Replace an output that is read-only or of another kind");
   return python.hand_over("analysis.study.command",
                           {"jinja2", "markdown_it", "matplotlib", "scipy"});
 }

@@ -10,14 +10,14 @@ from analysis.fields import SCHEMA, Fields, InputError
 from analysis.files import read_json
 from analysis.gate.estimates import Estimate
 from analysis.gate.rules import COUNTS, INSTRUCTIONS, Metric, Rules
-from analysis.gate.sides import Match, Side, differences, key_of, match, read_side
+from analysis.gate.sides import Key, Match, Runs, Side, differences, key_of, match, read_side
 from analysis.gate.verdicts import (
     Comparison,
     Finding,
     Verdict,
     conclude,
+    findings_of,
     rules_in_force,
-    status_finding,
 )
 from analysis.records import STATUSES, Record, Value, parse_record, text_of
 
@@ -26,10 +26,19 @@ TOOLCHAIN_FACTS = ("Architecture", "Instruction sets", "Compiler")
 SETUP = ("line_bytes", "l1_bytes", "llc_bytes", "reduced", "cold", "items")
 # Fewer misses cost next to nothing, and come and go with the addresses of the data.
 LEAST_MISSES_PER_INSTRUCTION = 1e-4
+TOOLCHAIN_FACTOR = 2  # The most that other_toolchain = "skip" puts down to the toolchain.
 
 
 def _as_simulated(isa: Value) -> str:
     return "avx2" if isa == "avx512" else str(isa)
+
+
+def _accuracy(record: Record) -> dict[str, float]:
+    """Leave out rounding, so that a baseline is the same on every machine."""
+    values = {n: record.fields.optional_number(n) for n in ("tolerance", "checked_fraction")}
+    if record.error is not None:
+        values["error"] = float(f"{record.error:.1e}") if record.error > record.exact_limit else 0
+    return {name: value for name, value in values.items() if value is not None}
 
 
 def _entry(record: Record) -> dict[str, Any]:
@@ -44,6 +53,8 @@ def _entry(record: Record) -> dict[str, Any]:
         "status": record.status,
         "setup": {name: setup[name] for name in SETUP if name in setup},
     }
+    if record.status == "ok":
+        entry |= _accuracy(record)
     for metric in COUNTS:
         counter = counters.table(metric.name)
         if counter.optional_text("origin") == "simulated" and counter.has("value"):
@@ -55,22 +66,23 @@ def _entry(record: Record) -> dict[str, Any]:
     return entry
 
 
-def _side(entries: list[Any], place: str, like: Side) -> Side:
-    points = {}
-    for entry in entries:
+def _side(entries: list[tuple[str, Any]], place: str, like: Side) -> Side:
+    """Each entry comes with the name of its run."""
+    points: dict[Key, Runs] = {}
+    for run, entry in entries:
         status = Fields(entry, place).text("status")
         # An entry has no times, which only a skipped record may lack.
         record = parse_record(entry | {"schema": SCHEMA, "status": "skipped"}, place)
         if status not in STATUSES:
             raise InputError(f"{place}: unknown status '{status}'")
-        key = key_of(record)
-        if key not in points or status in ("wrong", "failed"):
-            points[key] = {"": replace(record, status=status)}
+        runs = points.setdefault(key_of(record), {})
+        if run not in runs or status in ("wrong", "failed"):
+            runs[run] = replace(record, status=status)
     return replace(like, points=points)
 
 
-def _entries(side: Side) -> list[dict[str, Any]]:
-    return [_entry(record) for runs in side.points.values() for record in runs.values()]
+def _entries(side: Side) -> list[tuple[str, dict[str, Any]]]:
+    return [(run, _entry(record)) for runs in side.points.values() for run, record in runs.items()]
 
 
 def _read_folders(path: Path) -> Side:
@@ -96,7 +108,8 @@ def read_counts(path: Path) -> Side:
     if not fields.tables("points"):
         raise InputError(f"{path}: has no 'points'; name a baseline that --update wrote")
     facts = {label: fields.table("toolchain").text(label) for label in TOOLCHAIN_FACTS}
-    return _side(data["points"], str(path), Side([], {}, b"", [facts]))
+    entries = [(str(index), entry) for index, entry in enumerate(data["points"])]
+    return _side(entries, str(path), Side([], {}, b"", [facts]))
 
 
 def baseline_text(path: Path) -> str:
@@ -105,7 +118,7 @@ def baseline_text(path: Path) -> str:
     if side.notes("") or differences(side, side, TOOLCHAIN_FACTS):
         raise InputError(f"{path}: is cut short or mixes toolchains, so it can be no baseline")
     points = []
-    for entry in _entries(side):
+    for _, entry in _entries(side):
         if entry["status"] != "skipped" and "reason" in entry:
             name = f"{entry['kernel']} {entry['variant']}"
             raise InputError(f"{path}: {name} has no counts for a baseline: {entry['reason']}")
@@ -116,8 +129,14 @@ def baseline_text(path: Path) -> str:
     return f'{{\n  {head},\n  "points": [{", ".join(points)}]\n}}\n'
 
 
+def _highest(runs: Runs, metric: Metric) -> Fields:
+    """Counts have no noise that would excuse a bad run. One without the count comes last."""
+    right = (record.fields for record in runs.values() if record.status == "ok")
+    return max(right, key=lambda f: f.number(metric.name) if f.has(metric.name) else -1)
+
+
 def _count(pair: Match, metric: Metric) -> Finding:
-    before, after = pair.base[""].fields, pair.new[""].fields
+    before, after = _highest(pair.base, metric), _highest(pair.new, metric)
     finding = Finding(pair.record, Verdict.UNDECIDED, "", metric)
     for label, fields in (("BASE", before), ("NEW", after)):
         if not fields.has(metric.name):
@@ -132,26 +151,32 @@ def _count(pair: Match, metric: Metric) -> Finding:
     return replace(finding, log_ratio=Estimate(math.log(max(new, least) / max(base, least)), 0, 1))
 
 
+def _across_toolchains(finding: Finding, rules: Rules) -> Finding:
+    ratio = finding.log_ratio
+    if not ratio and finding.verdict is not Verdict.VANISHED:
+        return finding
+    verdict, detail = Verdict.UNDECIDED, "different toolchains"
+    if ratio and ratio.value > math.log(TOOLCHAIN_FACTOR):
+        detail = f"{math.exp(ratio.value):.3g} times as many, with different toolchains"
+    elif ratio and rules.skips_other_toolchain:
+        verdict = Verdict.NOT_COMPARED
+    return replace(finding, verdict=verdict, detail=detail, log_ratio=None)
+
+
 def compare_counts(base: Side, new: Side, rules: Rules, any_machine: bool = False) -> Comparison:
     toolchains = differences(base, new, TOOLCHAIN_FACTS)
     notes = [f"The counts come from different toolchains. {text}." for text in toolchains]
     notes += base.notes("BASE") + new.notes("NEW")
     pairs = match(base, new, notes)
     rules = rules_in_force(rules, base, pairs, notes)
-    findings = []
-    for pair in pairs:
-        finding = status_finding(pair, rules)
-        findings += [finding] if finding else [_count(pair, metric) for metric in COUNTS]
+    findings = findings_of(base, new, pairs, rules, lambda p: [_count(p, m) for m in COUNTS])
     is_foreign = bool(toolchains) and not any_machine
     if is_foreign:
-        verdict = Verdict.NOT_COMPARED if rules.skips_other_toolchain else Verdict.UNDECIDED
-        findings = [
-            replace(f, verdict=verdict, detail="different toolchains", log_ratio=None)
-            if f.verdict not in (Verdict.WRONG, Verdict.FAILED)
-            else f
-            for f in findings
-        ]
-    comparison = conclude(findings, notes, rules, is_comparable=True)
+        findings = [_across_toolchains(finding, rules) for finding in findings]
+    stored = [record.fields for runs in base.points.values() for record in runs.values()]
+    if not base.folders and not any(fields.has("tolerance") for fields in stored):
+        notes.append("The baseline does not say how its answers were checked; --update adds that.")
+    comparison = conclude(findings, pairs, notes, rules, is_comparable=True)
     verdicts = {finding.verdict for finding in comparison.findings}
     if not base.folders and not is_foreign and verdicts - {Verdict.PASSED}:
         comparison.notes.append("If these changes are intended, renew the baseline with --update.")

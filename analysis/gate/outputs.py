@@ -104,9 +104,9 @@ def as_junit(comparison: Comparison) -> str:
             ElementTree.SubElement(case, tag, message=message)
         else:
             ElementTree.SubElement(case, "system-out").text = message
-    if comparison.status == 3 and suite.find("*/error") is None:
-        case = ElementTree.SubElement(suite, "testcase", classname="compare", name="any point")
-        ElementTree.SubElement(case, "error", message="no point could be compared")
+    if comparison.status == 3 and comparison.doubt:
+        case = ElementTree.SubElement(suite, "testcase", classname="compare", name="most points")
+        ElementTree.SubElement(case, "error", message=comparison.doubt)
     suite.set("tests", str(len(suite)))
     for name, tag in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
         suite.set(name, str(len(suite.findall(f"*/{tag}"))))

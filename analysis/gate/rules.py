@@ -28,6 +28,7 @@ METRICS = (TIME, PREPARE, MEMORY)
 INSTRUCTIONS = Metric("instructions", "", 1, 0)
 COUNTS = (INSTRUCTIONS, Metric("l1_misses", "", 10, 0), Metric("llc_misses", "", 10, 0))
 _KEYS = tuple(metric.key for metric in METRICS + COUNTS)
+_ACCEPTED = ("vanished", "error", "checked_fraction")
 _SELECTORS = ("kernel", "variant", "params")
 
 
@@ -41,6 +42,8 @@ class Rule:
     params: dict[str, str]
     percents: dict[str, float]
     vanished: bool
+    error: float | None  # The error and the tolerance that are accepted.
+    checked_fraction: float | None
     reason: str
     base_commit: str
 
@@ -96,7 +99,7 @@ def _percents(fields: Fields) -> dict[str, float]:
 
 
 def _rule(data: Any, place: str, accepts: bool) -> Rule:
-    extra = ("vanished", "reason", "base") if accepts else ()
+    extra = (*_ACCEPTED, "reason", "base") if accepts else ()
     fields = _fields(data, place, _SELECTORS + _KEYS + extra)
     if not isinstance(data.get("params", {}), dict):
         raise InputError(f"{place}: 'params' must be a table, such as {{ threads = 1 }}")
@@ -107,11 +110,17 @@ def _rule(data: Any, place: str, accepts: bool) -> Rule:
         params={name: text_of(value) for name, value in fields.table("params").scalars().items()},
         percents=_percents(fields),
         vanished=fields.flag("vanished"),
+        error=fields.optional_number("error"),
+        checked_fraction=fields.optional_number("checked_fraction"),
         reason=fields.optional_text("reason").strip(),
         base_commit=fields.optional_text("base"),
     )
-    if not rule.percents and not rule.vanished:
-        raise InputError(f"{place}: changes nothing; give one of {', '.join(_KEYS + extra[:1])}")
+    for name, value in (("error", rule.error), ("checked_fraction", rule.checked_fraction)):
+        if value is not None and not 0 < value < 1:
+            raise InputError(f"{place}: '{name}' must be above 0 and below 1")
+    if not (rule.percents or rule.vanished or rule.error or rule.checked_fraction):
+        keys = _KEYS + _ACCEPTED * accepts
+        raise InputError(f"{place}: changes nothing; give one of {', '.join(keys)}")
     if accepts and not rule.reason:
         raise InputError(f"{place}: needs a 'reason'")
     return rule

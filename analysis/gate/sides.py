@@ -1,12 +1,13 @@
 """Reads each side of a comparison as runs of points, and matches the points."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from analysis.fields import InputError
+from analysis.files import SMALL_FILE_BYTES, read_text
 from analysis.folder import Folder, read_folder
-from analysis.records import Record, text_of
+from analysis.records import Record, grouped, text_of
 
 MARK = "interleaved"  # A file that tools/perf-check writes, with the same text on both sides.
 MACHINE_FACTS = ("Processor", "GPU", "Job", "Caches", "Governor")
@@ -22,6 +23,7 @@ class Side:
     points: dict[Key, Runs]
     mark: bytes
     facts: list[dict[str, str]]  # Of each folder.
+    repeats: dict[str, set[str]] = field(default_factory=dict)  # A run's, itself included.
 
     def fact(self, label: str) -> list[str]:
         """List the values that the folders have for a fact of the machine or the build."""
@@ -60,6 +62,17 @@ def _result_folders(path: Path) -> list[Path]:
     return sorted(inner) or [path]
 
 
+def _repeats(folders: list[Folder]) -> dict[str, set[str]]:
+    """Find the runs of one sweep file that share a point, which its shards do not."""
+    repeats: dict[str, set[str]] = {}
+    for same in grouped(folders, lambda folder: repr(folder.sweep)).values():
+        by_points = grouped(same, lambda folder: frozenset(map(key_of, folder.records)))
+        for keys, own in by_points.items():
+            names = {f.path.name for other, fs in by_points.items() if keys & other for f in fs}
+            repeats |= {folder.path.name: names for folder in own}
+    return repeats
+
+
 def read_side(path: Path) -> Side:
     folders = []
     points: dict[Key, Runs] = {}
@@ -71,8 +84,9 @@ def read_side(path: Path) -> Side:
                     f"{place / 'records.jsonl'}: holds a point of '{record.variant}' twice; "
                     "keep each run in a result folder of its own"
                 )
-    mark = (path / MARK).read_bytes() if (path / MARK).is_file() else b""
-    return Side(folders, points, mark, [dict(folder.machine.facts) for folder in folders])
+    mark = read_text(path / MARK, most_bytes=SMALL_FILE_BYTES) if (path / MARK).is_file() else ""
+    facts = [dict(folder.machine.facts) for folder in folders]
+    return Side(folders, points, mark.encode(), facts, _repeats(folders))
 
 
 def differences(base: Side, new: Side, labels: tuple[str, ...]) -> list[str]:

@@ -2,10 +2,13 @@
 
 import math
 import statistics
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from analysis.folder import varied_names
+from analysis.gate.checks import unknown_accuracy, weakening
+from analysis.gate.coverage import missing_runs, slow_runs, too_few_points
 from analysis.gate.estimates import Estimate, holm, trimmed_mean, with_assumed_noise
 from analysis.gate.rules import MEMORY, METRICS, PREPARE, TIME, Metric, Rules
 from analysis.gate.sides import BUILD_FACTS, MACHINE_FACTS, Match, Runs, Side, differences, match
@@ -24,6 +27,7 @@ class Verdict(StrEnum):
     WRONG = "wrong"
     FAILED = "failed"
     VANISHED = "vanished"
+    WEAKENED = "weakened"
     REGRESSED = "regressed"
     UNDECIDED = "undecided"
     ACCEPTED = "accepted"
@@ -33,7 +37,7 @@ class Verdict(StrEnum):
 
     @property
     def fails(self) -> bool:
-        return self in (Verdict.WRONG, Verdict.FAILED, Verdict.VANISHED, Verdict.REGRESSED)
+        return list(Verdict).index(self) <= list(Verdict).index(Verdict.REGRESSED)
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,7 @@ class Finding:
     base: float | None = None
     new: float | None = None
     log_ratio: Estimate | None = None
+    doubt: str = ""  # Why the ratio cannot show that all is well.
 
 
 @dataclass(frozen=True)
@@ -52,7 +57,8 @@ class Comparison:
     findings: list[Finding]
     notes: list[str]
     varied: dict[str, list[str]]  # By kernel, the parameters that tell its points apart.
-    is_excused: bool = False  # From comparing any point.
+    doubt: str  # Why the findings are too few for a pass.
+    is_excused: bool = False  # From the thresholds, by another toolchain.
 
     def name_of(self, record: Record) -> str:
         settings = record.settings(self.varied[record.kernel])
@@ -63,8 +69,7 @@ class Comparison:
         if any(finding.verdict.fails for finding in self.findings):
             return 1
         is_open = any(finding.verdict is Verdict.UNDECIDED for finding in self.findings)
-        is_empty = not any(finding.log_ratio for finding in self.findings)
-        return 3 if is_open or (is_empty and not self.is_excused) else 0
+        return 3 if is_open or self.doubt else 0
 
 
 def _values(record: Record, metric: Metric) -> tuple[float, ...]:
@@ -102,7 +107,9 @@ def _level(logs: dict[str, list[float]], noise: float) -> Estimate:
     return with_assumed_noise([value for values in logs.values() for value in values], noise)
 
 
-def _measure(pair: Match, metric: Metric, noise: float, is_interleaved: bool) -> Finding:
+def _measure(
+    pair: Match, metric: Metric, noise: float, is_interleaved: bool, points: int
+) -> Finding:
     """Estimate the ratio. One that has a `log_ratio` is yet to be judged."""
     base, new = _logs(pair.base, metric), _logs(pair.new, metric)
     if not base or not new:
@@ -115,6 +122,8 @@ def _measure(pair: Match, metric: Metric, noise: float, is_interleaved: bool) ->
     count = min(sum(map(len, logs.values())) for logs in (base, new))
     if metric is TIME and count < LEAST_REPETITIONS:
         return replace(finding, detail=f"too few repetitions: {count} of {LEAST_REPETITIONS}")
+    levels = [list(map(statistics.median, logs.values())) for logs in (base, new)]
+    finding = replace(finding, doubt=slow_runs(levels[0], levels[1], points))
     rounds = base.keys() & new.keys()
     if is_interleaved and len(rounds) >= LEAST_RUNS:
         ratios = [statistics.median(new[name]) - statistics.median(base[name]) for name in rounds]
@@ -122,7 +131,7 @@ def _measure(pair: Match, metric: Metric, noise: float, is_interleaved: bool) ->
     return replace(finding, log_ratio=after.minus(before))
 
 
-def status_finding(pair: Match, rules: Rules) -> Finding | None:
+def _status_finding(pair: Match, rules: Rules) -> Finding | None:
     """Give the verdict on a point that cannot be timed on both sides."""
     before, after = ({r.status: r for r in runs.values()} for runs in (pair.base, pair.new))
     for status in ("wrong", "failed"):
@@ -145,6 +154,37 @@ def status_finding(pair: Match, rules: Rules) -> Finding | None:
     return Finding(pair.record, Verdict.VANISHED, detail)
 
 
+def _check_findings(pair: Match, rules: Rules) -> list[Finding]:
+    if detail := weakening(pair, rules):
+        return [Finding(pair.record, Verdict.WEAKENED, detail)]
+    if detail := unknown_accuracy(pair):
+        return [Finding(pair.record, Verdict.UNDECIDED, detail)]
+    if detail := weakening(pair, None):
+        rules_used = (r for r in rules.accepted if r.error or r.checked_fraction)
+        reasons = "; ".join(rule.reason for rule in rules_used if rule.matches(pair.record))
+        return [Finding(pair.record, Verdict.ACCEPTED, f"{detail}: {reasons}")]
+    return []
+
+
+def findings_of(
+    base: Side,
+    new: Side,
+    pairs: list[Match],
+    rules: Rules,
+    measure: Callable[[Match], list[Finding]],
+) -> list[Finding]:
+    """Judge each point's status, accuracy and runs, and `measure` those right on both sides."""
+    findings = []
+    for pair, gap in zip(pairs, missing_runs(base, new, pairs), strict=True):
+        if finding := _status_finding(pair, rules):
+            findings.append(finding)
+            continue
+        if gap:
+            findings.append(Finding(pair.record, Verdict.UNDECIDED, gap))
+        findings += _check_findings(pair, rules) + measure(pair)
+    return findings
+
+
 def _allowance(finding: Finding, metric: Metric, rules: Rules) -> float:
     rule = rules.acceptance(finding.record, metric)
     return math.log1p(rule.percents[metric.key] / 100) if rule else 0.0
@@ -162,6 +202,8 @@ def _judge(
             return Verdict.REGRESSED, f"over the threshold of {100 * threshold:g} %{beyond}"
         if low > allowance:
             return Verdict.UNDECIDED, "looks worse, but could be chance among so many comparisons"
+    if finding.doubt:
+        return Verdict.UNDECIDED, finding.doubt
     if high - allowance > math.log1p(RESOLUTION * threshold):
         return Verdict.UNDECIDED, f"too noisy to rule out {100 * RESOLUTION * threshold:g} % more"
     rule = rules.acceptance(finding.record, metric)
@@ -217,13 +259,13 @@ def _method(pairs: list[Match], noise: dict[Metric, float], is_interleaved: bool
 
 
 def conclude(
-    findings: list[Finding], notes: list[str], rules: Rules, is_comparable: bool
+    findings: list[Finding], pairs: list[Match], notes: list[str], rules: Rules, is_comparable: bool
 ) -> Comparison:
     by_kernel = grouped((finding.record for finding in findings), lambda record: record.kernel)
-    if not any(finding.log_ratio for finding in findings):
-        notes = [*notes, "No point could be compared."]
+    doubt = too_few_points(pairs)
+    notes = [*notes, doubt] if doubt else notes
     varied = {kernel: varied_names(records) for kernel, records in by_kernel.items()}
-    return Comparison(_judge_all(findings, rules, is_comparable), notes, varied)
+    return Comparison(_judge_all(findings, rules, is_comparable), notes, varied, doubt)
 
 
 def compare(base: Side, new: Side, rules: Rules, any_machine: bool = False) -> Comparison:
@@ -238,11 +280,10 @@ def compare(base: Side, new: Side, rules: Rules, any_machine: bool = False) -> C
     rules = rules_in_force(rules, base, pairs, notes)
     is_interleaved = bool(base.mark) and base.mark == new.mark
     noise = _assumed_noise(pairs, rules)
-    findings = []
-    for pair in pairs:
-        if finding := status_finding(pair, rules):
-            findings.append(finding)
-        else:
-            findings += [_measure(pair, m, noise[m], is_interleaved) for m in METRICS]
+
+    def measure(pair: Match) -> list[Finding]:
+        return [_measure(pair, m, noise[m], is_interleaved, len(pairs)) for m in METRICS]
+
+    findings = findings_of(base, new, pairs, rules, measure)
     notes += _method(pairs, noise, is_interleaved)
-    return conclude(findings, notes, rules, any_machine or not machines)
+    return conclude(findings, pairs, notes, rules, any_machine or not machines)

@@ -16,8 +16,6 @@ from analysis.study.figures import Mark
 from analysis.study.noise import Noise, Ratio, noise_of, ratio_of
 from analysis.units import counted, digits, in_words
 
-_EXACT_TOLERANCES = {"f64": 1e-11, "f32": 1e-4}
-
 
 def software_of(folder: Folder) -> str:
     build = folder.machine.fields.table("build")
@@ -76,8 +74,7 @@ class Point:
 
     @property
     def is_approximate(self) -> bool:
-        limit = _EXACT_TOLERANCES.get(self.record.precision, 0)
-        return (self.record.fields.optional_number("tolerance") or 0) > limit
+        return self.record.is_approximate
 
     def over(self, other: "Point", comparisons: int = 1) -> Ratio:
         return ratio_of(self.log_speed, other.log_speed, comparisons)
@@ -97,6 +94,7 @@ def by_speed(points: Iterable[Point]) -> list[Point]:
 
 
 def fastest_exact(points: list[Point]) -> Point:
+    """Give an approximate point only if there is no other."""
     return max(points, key=lambda point: (not point.is_approximate, point.speed))
 
 
@@ -163,9 +161,15 @@ class Chapter:
         """Take the inputs that the reference and the most variants ran on, and then the largest.
         A GPU has main inputs of its own."""
 
-        def merit(points: list[Point]) -> tuple[bool, int, float]:
+        def merit(points: list[Point]) -> tuple[bool, bool, int, float]:
             variants = {point.variant for point in points}
-            return REFERENCE in variants, len(variants), min(p.timing.items for p in points)
+            has_exact = not all(point.is_approximate for point in points)
+            return (
+                has_exact,
+                REFERENCE in variants,
+                len(variants),
+                min(p.timing.items for p in points),
+            )
 
         chosen = []
         for points in grouped(self.points, lambda point: point.is_on_gpu).values():
@@ -176,19 +180,20 @@ class Chapter:
     @cached_property
     def panels(self) -> list[list[Point]]:
         """Give each variant's fastest point on the main inputs, for each precision and size of
-        team. Each is sorted, fastest first. The panel with the most variants leads, and a GPU's
-        goes before the CPU's unless a CPU solved the same problem faster."""
+        team, and an exact one if it has any. Each is sorted, fastest first. Of the panels with an
+        exact point, that with the most variants leads, and a GPU's goes before the CPU's unless
+        a CPU solved the same problem faster."""
         panels = [
-            [same[0] for same in grouped(by_speed(points), lambda p: p.variant).values()]
+            by_speed(map(fastest_exact, grouped(points, lambda p: p.variant).values()))
             for points in grouped(self._on_main_inputs, lambda p: p.resources).values()
         ]
 
-        def merit(panel: list[Point]) -> tuple[int, int, bool, int]:
+        def merit(panel: list[Point]) -> tuple[bool, int, int, bool, int]:
             first = fastest_exact(panel)
             same = [p for p in self._on_main_inputs if p.record.problem == first.record.problem]
             rank = (1 if fastest_exact(same).is_on_gpu else -1) if first.is_on_gpu else 0
             is_double = first.record.precision == "f64"
-            return rank, len(panel), is_double, first.record.threads
+            return not first.is_approximate, rank, len(panel), is_double, first.record.threads
 
         return sorted(panels, key=merit, reverse=True)
 

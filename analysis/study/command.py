@@ -10,9 +10,11 @@ from typing import Any
 
 from analysis.command import Options
 from analysis.fields import InputError
-from analysis.files import read_text, read_toml, write_whole
+from analysis.files import LimitError, read_text, read_toml
 from analysis.folder import NOT_RUN
+from analysis.output_kinds import MACHINE, NOT_RUN_LIST, REPORT_FILES
 from analysis.study.catalogue import call_program, output_of
+from analysis.writing import Output, check_outputs, write_outputs
 
 PARAMS = Path(__file__).parents[2] / "params"
 SMALL_STATIONS = "128"
@@ -31,13 +33,39 @@ def _migrated_keys(path: Path) -> dict[str, Any]:
     return keys
 
 
+def _sweep_file(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Give its contents and its keys for a study. `sweep` says what is wrong with a file."""
+    try:
+        file = read_toml(path)
+        keys = _migrated_keys(path)
+    except LimitError:
+        raise
+    except InputError:
+        return {}, {}
+    return file, keys | (file["study"] if isinstance(file.get("study"), dict) else {})
+
+
 class Study:
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: Options, sweeps: list[Path]) -> None:
         self.options = options
         self.out = Path(options["--out"])
         self.plugins = [f"--plugin={path}" for path in options.texts("--plugin")]
         self.not_run: list[str] = []
         self.has_failed = False
+        self.force = bool(options["--force"])
+        self.inputs = sweeps + options.paths("--layout") + options.paths("--plugin")
+        self.machine = self.out / "machine.json"
+        self.has_ceilings = self.machine.is_file() and MACHINE.recognises(self.machine)
+
+    def check_outputs(self) -> None:
+        """Refuse now what would otherwise be refused after hours of measuring."""
+        outputs = [Output(self.out / "report" / name, kind) for name, kind in REPORT_FILES.items()]
+        outputs.append(Output(self.out / NOT_RUN, NOT_RUN_LIST))
+        outputs += [] if self.has_ceilings else [Output(self.machine, MACHINE)]
+        check_outputs(outputs, self.inputs, self.force)
+
+    def write(self, output: Output) -> None:
+        write_outputs([output], self.inputs, self.force)
 
     def call(self, name: str, *words: object) -> bool:
         """Run the program, and say whether it got to its end."""
@@ -53,12 +81,12 @@ class Study:
         return done.returncode in (0, 1)
 
     def ceilings(self) -> Path:
-        path = self.out / "machine.json"
-        if not path.exists():
+        if not self.has_ceilings:
             print("== ceilings", flush=True)
             machine = output_of(*self.plugins, "machine", "--json", "--disk", self.out)
-            write_whole(path, machine.encode())
-        return path
+            self.write(Output(self.machine, MACHINE, machine.encode()))
+            self.has_ceilings = True
+        return self.machine
 
     def has_data(self) -> bool:
         data = self.out / "data"
@@ -78,15 +106,8 @@ class Study:
             shared = ("--ceilings", self.ceilings(), "--out", self.out / name)
             self.call(name, *words, *shared, *self.options.texts("options"))
 
-    def sweep(self, path: Path) -> str:
-        """Measure a sweep file, and return its kernel. `sweep` says what is wrong with a file."""
-        try:
-            file = read_toml(path)
-            keys = _migrated_keys(path)
-        except InputError:
-            file, keys = {}, {}
-        if isinstance(file.get("study"), dict):
-            keys |= file["study"]
+    def sweep(self, path: Path, file: dict[str, Any], keys: dict[str, Any]) -> str:
+        """Measure a sweep file, and return its kernel."""
         words = ["--data", self.out / "data"] if keys.get("snapshot") is True else []
         is_chosen = any(word.startswith("--counters") for word in self.options.texts("options"))
         if "counters" in keys and not is_chosen:
@@ -117,16 +138,18 @@ def main(options: Options) -> int:
     folder = Path(options["--sweeps"] or (PARAMS if options["--full"] else PARAMS / "study"))
     if not (sweeps := sorted(folder.absolute().glob("*.toml"))):
         raise InputError(f"{folder}: holds no sweep files; name a folder of .toml files")
-    study = Study(options)
+    files = {path: _sweep_file(path) for path in sweeps}
+    study = Study(options, sweeps)
+    study.check_outputs()
     study.out.mkdir(parents=True, exist_ok=True)
     try:
-        study.measure_the_rest({study.sweep(path) for path in sweeps})
+        study.measure_the_rest({study.sweep(path, *files[path]) for path in sweeps})
         not_run = "".join(f"{line}\n" for line in study.not_run)
-        write_whole(study.out / NOT_RUN, not_run.encode(errors="replace"))
-        words = (*study.plugins, "report", study.out, "--out", study.out / "report")
-        study.has_failed |= call_program(*words, stdout=None, stderr=None).returncode != 0
+        study.write(Output(study.out / NOT_RUN, NOT_RUN_LIST, not_run.encode(errors="replace")))
+        words = [*study.plugins, "report", study.out, "--out", study.out / "report"]
+        report = call_program(*words, *["--force"] * study.force, stdout=None, stderr=None)
     except KeyboardInterrupt:
         print("fringebench: interrupted; repeat the command to go on", file=sys.stderr)
         return 130
     print(not_run, end="", file=sys.stderr)
-    return int(study.has_failed)
+    return 2 if report.returncode else int(study.has_failed)

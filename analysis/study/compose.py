@@ -88,7 +88,8 @@ class _Writer:
         if not chapter.points:
             return [*blocks, Paragraph("No point has a time."), *self._notes_on(chapter)]
         blocks += [*introduction(chapter), *self._notes_on(chapter)]
-        found = [Item(verdict(chapter), "fastest:", anchor)]
+        lead = "no exact variant:" if chapter.best.is_approximate else "fastest:"
+        found = [Item(verdict(chapter), lead, anchor)]
         strongest: list[Item] = []
         answers = limits.answers(chapter, self.is_only_chapter)
         for parts in dependence.parts_of(chapter):

@@ -84,7 +84,7 @@ def _shares(chapter: Chapter, is_only_chapter: bool) -> list[Block]:
     rows = [
         [
             point.resources,
-            point.variant,
+            point.record.label,
             chapter.speed_text(point),
             *(with_prefix(s, "s") for s in (point.timing.pass_s, point.timing.prepare_s)),
             with_prefix(point.timing.flops_per_second, "flop/s"),
@@ -151,7 +151,7 @@ def _limiter(chapter: Chapter) -> list[Block]:
     points = _spread_over(panel, best)
     if not (series := _ceiling_shares(points)):
         return [Bullets(items)]
-    rows = [point.variant for point in points]
+    rows = [point.record.label for point in points]
     chart = row_chart(rows, series, "Share of each ceiling (%)", is_percent=True)
     caption = (
         f"The share of each ceiling that a variant reaches, in {best.resources}. A ceiling is for "

@@ -11,6 +11,7 @@ from analysis.units import listed, percent
 def _shared_job(chapters: list[Chapter]) -> list[tuple[Chapter, Point]]:
     """Find the largest inputs that the most machines ran, and each one's fastest point there."""
     pairs = [(chapter, point) for chapter in chapters for point in typical(chapter.points)]
+    pairs = [pair for pair in pairs if not pair[1].is_approximate]
     jobs = grouped(pairs, lambda pair: pair[1].record.problem)
 
     def merit(job: list[tuple[Chapter, Point]]) -> tuple[int, float, int]:
@@ -63,7 +64,11 @@ def comparison(hosts: list[Host], chapters: list[Chapter]) -> tuple[list[Item], 
             Table(columns, rows, range(3, 5)),
         ]
     if apart:
-        blocks.append(Paragraph(f"No two machines ran the same inputs for {listed(apart, 20)}."))
+        blocks.append(
+            Paragraph(
+                f"No two machines ran an exact variant on the same inputs for {listed(apart, 20)}."
+            )
+        )
     return findings, blocks
 
 

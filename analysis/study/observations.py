@@ -2,7 +2,7 @@
 
 import math
 import statistics
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from analysis.records import REFERENCE
 from analysis.study.axes import Axis
@@ -12,6 +12,7 @@ from analysis.study.reasons import why
 from analysis.units import digits, listed, percent
 
 VARIANTS = "variants"
+MAX_APPROXIMATIONS = 8
 
 
 @dataclass(frozen=True)
@@ -39,11 +40,12 @@ def _noise_text(ratio: Ratio) -> str:
 
 def _claim(chapter: Chapter, axis: Axis, change: _Change) -> str:
     slow, fast = change.slow, change.fast
+    line = change.line + " (approximate)" * (slow.is_approximate or fast.is_approximate)
     if not change.ratio.is_clear:
-        return f"For {change.line}, the differences are within noise: {_noise_text(change.ratio)}."
+        return f"For {line}, the differences are within noise: {_noise_text(change.ratio)}."
     ahead, behind = axis.setting(fast, slow), axis.setting(slow, fast)
     speeds = f"{chapter.speed_text(fast)} against {chapter.speed_text(slow)}"
-    return f"{change.line} is {change.ratio} as fast with {ahead} as with {behind}: {speeds}."
+    return f"{line} is {change.ratio} as fast with {ahead} as with {behind}: {speeds}."
 
 
 def _scaling(line: list[Point], comparisons: int) -> str:
@@ -70,8 +72,10 @@ def observe_axis(chapter: Chapter, axis: Axis) -> Observation:
     for text, line in axis.lines.items():
         fast, *_, slow = by_speed(line)
         changes.append(_Change(text, slow, fast, fast.over(slow, comparisons)))
+    exact = [c for c in changes if not (c.slow.is_approximate or c.fast.is_approximate)]
     main = max(
-        changes, key=lambda c: statistics.fmean(math.log(p.speed) for p in axis.lines[c.line])
+        exact or changes,
+        key=lambda c: statistics.fmean(math.log(p.speed) for p in axis.lines[c.line]),
     )
     largest = max(changes, key=lambda change: change.ratio.size)
     details = [why(main.fast, main.slow)] if main.ratio.is_clear else []
@@ -104,9 +108,40 @@ def _upset(contests: dict[str, dict[str, Point]], leader: str, comparisons: int)
     )
 
 
+def _approximations(chapter: Chapter, members: dict[str, Point]) -> list[str]:
+    ranked = sorted(members.items(), key=lambda pair: -pair[1].speed)
+    sentences = []
+    for name, point in (pair for pair in ranked if pair[1].is_approximate):
+        error = "" if point.record.error is None else f", with an error of {point.record.error:.1g}"
+        sentences.append(f"{name} is approximate{error}, and reaches {chapter.speed_text(point)}.")
+    return sentences[:MAX_APPROXIMATIONS]
+
+
 def observe_variants(
     chapter: Chapter, all_contests: dict[str, dict[str, Point]]
 ) -> Observation | None:
+    """Rank the exact variants, and name the approximate ones after them."""
+    exact = {
+        settings: {name: point for name, point in members.items() if not point.is_approximate}
+        for settings, members in all_contests.items()
+    }
+    if found := _observe_exact(chapter, exact):
+        settings, observation = found
+        details = [observation.detail, *_approximations(chapter, all_contests[settings])]
+        return replace(observation, detail=" ".join(filter(None, details)))
+    settings, members = max(all_contests.items(), key=lambda pair: len(pair[1]), default=("", {}))
+    if len({point.variant for point in members.values()}) < 2:
+        return None
+    speeds = [f"{name} reaches {chapter.speed_text(p)}" for name, p in exact[settings].items()]
+    claim = f"With {settings}, " * bool(settings) + (
+        listed(speeds) if speeds else "no variant is exact"
+    )
+    return Observation(VARIANTS, f"{claim}.", " ".join(_approximations(chapter, members)), 0)
+
+
+def _observe_exact(
+    chapter: Chapter, all_contests: dict[str, dict[str, Point]]
+) -> tuple[str, Observation] | None:
     """Describe the contest with the most members, and the fastest among those."""
     contests = {
         settings: members
@@ -142,9 +177,7 @@ def observe_variants(
             details.append(f"Within noise of it: {listed(level, 8)}.")
         if others := [f"{name} ({digits(ratios[name].value)})" for name in behind[:-1]]:
             details.append(f"Also slower, by the factor given: {listed(others, 8)}.")
-    if first.is_approximate and first.record.error is not None:
-        details.append(f"{leader} is approximate, with an error of {first.record.error:.1g}.")
     details.append(_upset(contests, leader, comparisons))
     # A lead over the reference alone is in the summary already.
     size = max((ratios[n].size for n in behind if members[n].variant != REFERENCE), default=0)
-    return Observation(VARIANTS, claim, " ".join(filter(None, details)), size)
+    return settings, Observation(VARIANTS, claim, " ".join(filter(None, details)), size)

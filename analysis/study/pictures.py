@@ -67,6 +67,14 @@ def _make(data: Path, theta: float, width: float) -> dict[str, bytes]:
     }
 
 
+def sources_of(folder: Folder) -> list[Path]:
+    """Name the files that a folder's pictures may come from."""
+    files = [folder.path / f"{name}.png" for name in _CAPTIONS]
+    if "data" in folder.sweep:
+        files += (folder.path / str(folder.sweep["data"])).glob("*.h5")
+    return files
+
+
 def _pictures(folder: Folder) -> dict[str, bytes]:
     stored = {name: folder.path / f"{name}.png" for name in _CAPTIONS}
     if all(p.is_file() and p.stat().st_size <= MAX_PICTURE_BYTES for p in stored.values()):

@@ -15,7 +15,8 @@ KEY = (
     "time, and is also timed alone. Total time is the preparation and one pass, with a GPU's "
     "transfers. The order, the speed-up and the passes needed to repay the preparation count those "
     "transfers too. The last two are against the variant reference on the same inputs. In these "
-    "tables a small difference may be noise."
+    "tables a small difference may be noise. Approximate variants, whose tolerance is above "
+    "rounding, follow the exact ones. The error says so where only part of the output was checked."
 )
 
 
@@ -38,6 +39,7 @@ def _row(record: Record, timing: Timing, label: str, baseline: Timing | None) ->
     if baseline is not None and record.variant != REFERENCE:
         speed_up = f"{baseline.pass_s / timing.pass_s:.2f}x"
         repaid = str(passes_to_repay(timing, baseline) or "never")
+    error = MISSING if record.error is None else f"{record.error:.1g}"
     return [
         label,
         with_prefix(timing.median_s, "s"),
@@ -48,7 +50,7 @@ def _row(record: Record, timing: Timing, label: str, baseline: Timing | None) ->
         speed_up,
         repaid,
         with_prefix(record.peak_bytes, "B"),
-        MISSING if record.error is None else f"{record.error:.1g}",
+        f"{error} ({record.partial_check})" if record.partial_check else error,
     ]
 
 
@@ -67,8 +69,10 @@ def rows(folder: Folder) -> list[list[str]]:
         if title := records[0].settings(shared):
             result.append([title])
         result += [
-            _row(r, timing, f"{r.variant} {r.settings(own)}".strip(), baselines.get(r.problem))
-            for r, timing in sorted(group, key=lambda pair: pair[1].pass_s)
+            _row(r, timing, f"{r.label} {r.settings(own)}".strip(), baselines.get(r.problem))
+            for r, timing in sorted(
+                group, key=lambda pair: (pair[0].is_approximate, pair[1].pass_s)
+            )
         ]
     return result
 

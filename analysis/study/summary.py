@@ -15,9 +15,11 @@ def verdict(chapter: Chapter) -> str:
     """Name the fastest exact variant on the main inputs, those level with it, and its limit."""
     best, panel = chapter.best, chapter.panels[0]
     pairs = len(panel) * (len(panel) - 1) // 2
-    others = [point for point in panel if point is not best]
+    others = [point for point in panel if point is not best and not point.is_approximate]
     level = [point.variant for point in others if not best.over(point, pairs).is_clear]
-    text = f"{best.variant} takes {with_prefix(best.timing.pass_s, 's')} for {chapter.workload}"
+    text = (
+        f"{best.record.label} takes {with_prefix(best.timing.pass_s, 's')} for {chapter.workload}"
+    )
     if level:
         text += f"; {listed(level, 4)} {'are' if len(level) > 1 else 'is'} within noise of it"
     return f"{text}. {best.explanation.limiter.sentence}"
@@ -28,10 +30,13 @@ def introduction(chapter: Chapter) -> list[Block]:
     sweep = mode(point.folder.name for point in chapter.panels[0])
     idea = entry.ideas.get(best.variant, "").rstrip(".")
     software = listed(list(dict.fromkeys(software_of(sweep.folder) for sweep in chapter.sweeps)))
+    choice = "The fastest exact variant there"
+    if best.is_approximate:
+        choice = "No exact variant has a time. The approximate one that stands in"
     text = f"{entry.summary.rstrip('.')}. " if entry.summary else ""
     text += (
         f"Q1 to Q4 are answered on {chapter.workload}, as in the sweep {sweep}. "
-        f"The fastest exact variant there, in {best.resources}, is {best.variant}"
+        f"{choice}, in {best.resources}, is {best.variant}"
         f".{f' {idea}.' if idea else ''}"
     )
     size = f"{counted(len(chapter.points), 'point')} in {counted(len(chapter.sweeps), 'sweep')}"
@@ -41,9 +46,11 @@ def introduction(chapter: Chapter) -> list[Block]:
 def _row(chapter: Chapter) -> list[str]:
     best, reference = chapter.best, chapter.reference_for(chapter.best)
     ratio = best.over(reference) if reference else None
+    if best.is_approximate:
+        return [chapter.title, "none has a time", *[MISSING] * 4]
     return [
         chapter.title,
-        f"{best.variant}, {best.resources}",
+        ", ".join(filter(None, (best.variant, best.resources, best.record.partial_check))),
         chapter.speed_text(best),
         limit_of(best),
         percent(best.timing.share_of_ceiling),
@@ -71,7 +78,7 @@ def overview(all_chapters: list[Chapter]) -> list[Block]:
     for row, chapter in enumerate(chapters[:MAX_ROWS]):
         reference = next((p for p in chapter.panels[0] if p.variant == REFERENCE), None)
         for marks, point in zip(series.values(), (chapter.best, reference), strict=True):
-            if point and (share := point.timing.share_of_ceiling):
+            if point and not point.is_approximate and (share := point.timing.share_of_ceiling):
                 marks.append(point.mark(row, 100 * share))
     if len(chapters) > 1 and any(series.values()):
         rows = [chapter.title for chapter in chapters[:MAX_ROWS]]

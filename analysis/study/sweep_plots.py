@@ -93,7 +93,9 @@ def contest_plot(contests: dict[str, dict[str, Point]], name: str, items: str) -
     if is_turned:
         table = {(setting, member): point for (member, setting), point in table.items()}
     else:
-        table = dict(sorted(table.items(), key=lambda pair: -pair[1].speed))
+        table = dict(
+            sorted(table.items(), key=lambda pair: (pair[1].is_approximate, -pair[1].speed))
+        )
     rows = list(dict.fromkeys(row for row, _ in table))[:MAX_ROWS]
     names = (members if is_turned else list(contests))[:MAX_SERIES]
     unit, quantity = speed_unit(list(table.values()), items)
@@ -102,10 +104,9 @@ def contest_plot(contests: dict[str, dict[str, Point]], name: str, items: str) -
         for text in names
     }
     shown = sum(map(len, series.values()))
-    approximate = {
-        row for (row, _), point in table.items() if point.is_approximate and not is_turned
-    }
+    approximate = {key[is_turned] for key, point in table.items() if point.is_approximate}
     labels = [row + " *" * (row in approximate) for row in rows]
+    series = {text + " *" * (text in approximate): marks for text, marks in series.items()}
     caption = f"Speed of each {'setting' if is_turned else 'variant'}. {BARS}"
     caption += " A star marks an approximate variant." * bool(approximate)
     caption += f" It shows {shown} of {len(table):,} points." * (shown < len(table))

@@ -59,8 +59,11 @@ std::vector<Group> ranked_groups(const std::vector<Record>& records) {
     if (is_new) groups.emplace_back();
     groups[entry->second].push_back(&record);
   }
-  for (Group& group : groups)
-    std::ranges::stable_sort(group, {}, [](const Record* r) { return pass_seconds(*r); });
+  for (Group& group : groups) {
+    std::ranges::stable_sort(group, {}, [](const Record* r) {
+      return std::pair{!is_ok(*r) || is_approximate(*r), pass_seconds(*r)};
+    });
+  }
   return groups;
 }
 
@@ -73,6 +76,17 @@ std::map<std::string, const Record*> baselines_of(const std::vector<Record>& rec
     if (best == nullptr || pass_seconds(record) < pass_seconds(*best)) best = &record;
   }
   return baselines;
+}
+
+std::string label_of(const Record& record) {
+  return is_approximate(record) ? record.variant + " (approximate)" : record.variant;
+}
+
+std::string error_text(const Record& record) {
+  if (!record.error) return "-";
+  if (record.checked_fraction >= 1) return fmt::format("{:.0e}", *record.error);
+  return fmt::format("{:.0e} ({:.3g}% checked)", *record.error,
+                     std::min(100 * record.checked_fraction, 99.9));
 }
 
 void add_measurements(const Record& record, const Record* baseline, Row& row) {
@@ -102,6 +116,15 @@ double pass_seconds(const Record& record) {
   return counter_value(record, "whole_pass_seconds").value_or(median(record.seconds));
 }
 
+double exact_tolerance(const std::string& precision) {
+  if (precision == "f64") return 1e-11;
+  return precision == "f32" ? 1e-4 : 0;
+}
+
+bool is_approximate(const Record& record) {
+  return record.tolerance > exact_tolerance(record.params.text("precision"));
+}
+
 std::optional<double> passes_to_repay(const Record& record, const Record& baseline) {
   const double cost = record.prepare_seconds.value_or(0) - baseline.prepare_seconds.value_or(0);
   const double gain = pass_seconds(baseline) - pass_seconds(record);
@@ -120,8 +143,7 @@ std::string ranking_table(const std::vector<Record>& records) {
     for (const Record* record : group) {
       const std::string varied = varied_text(*record, constant);
       Row& row =
-          rows.emplace_back(Row{record->variant, varied, record->status,
-                                record->error ? fmt::format("{:.0e}", *record->error) : "-"});
+          rows.emplace_back(Row{label_of(*record), varied, record->status, error_text(*record)});
       const auto baseline = baselines.find(problem_of(*record));
       if (is_ok(*record))
         add_measurements(*record, baseline != baselines.end() ? baseline->second : nullptr, row);

@@ -13,11 +13,18 @@ namespace fringe {
 // the whole pass with its transfers. Infinite unless the status is "ok".
 double pass_seconds(const Record& record);
 
+// The largest error that counts as rounding in a precision.
+double exact_tolerance(const std::string& precision);
+
+// Whether the record's tolerance allows more than rounding.
+bool is_approximate(const Record& record);
+
 // After how many passes `record` has spent no more time in all than `baseline`. Nothing if it never
 // has. REQUIRES: both have the status "ok".
 std::optional<double> passes_to_repay(const Record& record, const Record& baseline);
 
-// Records with the same inputs, precision and thread count are ranked together, fastest first.
+// Records with the same inputs, precision and thread count are ranked together, fastest first, with
+// the approximate ones marked and after the exact ones.
 std::string ranking_table(const std::vector<Record>& records);
 
 }  // namespace fringe

@@ -85,10 +85,11 @@ def test_one_noisy_point_puts_the_times_of_steady_ones_in_doubt(gate):
     assert "too noisy" in gate.text
 
 
-def test_what_was_broken_before_is_no_regression(gate):
-    gate.write("base", {"status": "wrong"})
+def test_a_minority_that_was_broken_before_is_no_regression(gate):
+    gate.write("base", {"status": "wrong"}, {"variant": "c"})
+    gate.write("new", {}, {"variant": "c"})
     assert gate.status() == 0
-    gate.write("new", {"status": "wrong"})
+    gate.write("new", {"status": "wrong"}, {"variant": "c"})
     assert gate.status() == 0
     assert "wrong on both sides" in gate.text
 

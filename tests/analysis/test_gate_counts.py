@@ -116,7 +116,7 @@ def test_a_baseline_is_never_replaced_by_less(gate):
         (before[0].replace("100000000", '"many"'), "'instructions' must be a number"),
     ]:
         baseline.write_text(text)
-        assert gate.status() == gate.update() == 2
+        assert gate.update() == gate.status() == 2
         assert message in gate.text
     assert "needs --counts" in refusal("compare", baseline, gate.home / "new", "--update")
 

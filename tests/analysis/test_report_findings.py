@@ -128,7 +128,7 @@ def test_notes_are_never_overwritten(tmp_path, capsys):
     notes = tmp_path / "study.md"
     notes.write_text("Mine.")
     assert report_status(folder, tmp_path, f"--notes={notes}") == 2
-    assert "would overwrite" in capsys.readouterr().err
+    assert "is an input" in capsys.readouterr().err
     assert notes.read_text() == "Mine."
 
 
@@ -181,20 +181,24 @@ def ranked_fixture():
     lines = (ROOT / "tests/harness/ranking.txt").read_text().splitlines()
     records, rows = [], []
     for line in (line for line in lines if not line.startswith("#")):
-        variant, prepare, *seconds, whole, speed_up, repay = line.split()
-        fields = {"prepare_seconds": float(prepare)}
+        variant, prepare, *seconds, whole, tolerance, checked, marked, speed_up, repay = (
+            line.split()
+        )
+        fields = {"prepare_seconds": float(prepare), "tolerance": float(tolerance)}
+        fields |= {"error": 0, "checked_fraction": float(checked) / 100}
         if whole != "-":
             counters = {"whole_pass_seconds": quantity(float(whole), "s")}
             fields |= {"backend": "cuda", "device": "Card", "counters": counters}
         records.insert(0, record(variant, [float(s) for s in seconds], fields=fields))
-        rows.append((variant, speed_up, repay))
+        error = "0" if checked == "100" else f"0 ({checked} % checked)"
+        rows.append((variant + " (approximate)" * (marked == "yes"), speed_up, repay, error))
     return records, rows
 
 
 def test_the_ranking_is_that_of_the_program(tmp_path):
     records, expected = ranked_fixture()
     rows = ranking.rows(read_folder(results(tmp_path / "r", records)))
-    assert [(row[0], row[8], row[9]) for row in rows] == expected != []
+    assert [(row[0], row[8], row[9], row[11]) for row in rows] == expected != []
 
 
 @pytest.mark.parametrize(("left_out", "fastest"), [("", "gpu-near"), ("gpu-near", "steady")])
@@ -206,6 +210,20 @@ def test_the_reports_fastest_has_paid_for_its_transfers(tmp_path, left_out, fast
     gain = chapter.best.over(chapter.reference_for(chapter.best)).value
     assert (fastest, f"{gain:.2f}x") in [row[:2] for row in expected]
     assert observations(folder)["variants"].claim.startswith(f"{fastest} is ")
+
+
+def test_an_approximate_variant_is_never_called_the_fastest(tmp_path):
+    sloppy = {"tolerance": 0.99, "error": 0.7}
+    records = [record(v, s, fields=sloppy) for v, s in (("sloppy", 1), ("rough", 2))]
+    page = report(results(tmp_path / "alone", records))
+    assert ["knitting", "none has a time"] in [row[:2] for row in page.rows]
+    assert "no exact variant: sloppy (approximate) takes" in page.text
+    assert "fastest:" not in page.text
+    records += [record("reference", 16), record("good", 4)]
+    for count, claim in ((3, "reference reaches"), (4, "good is the fastest of 2")):
+        found = observations(results(tmp_path / str(count), records[:count]))["variants"]
+        assert found.claim.startswith(claim)
+        assert "sloppy is approximate, with an error of 0.7" in found.detail
 
 
 def test_linked_parameters_and_those_that_follow_are_one_axis(tmp_path):

@@ -142,18 +142,24 @@ TEST(Ranking, GivesWhatTheSharedFixtureSays) {
   std::string rows;
   for (std::string line; std::getline(file, line);) {
     if (line.starts_with('#')) continue;
-    std::string variant, whole_s, speed_up, repay;
+    std::string variant, whole_s, checked, marked, speed_up, repay;
     double prepare_s = 0;
+    double tolerance = 0;
     std::vector<double> seconds(3);
     std::istringstream(line) >> variant >> prepare_s >> seconds[0] >> seconds[1] >> seconds[2] >>
-        whole_s >> speed_up >> repay;
+        whole_s >> tolerance >> checked >> marked >> speed_up >> repay;
     Record record = timed(variant, prepare_s, seconds);
+    record.error = 0;
+    record.tolerance = tolerance;
+    record.checked_fraction = std::stod(checked) / 100;
     if (whole_s != "-") {
       record.device = "Card";
       record.counters["whole_pass_seconds"].value = std::stod(whole_s);
     }
     records.insert(records.begin(), record);
-    rows += variant + " [^\n]*%";
+    rows += variant + (marked == "yes" ? " \\(approximate\\)" : "") + " +ok +0e\\+00";
+    if (checked != "100") rows.append(" \\(").append(checked).append("% checked\\)");
+    rows += " +[0-9][^\n]*%";
     if (speed_up != "-") rows.append(" +").append(speed_up).append(" +").append(repay);
     rows += '\n';
   }
