@@ -10,14 +10,10 @@
 #include "harness/counters/source.hpp"
 #include "harness/worker/worker_process.hpp"
 #include "support/files.hpp"
+#include "harness/records/ranking.hpp"
 
 namespace fringe {
 namespace {
-
-double tolerance_of(const VariantInfo& variant, const std::string& precision) {
-  const double exact = precision == "f64" ? 1e-11 : (precision == "f32" ? 1e-4 : 0);
-  return variant.tolerance.value_or(exact);
-}
 
 void warn_if_above_roof(Record& record) {
   if (record.seconds.empty() || !record.ceiling_flops_per_second) return;
@@ -73,7 +69,7 @@ Record PointRunner::blank_record(const Point& point, const Inputs& inputs,
                 .params = point.params,
                 .input_checksum = inputs.checksum,
                 .warnings = inputs.summary.warnings,
-                .tolerance = tolerance_of(variant, precision),
+                .tolerance = variant.tolerance.value_or(exact_tolerance(precision)),
                 .ceiling_flops_per_second = machine_.ceilings.highest(precision, threads),
                 .threads_used = variant.threaded ? threads : ranks_of(point.params),
                 .isa_used = variant.dispatches_isa ? point.params.text("isa") : "as compiled",

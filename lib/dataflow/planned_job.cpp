@@ -17,7 +17,7 @@ PlannedJob::PlannedJob(const jobs::CorrelatorFiles& io, const Registry& registry
   recording_ = std::make_shared<vdif::Recording>(
       std::vector<fs::path>(io.files.begin(), io.files.end()), vdif::RecordingOptions{io.rate_hz});
   voltages_ = {recording_, {}, io.lo_hz.value_or(0)};
-  if (!io.delays.empty()) voltages_.delays = delays_of_streams(io.delays, *recording_);
+  if (!io.delays.empty()) voltages_.delays = jobs::delays_of_streams(io.delays, *recording_);
 }
 
 Values PlannedJob::parameters() const {
