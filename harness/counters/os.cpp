@@ -1,4 +1,4 @@
-// What the operating system books for the process: CPU time, faults, switches and storage traffic.
+// What the operating system counts for the process: CPU time, faults, switches and storage traffic.
 #include <sys/resource.h>
 
 #include <array>

@@ -40,9 +40,9 @@ Counter idle_power(Meter& meter, const std::function<double()>& rest, const Reco
 // Collective. Of all hosts.
 Counter tdp_from(const char* text) {
   Counter tdp{"stated_tdp", std::nullopt, "W", Origin::modelled};
-  const bool speaks_for_host = ranks::place_on_host().index == 0;
+  const bool reports_for_host = ranks::place_on_host().index == 0;
   if (const double watts = parse_number(text).value_or(0); watts > 0 && watts <= 1e5) {
-    tdp.value = speaks_for_host ? watts : 0;
+    tdp.value = reports_for_host ? watts : 0;
   } else {
     tdp.reason = fmt::format("FRINGE_TDP_WATTS is '{}'; give a number of watts up to 100000", text);
   }

@@ -86,7 +86,7 @@ std::vector<Zone> zones_in(const fs::path& powercap) {
 class RaplMeter final : public Meter {
  public:
   RaplMeter(const fs::path& powercap, std::chrono::milliseconds poll)
-      : speaks_for_host_(ranks::place_on_host().index == 0) {
+      : reports_for_host_(ranks::place_on_host().index == 0) {
     guarded([&] { zones_ = zones_in(powercap); });
     if (!failure_.empty()) return;
     poller_ = std::jthread([this, poll](const std::stop_token& stop) {
@@ -172,7 +172,7 @@ class RaplMeter final : public Meter {
     } else if (counted.seconds < std::max(least_total_s, least_pass_s * counted.passes)) {
       energy.reason = "RAPL needs passes of 5 ms, and 0.1 s in all; enlarge the problem";
     }
-    if (energy.reason.empty()) energy.value = speaks_for_host_ ? total_uj / 1e6 : 0;
+    if (energy.reason.empty()) energy.value = reports_for_host_ ? total_uj / 1e6 : 0;
     return per_pass(energy, counted.passes);
   }
 
@@ -190,11 +190,11 @@ class RaplMeter final : public Meter {
     } catch (const InputError& error) {
       limit.reason = error.what();
     }
-    if (limit.reason.empty()) limit.value = speaks_for_host_ ? total_uw / 1e6 : 0;
+    if (limit.reason.empty()) limit.value = reports_for_host_ ? total_uw / 1e6 : 0;
     return per_pass(limit, 1);
   }
 
-  bool speaks_for_host_;
+  bool reports_for_host_;
   std::vector<Zone> zones_;
   std::string failure_;
   bool is_counting_ = false;  // The poller touches the zones only while this is set.

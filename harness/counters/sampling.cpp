@@ -135,7 +135,7 @@ class Sampler final : public Meter {
       if (thread.cycles) thread.cycles->stop();
     }
     std::map<pid_t, std::vector<Mark>> marks = Doing::take_marks();
-    for (SampledThread& thread : threads_) book_pass(thread, marks[thread.id]);
+    for (SampledThread& thread : threads_) add_pass(thread, marks[thread.id]);
   }
 
   bool needs_more(const Counted& so_far) const override { return so_far.seconds < wanted_s; }
@@ -184,7 +184,7 @@ class Sampler final : public Meter {
     return samples;
   }
 
-  void book_pass(SampledThread& thread, const std::vector<Mark>& marks) {
+  void add_pass(SampledThread& thread, const std::vector<Mark>& marks) {
     const Scheduling scheduled = scheduling_of(thread.id);
     ThreadPass pass{.wall_s = 1e-9 * (thread.last.wall_ns - thread.first.wall_ns),
                     .cpu_s = std::max(0.0, 1e-9 * (thread.last.cpu_ns - thread.first.cpu_ns)),

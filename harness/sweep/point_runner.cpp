@@ -8,9 +8,9 @@
 #include "harness/common_parameters.hpp"
 #include "harness/counters/nsight.hpp"
 #include "harness/counters/source.hpp"
+#include "harness/records/ranking.hpp"
 #include "harness/worker/worker_process.hpp"
 #include "support/files.hpp"
-#include "harness/records/ranking.hpp"
 
 namespace fringe {
 namespace {

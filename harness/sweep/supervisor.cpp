@@ -151,7 +151,7 @@ class Supervisor {
     for (const Point& point : points) wanted[to_text(runner_.input_settings(point))] = &point;
     Progress progress(wanted.size());
     for (const auto& [key, point] : wanted) {
-      progress.begin("making inputs and their right answer");
+      progress.begin("making inputs and their reference answer");
       const Inputs& inputs = runner_.inputs_of(*point);
       const auto original = options_.original.input_checksums.find(key);
       if (original != options_.original.input_checksums.end() &&

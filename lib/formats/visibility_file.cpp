@@ -6,8 +6,8 @@
 #include <memory>
 #include <optional>
 
-#include "formats/block_pipeline.hpp"
 #include "formats/hdf5_copy.hpp"
+#include "formats/reading_processes.hpp"
 #include "fringe/error.hpp"
 
 namespace fringe {

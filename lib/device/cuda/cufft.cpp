@@ -21,11 +21,11 @@ void call(const char* name, Arguments... arguments) {
     throw std::runtime_error(std::string(name) + " failed with status " + std::to_string(status));
 }
 
-struct Plan {
-  Plan() { FRINGE_CUFFT(cufftCreate, &handle); }
-  Plan(const Plan&) = delete;
-  Plan& operator=(const Plan&) = delete;
-  ~Plan() {
+struct FftPlan {
+  FftPlan() { FRINGE_CUFFT(cufftCreate, &handle); }
+  FftPlan(const FftPlan&) = delete;
+  FftPlan& operator=(const FftPlan&) = delete;
+  ~FftPlan() {
     try {
       FRINGE_CUFFT(cufftDestroy, handle);
     } catch (const std::runtime_error&) {
@@ -37,8 +37,8 @@ struct Plan {
   gpu::Array<std::byte> work;
 };
 
-std::shared_ptr<Plan> make_plan(std::vector<long long> sides, cufftType type, long long count) {
-  auto plan = std::make_shared<Plan>();
+std::shared_ptr<FftPlan> make_plan(std::vector<long long> sides, cufftType type, long long count) {
+  auto plan = std::make_shared<FftPlan>();
   std::size_t work_bytes = 0;
   FRINGE_CUFFT(cufftSetAutoAllocation, plan->handle, 0);
   FRINGE_CUFFT(cufftMakePlanMany64, plan->handle, static_cast<int>(sides.size()), sides.data(),

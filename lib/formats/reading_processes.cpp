@@ -1,4 +1,4 @@
-#include "formats/block_pipeline.hpp"
+#include "formats/reading_processes.hpp"
 
 #include <fcntl.h>
 #include <poll.h>

@@ -1,4 +1,4 @@
-#include "formats/block_pipeline.hpp"
+#include "formats/reading_processes.hpp"
 
 #include <thread>
 
@@ -9,7 +9,7 @@ namespace fringe {
 namespace {
 
 // Each part is larger than the pipe, so a reader that held nothing would wait at the first.
-TEST(BlockPipeline, ReadsAheadWhileTheCallerIsBusyButOnlySoFar) {
+TEST(ReadingProcesses, ReadsAheadWhileTheCallerIsBusyButOnlySoFar) {
   constexpr std::size_t part_values = 1 << 17;
   constexpr std::size_t parts_ahead = 4;
   const Scratch scratch;
