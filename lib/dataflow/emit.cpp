@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "support/installation.hpp"
+#include "support/outputs.hpp"
 #include "support/text.hpp"
 
 namespace fringe::dataflow {
@@ -106,7 +107,6 @@ std::string main_file(const Plan& plan, const planned::Program& program) {
     actors += fmt::format("      {{\"{}\", {}, {}}},\n", actor.name, actor.cluster, actor.on_gpu);
   return fmt::format(R"(// {}
 #include "clusters.hpp"
-#include "support/outputs.hpp"
 
 {}static void run_list(Runtime& runtime, int element) {{
   switch (element) {{

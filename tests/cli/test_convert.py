@@ -54,7 +54,7 @@ def test_averaged_baselines_keep_their_own_times_and_channels(tmp_path):
 def test_a_set_with_nothing_usable_says_so_and_keeps_the_old_output(tmp_path):
     path, out = unpacked("tDish", tmp_path), tmp_path / "out.h5"
     out.write_text("mine")
-    assert "nothing is usable: all 700 values" in refusal("convert", path, "--out", out)
+    assert "nothing is usable: all 700 values" in refusal("convert", path, "--out", out, "--force")
     assert out.read_text() == "mine"
     assert sorted(tmp_path.iterdir()) == [out, path]
 

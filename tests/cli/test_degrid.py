@@ -126,7 +126,7 @@ def test_refusals_leave_every_file_as_it_was(observation, grid, tmp_path):
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
 
     def refused(grid="grid", out="out.h5", **options):
-        words = [*case.flags("w"), "--grid", grid, "--out", out, case.vis]
+        words = [*case.flags("w"), "--grid", grid, "--out", out, "--force", case.vis]
         return refusal("degrid", *words, cwd=tmp_path, **options)
 
     assert "has 159999 bytes, but a 100 x 100 grid has 160000" in refused("short")
@@ -136,12 +136,9 @@ def test_refusals_leave_every_file_as_it_was(observation, grid, tmp_path):
     assert "is a folder" in refused(".")
     assert "does not exist" in refused(out="absent/out.h5")
     assert "too large" in refused(under=["prlimit", "--fsize=10000"])
-    for victim in ("grid", "vis.h5", "wkern.h5"):
+    for victim in ("twin.h5", "grid", "vis.h5", "wkern.h5"):
         assert "would be overwritten" in refused(out=victim)
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
-
-    degrid(tmp_path / "grid", tmp_path / "twin.h5", *case.flags("w"), case.vis)
-    assert case.vis.read_bytes() == before[case.vis]
 
 
 @pytest.mark.parametrize("command", ["image", "degrid"])

@@ -34,7 +34,7 @@ def response(ra_deg, dec_deg, uvw=UVW, frequency=HZ):
 def words_for(folder, sky, datasets=None, centre="0,0"):
     (folder / "sky").write_bytes(sky.encode() if isinstance(sky, str) else sky)
     vis = write(folder / "vis.h5", datasets or group())
-    flags = ["--sky", folder / "sky", "--out", folder / "out.h5"]
+    flags = ["--sky", folder / "sky", "--out", folder / "out.h5", "--force"]
     return ["predict", *flags, *([f"--centre={centre}"] if centre else []), vis]
 
 

@@ -84,6 +84,10 @@ def without_new_values(name, values):
     return np.asarray(values).tobytes()
 
 
+def attributes(member):
+    return {name: value for name, value in member.attrs.items() if name != "fringebench_values"}
+
+
 def contents(path, names):
     with h5py.File(path, "r") as file:
         return {
@@ -91,7 +95,7 @@ def contents(path, names):
                 file[name].dtype,
                 file[name].compression,
                 without_new_values(name, file[name][()]),
-                repr([dict(member.attrs) for member in (file[name], file[name].parent)]),
+                repr([attributes(member) for member in (file[name], file[name].parent)]),
             )
             for name in names
             if name in file

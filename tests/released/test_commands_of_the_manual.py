@@ -57,6 +57,7 @@ SMALLER = [
     (r"--budget 60", "--budget 2"),
     (r"fringebench (run|reproduce) .*?--out \S+", r"\g<0> --ceilings ceilings.json"),
     (r"^tools/perf-check", f"{ROOT}/tools/perf-check --ceilings ceilings.json"),
+    (r"fringebench (run|reproduce) (?!.*--counters).*", r"\g<0> --counters none"),
     (r"-O3", "-O0"),
     (r"PREFIX\b(?!_)", str(BUILD)),
 ]
@@ -115,6 +116,8 @@ def test_every_command_still_works(tmp_path, ceilings):
             shutil.rmtree(tmp_path / "mine")
         for name in ("vis.h5", "wkern.h5", "akern.h5"):
             shutil.copy(tmp_path / "data" / name, tmp_path)
+        if "--out vis.h5" in line:
+            (tmp_path / "vis.h5").unlink()
         done = subprocess.run(
             line, shell=True, cwd=tmp_path, env=env, capture_output=True, text=True
         )

@@ -1,4 +1,4 @@
-"""A command replaces its own kind of output, anything else only with --force, and never an input."""
+"""A command replaces its own kind of output, the rest only with --force, and never an input."""
 
 import os
 import shutil
