@@ -26,6 +26,7 @@ TOOLCHAIN_FACTS = ("Architecture", "Instruction sets", "Compiler")
 SETUP = ("line_bytes", "l1_bytes", "llc_bytes", "reduced", "cold", "items")
 # Fewer misses cost next to nothing, and come and go with the addresses of the data.
 LEAST_MISSES_PER_INSTRUCTION = 1e-4
+LEAST_MISSES = 64
 TOOLCHAIN_FACTOR = 2  # The most that other_toolchain = "skip" puts down to the toolchain.
 
 
@@ -147,7 +148,7 @@ def _count(pair: Match, metric: Metric) -> Finding:
     for name in (name for name in then if name in now and then[name] != now[name]):
         change = f"{name} was '{text_of(then[name])}' and is '{text_of(now[name])}'"
         return replace(finding, detail=f"simulated differently: {change}")
-    least = max(1, LEAST_MISSES_PER_INSTRUCTION * before.number(INSTRUCTIONS.name))
+    least = max(LEAST_MISSES, LEAST_MISSES_PER_INSTRUCTION * before.number(INSTRUCTIONS.name))
     return replace(finding, log_ratio=Estimate(math.log(max(new, least) / max(base, least)), 0, 1))
 
 

@@ -88,6 +88,16 @@ std::string library_reason() {
   return reason;
 }
 
+std::string file_linked_by(hid_t group, const char* name) {
+  H5L_info_t link{};
+  if (H5Lget_info(group, name, &link, H5P_DEFAULT) < 0 || link.type != H5L_TYPE_EXTERNAL) return {};
+  std::vector<char> value(link.u.val_size);
+  const char* file = "";
+  if (H5Lget_val(group, name, value.data(), value.size(), H5P_DEFAULT) >= 0)
+    H5Lunpack_elink_val(value.data(), value.size(), nullptr, &file, nullptr);
+  return file;
+}
+
 hid_t complex_type_for(hid_t stored) {
   if (H5Tget_class(stored) != H5T_COMPOUND) return -1;
   std::string real;
@@ -220,8 +230,11 @@ bool Group::has(const std::string& name) const {
 Id Group::open_member(const std::string& name) const {
   Id member(H5Oopen(id_.get(), name.c_str(), H5P_DEFAULT));
   if (!member.valid()) {
-    const std::string reason = library_reason();
+    std::string reason = library_reason();
     if (has(name)) {
+      // Later versions of the library do not say which file they missed.
+      if (const std::string file = file_linked_by(id_.get(), name.c_str()); !file.empty())
+        reason = fmt::format("{} ({})", reason, file);
       fail(fmt::format("cannot open '{}': {}; the file is damaged, or what it links to is missing",
                        name, reason));
     }

@@ -11,6 +11,9 @@ namespace fringe::hdf5 {
 // The library's innermost account of the last failure.
 std::string library_reason();
 
+// The file that an external link names. Empty for any other link.
+std::string file_linked_by(hid_t group, const char* name);
+
 // Access to a file whose groups are each visited once.
 Id one_pass_access();
 

@@ -12,6 +12,7 @@
 #include <span>
 
 #include "formats/hdf5.hpp"
+#include "formats/hdf5_library.hpp"
 #include "support/files.hpp"
 
 namespace fringe::hdf5 {
@@ -86,14 +87,7 @@ std::optional<std::string> missing_filter(hid_t creation) {
 // For H5Lvisit(). Adds the names of the other files that one link leads to.
 herr_t note_other_files(hid_t root, const char* name, const H5L_info_t* link, void* found) {
   auto& names = *static_cast<std::set<fs::path>*>(found);
-  if (link->type == H5L_TYPE_EXTERNAL) {
-    std::vector<char> value(link->u.val_size);
-    const char* file = nullptr;
-    if (H5Lget_val(root, name, value.data(), value.size(), H5P_DEFAULT) >= 0 &&
-        H5Lunpack_elink_val(value.data(), value.size(), nullptr, &file, nullptr) >= 0)
-      names.insert(file);
-    return 0;
-  }
+  if (link->type == H5L_TYPE_EXTERNAL) names.insert(file_linked_by(root, name));
   const Id object(link->type == H5L_TYPE_HARD ? H5Oopen(root, name, H5P_DEFAULT) : -1);
   if (!object.valid() || H5Iget_type(object.get()) != H5I_DATASET) return 0;
   const Id creation(H5Dget_create_plist(object.get()));

@@ -12,7 +12,7 @@ from program import fringebench, kernel_listing, listing, refusal
 )
 def test_every_command_has_help(name):
     assert name in fringebench("--help").stdout
-    assert f"Usage: fringebench {name}" in fringebench(name, "--help").stdout
+    assert f"fringebench {name} [OPTIONS]" in fringebench(name, "--help").stdout
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,9 @@ def test_a_moved_installation_builds_the_example_and_reports_on_it(tmp_path, qui
     prefix = (tmp_path / "first").rename(tmp_path / "moved")
     program = prefix / "bin/fringebench"
     assert not [path for path in prefix.rglob("*") if path.is_symlink()]
-    assert all(str(ROOT) not in path.read_text() for path in prefix.rglob("*.cmake"))
+    # The libraries of tools/with-conda lie in the checkout, as any prefix may.
+    packages = "".join(path.read_text() for path in prefix.rglob("*.cmake"))
+    assert str(ROOT) not in packages.replace(f"{ROOT}/build-conda-env", "")
     assert call(program, "--version") == "fringebench 0.1.0\n"
     for name in ("tile", "params/tile.toml"):
         assert "tile=" in call(program, "sweep", name, "--dry-run", cwd=tmp_path)

@@ -42,9 +42,22 @@ def test_a_folder_is_explained_and_compared(name):
 
 @each_folder
 def test_a_folder_is_reproduced_on_the_same_inputs(name, tmp_path, ceilings):
-    fringebench("reproduce", RELEASED / name, "--ceilings", ceilings, "--out", tmp_path / "again")
+    words = ["--ceilings", ceilings, "--out", tmp_path / "again"]
+    machines = [
+        json.loads(path.read_text()) for path in (RELEASED / name / "machine.json", ceilings)
+    ]
+    makers = {(m["build"]["compiler"], m["build"]["libraries"]["fftw"]) for m in machines}
+    # With another FFTW or compiler, generated inputs round otherwise.
+    done = fringebench(
+        "reproduce", RELEASED / name, *words, status=0 if len(makers) == 1 else (0, 2)
+    )
+    fields = ["point", "input_checksum"]
+    if done.returncode == 2:
+        assert "give this file to `sweep`" in done.stderr
+        fringebench("sweep", RELEASED / name / "sweep.toml", *words)
+        fields.pop()
     then, now = records_in(RELEASED / name), records_in(tmp_path / "again")
-    for field in ("point", "input_checksum"):
+    for field in fields:
         assert [record[field] for record in now] == [record[field] for record in then]
     for record in now:
         assert record["status"] == (
