@@ -79,7 +79,10 @@ function(fringe_part folder)
 endfunction()
 
 # For parts that compile slowly, and that no record times.
-set(FRINGE_QUICK_FLAG $<IF:$<BOOL:${FRINGE_SANITIZE}>,-O0,-O1>)
+set(FRINGE_QUICK_FLAG -O1)
+if(FRINGE_SANITIZE)
+  set(FRINGE_QUICK_FLAG -O0)
+endif()
 function(fringe_compile_quickly)
   foreach(name ${ARGN})
     target_compile_options(fringe_${name} PRIVATE ${FRINGE_QUICK_FLAG})
