@@ -22,5 +22,7 @@
        ? ::fringe::avx512::function   \
        : ((isa) == ::fringe::Isa::avx2 ? ::fringe::avx2::function : ::fringe::baseline::function))
 #else
-#define FRINGE_FOR_ISA(isa, function) (static_cast<void>(isa), ::fringe::baseline::function)
+// GCC cannot resolve the name of a function template's instance after a comma alone.
+#define FRINGE_FOR_ISA(isa, function) \
+  (static_cast<void>(isa), true ? ::fringe::baseline::function : ::fringe::baseline::function)
 #endif
