@@ -79,7 +79,8 @@ def test_a_plugin_that_is_rebuilt_in_mid_sweep_ends_it(tmp_path, observation, qu
     rebuild = f"cp {library} {library}.new && echo >>{library}.new && mv {library}.new {library}"
     words = ["run", "gridding", "--plugin", library, "--variant", "sound,meddles,approximate"]
     words += [*observation.data_flags(), *quickly, "--out", tmp_path / "out"]
-    assert "changed during the sweep" in refusal(*words, env={"FRINGE_MEDDLE": rebuild})
+    done = fringebench(*words, status=2, env={"FRINGE_MEDDLE": rebuild})
+    assert "changed during the sweep" in done.stderr
     assert [record["variant"] for record in records_in(tmp_path / "out")] == ["sound"]
 
 
