@@ -36,7 +36,7 @@ COMMANDS = {
             "psv",
             "--set=sources=2",
             "--variant=reference",
-            "--budget=3",
+            "--set=rows=2",
             "--out",
             "out.toml",
         ],
@@ -120,5 +120,6 @@ def test_what_a_killed_command_left_is_removed(home):
 
 
 def test_tune_says_what_it_left_out(home):
-    words = ["tune", "gridding", "--set=stations=2", "--variant=reference,low-rank", "--budget=3"]
+    words = ["tune", "gridding", "--set=stations=2", "--variant=reference,low-rank"]
+    words += ["--set=theta=0.001", "--set=method=simple", "--set=channels=1"]
     assert "need --max-error: low-rank" in fringebench(*words, cwd=home).stdout
