@@ -36,6 +36,9 @@ class Timing:
 
     seconds: tuple[float, ...]
     prepare_s: float
+    prepare_repetitions: tuple[float, ...]
+    first_pass_excess_s: float | None  # Part of the preparation, in the records that have it.
+    is_disturbed: bool
     gather_s: float | None
     whole_pass_s: float | None  # Only on a GPU: the kernel time and the transfers.
     items: float
@@ -111,9 +114,27 @@ class Record:
         return (self.fields.optional_number("tolerance") or 0) > self.exact_limit
 
     @property
+    def exceeds_threads(self) -> bool:
+        return self.threads_used > self.threads
+
+    @property
+    def has_doubtful_flops(self) -> bool:
+        return self.counter("most_flops_by_evidence") is not None
+
+    @property
+    def marks(self) -> list[str]:
+        """Say why it is ranked apart, as marks_of() in harness/records/ranking.hpp does."""
+        found = {
+            "approximate": self.is_approximate,
+            f"on {self.threads_used} threads": self.exceeds_threads,
+            "disturbed": self.timing is not None and self.timing.is_disturbed,
+        }
+        return [mark for mark, holds in found.items() if holds]
+
+    @property
     def label(self) -> str:
         """Name the variant where it stands beside others."""
-        return self.variant + " (approximate)" * self.is_approximate
+        return f"{self.variant} ({', '.join(self.marks)})" if self.marks else self.variant
 
     @property
     def partial_check(self) -> str:
@@ -154,7 +175,10 @@ def _timing(fields: Fields) -> Timing:
         raise InputError(f"{fields.place}: the status is ok, so 'seconds' must hold positive times")
     return Timing(
         seconds=seconds,
-        prepare_s=fields.number("prepare_seconds"),
+        prepare_s=(prepare_s := fields.number("prepare_seconds")),
+        prepare_repetitions=fields.numbers("prepare_repetitions") or (prepare_s,),
+        first_pass_excess_s=_counter(fields, "first_pass_excess_seconds"),
+        is_disturbed=fields.flag("disturbed"),
         gather_s=_counter(fields, "gather_seconds"),
         whole_pass_s=_counter(fields, "whole_pass_seconds"),
         items=fields.number("items"),

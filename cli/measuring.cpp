@@ -38,7 +38,9 @@ void Measuring::declare(Options& options) {
               "The result folder; one that holds part of this sweep is completed");
   options.add("--data", "DIR", data,
               "Measure on the files in this folder, not on generated inputs");
-  options.add("--repetitions", "N", repetitions, "Timed repetitions of each point (default: 5)");
+  options.add("--repetitions", "N", repetitions,
+              "Timed repetitions of each point (default: enough for 3 %, within a budget)");
+  options.flag("--ignore-load", ignores_load, "Keep the repetitions that other jobs disturb");
   options.add("--timeout", "SECONDS", timeout_s, "Fail a point that takes longer (default: 600)");
   options.add("--max-memory", "SIZE", max_memory,
               "Fail a point with more resident memory, such as 4G (default: 90 % of what is free)");
@@ -65,9 +67,10 @@ int Measuring::perform(Sweep sweep, const Context& context) const {
     }
     return 0;
   }
-  const std::vector<Record> records = run_sweep(
-      sweep, context.registry, topology,
-      {out, context.plugins, limits, ceilings, nsight, chosen_sources(counters), shard, original});
+  const std::vector<Record> records =
+      run_sweep(sweep, context.registry, topology,
+                {out, context.plugins, limits, ceilings, nsight, chosen_sources(counters), shard,
+                 original, ignores_load});
   if (records.empty()) {
     fmt::print("The sweep has fewer points than shards, and none falls to this one\n");
     return 0;

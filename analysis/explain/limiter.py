@@ -262,6 +262,8 @@ def _doubts(point: TimedPoint, ceilings: list[_Ceiling], sync: Synchronisation) 
         for ceiling in ceilings
         if ceiling.share > ABOVE_CEILING_SHARE
     ]
+    if point.record.has_doubtful_flops and not doubts:
+        doubts.append("The evidence contradicts the variant's count of flops.")
     if (point.timing.spread or 0) > NOISY_SPREAD:
         doubts.append(f"The repetitions differ by {_whole(point.timing.spread)} of their median.")
     if (sync.preempted.value or 0) > NOTABLE_SHARE:
@@ -279,6 +281,8 @@ def limiter_of(
     sync: Synchronisation,
     assumed: Assumptions,
 ) -> Limiter:
+    if point.timing.is_disturbed:
+        return Limiter("none", "No limiter is named, because other jobs disturbed the timing.")
     if by_phases := _by_phases(point, shares):
         return replace(by_phases, doubts=tuple(_doubts(point, [], sync)))
     ceilings = _fma_ceiling(point) + _issue_ceiling(point, assumed)

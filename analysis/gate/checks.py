@@ -27,6 +27,10 @@ def weakening(pair: Match, rules: Rules | None) -> str:
     enough = min((rule.checked_fraction or math.inf for rule in accepted), default=math.inf)
     if before and after and min(after) < min(LEAST_SHARE_CHECKED * min(before), enough):
         found.append(f"checked_fraction fell from {min(before):.2g} to {min(after):.2g}")
+    if all(r.exceeds_threads for r in pair.new.values()) and not any(
+        r.exceeds_threads for r in pair.base.values()
+    ):
+        found.append("it runs on more threads than it is given")
     return "; ".join(found)
 
 

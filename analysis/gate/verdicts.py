@@ -12,13 +12,14 @@ from analysis.gate.coverage import missing_runs, slow_runs, too_few_points
 from analysis.gate.estimates import Estimate, holm, trimmed_mean, with_assumed_noise
 from analysis.gate.rules import MEMORY, METRICS, PREPARE, TIME, Metric, Rules
 from analysis.gate.sides import BUILD_FACTS, MACHINE_FACTS, Match, Runs, Side, differences, match
-from analysis.records import Record, grouped
+from analysis.records import Record, Timing, grouped
 
 SIGNIFICANCE = 0.05  # On both sides, over all comparisons together.
 RESOLUTION = 3  # A point has passed if a change of this many thresholds is ruled out.
 LEAST_RUNS = 3
 LEAST_REPETITIONS = 3
-PREPARE_FLOOR_S = 5e-3  # It is timed once, and one interruption can take about this long.
+PREPARE_FLOOR_S = 5e-3  # One interruption can take about this long.
+PREPARE_FLOOR_PASSES = 0.5  # Preparation holds the first pass's excess, and so that pass's noise.
 
 
 class Verdict(StrEnum):
@@ -72,19 +73,31 @@ class Comparison:
         return 3 if is_open or self.doubt else 0
 
 
-def _values(record: Record, metric: Metric) -> tuple[float, ...]:
-    if record.timing is None:
-        return ()
-    if metric is TIME:
-        return record.timing.seconds
-    if metric is PREPARE:
-        return (max(record.timing.prepare_s, PREPARE_FLOOR_S),)
-    return (record.peak_bytes,) if record.peak_bytes else ()
+def _preparations(pair: Match) -> Callable[[Timing], tuple[float, ...]]:
+    """Put both sides on one footing. The earliest records leave the first pass's excess out."""
+    base, new = ([r.timing for r in runs.values() if r.timing] for runs in (pair.base, pair.new))
+    if any(timing.first_pass_excess_s is None for timing in base + new):
+        return lambda t: (max(t.prepare_s - (t.first_pass_excess_s or 0), PREPARE_FLOOR_S),)
+    pass_s = statistics.median([timing.median_s for timing in base] or [0])
+    floor_s = max(PREPARE_FLOOR_S, PREPARE_FLOOR_PASSES * pass_s)
+    return lambda t: tuple(max(seconds, floor_s) for seconds in t.prepare_repetitions)
 
 
-def _logs(runs: Runs, metric: Metric) -> dict[str, list[float]]:
-    logs = {name: list(map(math.log, _values(record, metric))) for name, record in runs.items()}
-    return {name: values for name, values in logs.items() if values}
+def _logs(pair: Match, metric: Metric) -> list[dict[str, list[float]]]:
+    """Give the logarithms of each run of BASE and of NEW. A disturbed run has no times."""
+    preparations = _preparations(pair)
+
+    def values(record: Record) -> tuple[float, ...]:
+        if record.timing is None or (record.timing.is_disturbed and metric is not MEMORY):
+            return ()
+        if metric is MEMORY:
+            return (record.peak_bytes,) if record.peak_bytes else ()
+        return record.timing.seconds if metric is TIME else preparations(record.timing)
+
+    return [
+        {name: list(map(math.log, own)) for name, record in runs.items() if (own := values(record))}
+        for runs in (pair.base, pair.new)
+    ]
 
 
 def _assumed_noise(pairs: list[Match], rules: Rules) -> dict[Metric, float]:
@@ -92,9 +105,9 @@ def _assumed_noise(pairs: list[Match], rules: Rules) -> dict[Metric, float]:
     variances = [
         statistics.variance(logs)
         for pair in pairs
-        for runs in (pair.base, pair.new)
+        for runs in _logs(pair, TIME)
         if len(runs) < LEAST_RUNS
-        for logs in _logs(runs, TIME).values()
+        for logs in runs.values()
         if len(logs) > 1
     ]
     unrest = math.sqrt(statistics.fmean(variances or [0]))
@@ -111,7 +124,12 @@ def _measure(
     pair: Match, metric: Metric, noise: float, is_interleaved: bool, points: int
 ) -> Finding:
     """Estimate the ratio. One that has a `log_ratio` is yet to be judged."""
-    base, new = _logs(pair.base, metric), _logs(pair.new, metric)
+    base, new = _logs(pair, metric)
+    for label, runs, logs in (("BASE", pair.base, base), ("NEW", pair.new, new)):
+        disturbed = sum(r.timing.is_disturbed for r in runs.values() if r.timing)
+        if metric is not MEMORY and disturbed and len(logs) < min(len(runs), LEAST_RUNS):
+            detail = f"other jobs disturbed {disturbed} of {len(runs)} runs of {label}"
+            return Finding(pair.record, Verdict.UNDECIDED, detail, metric)
     if not base or not new:
         verdict = Verdict.UNDECIDED if base else Verdict.NOT_COMPARED
         return Finding(pair.record, verdict, f"{'NEW' if base else 'BASE'} has no value", metric)

@@ -16,6 +16,8 @@ from analysis.study.figures import Mark
 from analysis.study.noise import Noise, Ratio, noise_of, ratio_of
 from analysis.units import counted, digits, in_words
 
+LARGEST_DISTURBANCE = 4  # The factor by which other jobs are taken to lengthen a time, at most.
+
 
 def software_of(folder: Folder) -> str:
     build = folder.machine.fields.table("build")
@@ -77,7 +79,10 @@ class Point:
         return self.record.is_approximate
 
     def over(self, other: "Point", comparisons: int = 1) -> Ratio:
-        return ratio_of(self.log_speed, other.log_speed, comparisons)
+        ratio = ratio_of(self.log_speed, other.log_speed, comparisons)
+        if self.timing.is_disturbed or other.timing.is_disturbed:  # Then it is no finding.
+            return Ratio(ratio.value, min(ratio.low, 1), max(ratio.high, 1))
+        return ratio
 
     def mark(self, place: float, value: float) -> Mark:
         """Give a kernel's rate the error bar of the repetitions' range."""
@@ -103,7 +108,8 @@ def typical(points: list[Point]) -> list[Point]:
     the fastest would flatter."""
     kept = []
     for runs in grouped(points, lambda point: _identity(point.record, point.folder)).values():
-        by_sources = grouped(runs, lambda point: len(point.record.fields.table("tables").names()))
+        quiet = [point for point in runs if not point.timing.is_disturbed] or runs
+        by_sources = grouped(quiet, lambda point: len(point.record.fields.table("tables").names()))
         richest = by_speed(by_sources[max(by_sources)])
         kept.append(richest[len(richest) // 2])
     return kept
@@ -202,6 +208,18 @@ class Chapter:
         """REQUIRES: there are points."""
         return fastest_exact(self.panels[0])
 
+    @property
+    def disturbed_contenders(self) -> list[Point]:
+        """List the points that are the fastest, or might be if other jobs had left them alone."""
+        return [
+            point
+            for point in self._on_main_inputs
+            if point.timing.is_disturbed
+            and point.resources == self.best.resources
+            and point.is_approximate <= self.best.is_approximate
+            and point.speed * LARGEST_DISTURBANCE >= self.best.speed
+        ]
+
     def reference_for(self, point: Point) -> Point | None:
         """Find the fastest reference on the same inputs, as the rankings do."""
         same = [
@@ -209,7 +227,7 @@ class Chapter:
             for p in self._on_main_inputs
             if p.variant == REFERENCE != point.variant and p.record.problem == point.record.problem
         ]
-        return by_speed(same)[0] if same else None
+        return next((p for p in by_speed(same) if not p.timing.is_disturbed), None)
 
     def speed_text(self, point: Point) -> str:
         unit, word = in_words(point.speed)
@@ -234,10 +252,16 @@ def hosts_of(folders: list[Folder], assumed: Assumptions | None = None) -> list[
     hosts = []
     for number, group in enumerate(groups, start=1):
         timed = [(_identity(r, f), r.timing) for f in group for r in f.records if r.timing]
-        runs = [[timing for _, timing in same] for same in grouped(timed, lambda t: t[0]).values()]
+        quiet = grouped((pair for pair in timed if not pair[1].is_disturbed), lambda t: t[0])
+        runs = [[timing for _, timing in same] for same in quiet.values()]
         name = f"machine {number}" if len(groups) > 1 else ""
         hosts.append(Host(name, group, noise_of(runs), assumed or Assumptions()))
     return hosts
+
+
+def _points(records: list[Record], folder: Folder, host: Host) -> list[Point]:
+    """A variant that took more threads than it was given is in no comparison."""
+    return [Point(r, r.timing, folder, host) for r in records if r.timing and not r.exceeds_threads]
 
 
 def chapters_of(hosts: list[Host], catalogue: dict[str, Entry]) -> list[Chapter]:
@@ -245,7 +269,7 @@ def chapters_of(hosts: list[Host], catalogue: dict[str, Entry]) -> list[Chapter]
     chapters = []
     for host in hosts:
         sweeps = [
-            Sweep(f, records, [Point(r, r.timing, f, host) for r in records if r.timing])
+            Sweep(f, records, _points(records, f, host))
             for f in host.folders
             for records in grouped(f.records, lambda record: record.kernel).values()
         ]

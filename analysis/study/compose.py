@@ -89,6 +89,7 @@ class _Writer:
             return [*blocks, Paragraph("No point has a time."), *self._notes_on(chapter)]
         blocks += [*introduction(chapter), *self._notes_on(chapter)]
         lead = "no exact variant:" if chapter.best.is_approximate else "fastest:"
+        lead = "no verdict:" if chapter.disturbed_contenders else lead
         found = [Item(verdict(chapter), lead, anchor)]
         strongest: list[Item] = []
         answers = limits.answers(chapter, self.is_only_chapter)

@@ -12,7 +12,7 @@ from analysis.study.collection import Host
 
 _NUMBERS = (
     *("error", "tolerance", "checked_fraction", "items", "prepare_seconds", "peak_bytes"),
-    *("flops", "executed_flops", "ceiling_flops_per_second", "threads_used"),
+    *("flops", "executed_flops", "ceiling_flops_per_second", "threads_used", "uncertainty"),
 )
 
 
@@ -43,6 +43,7 @@ def _times(timing: Timing) -> dict[str, Value | None]:
         "items_per_second": timing.items / timing.median_s,
         "flops_per_second": timing.flops_per_second,
         "share_of_ceiling": timing.share_of_ceiling,
+        "disturbed": timing.is_disturbed,
     }
 
 

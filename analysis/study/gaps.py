@@ -28,6 +28,24 @@ def _without_time(chapters: list[Chapter], statuses: tuple[str, ...]) -> list[It
     return items
 
 
+def _in_doubt(chapters: list[Chapter]) -> list[Item]:
+    items = []
+    for chapter in chapters:
+        timed = [(r, r.timing) for sweep in chapter.sweeps for r in sweep.records if r.timing]
+        doubts = {
+            "Other jobs disturbed {}.": [r for r, timing in timed if timing.is_disturbed],
+            "More threads ran than were given in {}.": [r for r, _ in timed if r.exceeds_threads],
+            "The evidence contradicts the count of flops of {}.": [
+                r for r, timing in timed if r.has_doubtful_flops and not timing.is_above_ceiling
+            ],
+        }
+        for sentence, records in doubts.items():
+            if variants := list(dict.fromkeys(record.variant for record in records)):
+                which = f"{counted(len(records), 'point')} of {listed(variants)}"
+                items.append(Item(sentence.format(which), f"{chapter.title}:"))
+    return items
+
+
 def problems(hosts: list[Host], chapters: list[Chapter]) -> list[Item]:
     """List what a reader must know before trusting any number."""
     folders = [folder for host in hosts for folder in host.folders]
@@ -48,7 +66,7 @@ def problems(hosts: list[Host], chapters: list[Chapter]) -> list[Item]:
             text = f"{counted(len(above), 'point')} of {variants} ran above the ceiling"
             text += ", so the ceiling or the count of flops is wrong."
             items.append(Item(text, f"{chapter.title}:"))
-    return _capped(items + _without_time(chapters, ("wrong", "failed")))
+    return _capped(items + _in_doubt(chapters) + _without_time(chapters, ("wrong", "failed")))
 
 
 def _missing_counters(chapters: list[Chapter]) -> list[Item]:

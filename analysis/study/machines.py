@@ -11,7 +11,7 @@ from analysis.units import listed, percent
 def _shared_job(chapters: list[Chapter]) -> list[tuple[Chapter, Point]]:
     """Find the largest inputs that the most machines ran, and each one's fastest point there."""
     pairs = [(chapter, point) for chapter in chapters for point in typical(chapter.points)]
-    pairs = [pair for pair in pairs if not pair[1].is_approximate]
+    pairs = [pair for pair in pairs if not pair[1].record.marks]
     jobs = grouped(pairs, lambda pair: pair[1].record.problem)
 
     def merit(job: list[tuple[Chapter, Point]]) -> tuple[int, float, int]:

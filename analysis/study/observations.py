@@ -41,6 +41,8 @@ def _noise_text(ratio: Ratio) -> str:
 def _claim(chapter: Chapter, axis: Axis, change: _Change) -> str:
     slow, fast = change.slow, change.fast
     line = change.line + " (approximate)" * (slow.is_approximate or fast.is_approximate)
+    if slow.timing.is_disturbed or fast.timing.is_disturbed:
+        return f"For {line}, other jobs disturbed the times, so they show no difference."
     if not change.ratio.is_clear:
         return f"For {line}, the differences are within noise: {_noise_text(change.ratio)}."
     ahead, behind = axis.setting(fast, slow), axis.setting(slow, fast)

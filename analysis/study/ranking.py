@@ -16,7 +16,9 @@ KEY = (
     "transfers. The order, the speed-up and the passes needed to repay the preparation count those "
     "transfers too. The last two are against the variant reference on the same inputs. In these "
     "tables a small difference may be noise. Approximate variants, whose tolerance is above "
-    "rounding, follow the exact ones. The error says so where only part of the output was checked."
+    "rounding, follow the exact ones, as do points that were disturbed or took more threads than "
+    "they were given. The error says so where only part of the output was checked. A question "
+    "mark follows a rate whose count of flops the evidence contradicts."
 )
 
 
@@ -31,12 +33,13 @@ def passes_to_repay(timing: Timing, baseline: Timing) -> int | None:
 def _baselines(records: list[Record]) -> dict[tuple[str, str, str], Timing]:
     """Find the fastest reference of each problem, at any thread count, since it is serial."""
     timed = [(r.problem, r.timing) for r in records if r.timing and r.variant == REFERENCE]
-    return dict(sorted(timed, key=lambda pair: -pair[1].pass_s))
+    quiet = [pair for pair in timed if not pair[1].is_disturbed]
+    return dict(sorted(quiet, key=lambda pair: -pair[1].pass_s))
 
 
 def _row(record: Record, timing: Timing, label: str, baseline: Timing | None) -> list[str]:
     speed_up = repaid = MISSING
-    if baseline is not None and record.variant != REFERENCE:
+    if baseline is not None and record.variant != REFERENCE and not timing.is_disturbed:
         speed_up = f"{baseline.pass_s / timing.pass_s:.2f}x"
         repaid = str(passes_to_repay(timing, baseline) or "never")
     error = MISSING if record.error is None else f"{record.error:.1g}"
@@ -45,8 +48,8 @@ def _row(record: Record, timing: Timing, label: str, baseline: Timing | None) ->
         with_prefix(timing.median_s, "s"),
         percent(timing.spread),
         *(with_prefix(s, "s") for s in (timing.gather_s, timing.prepare_s, timing.total_s)),
-        with_prefix(timing.flops_per_second, "flop/s"),
-        percent(timing.share_of_ceiling),
+        with_prefix(timing.flops_per_second, "flop/s") + "?" * record.has_doubtful_flops,
+        percent(timing.share_of_ceiling) + "?" * record.has_doubtful_flops,
         speed_up,
         repaid,
         with_prefix(record.peak_bytes, "B"),
@@ -70,9 +73,7 @@ def rows(folder: Folder) -> list[list[str]]:
             result.append([title])
         result += [
             _row(r, timing, f"{r.label} {r.settings(own)}".strip(), baselines.get(r.problem))
-            for r, timing in sorted(
-                group, key=lambda pair: (pair[0].is_approximate, pair[1].pass_s)
-            )
+            for r, timing in sorted(group, key=lambda pair: (bool(pair[0].marks), pair[1].pass_s))
         ]
     return result
 

@@ -13,6 +13,9 @@ from analysis.units import MISSING, counted, listed, percent, with_prefix
 
 def verdict(chapter: Chapter) -> str:
     """Name the fastest exact variant on the main inputs, those level with it, and its limit."""
+    if disturbed := chapter.disturbed_contenders:
+        names = listed(list(dict.fromkeys(point.variant for point in disturbed)), 4)
+        return f"other jobs disturbed the timing of {names}; measure again on a quiet machine."
     best, panel = chapter.best, chapter.panels[0]
     pairs = len(panel) * (len(panel) - 1) // 2
     others = [point for point in panel if point is not best and not point.is_approximate]
@@ -33,6 +36,8 @@ def introduction(chapter: Chapter) -> list[Block]:
     choice = "The fastest exact variant there"
     if best.is_approximate:
         choice = "No exact variant has a time. The approximate one that stands in"
+    if chapter.disturbed_contenders:
+        choice = "Other jobs disturbed the times there, so these answers are in doubt. The variant"
     text = f"{entry.summary.rstrip('.')}. " if entry.summary else ""
     text += (
         f"Q1 to Q4 are answered on {chapter.workload}, as in the sweep {sweep}. "
@@ -48,12 +53,14 @@ def _row(chapter: Chapter) -> list[str]:
     ratio = best.over(reference) if reference else None
     if best.is_approximate:
         return [chapter.title, "none has a time", *[MISSING] * 4]
+    if chapter.disturbed_contenders:
+        return [chapter.title, "not known: disturbed", *[MISSING] * 4]
     return [
         chapter.title,
         ", ".join(filter(None, (best.variant, best.resources, best.record.partial_check))),
         chapter.speed_text(best),
         limit_of(best),
-        percent(best.timing.share_of_ceiling),
+        MISSING if best.record.has_doubtful_flops else percent(best.timing.share_of_ceiling),
         MISSING if ratio is None else str(ratio) if ratio.is_clear else "within noise",
     ]
 
@@ -78,7 +85,9 @@ def overview(all_chapters: list[Chapter]) -> list[Block]:
     for row, chapter in enumerate(chapters[:MAX_ROWS]):
         reference = next((p for p in chapter.panels[0] if p.variant == REFERENCE), None)
         for marks, point in zip(series.values(), (chapter.best, reference), strict=True):
-            if point and not point.is_approximate and (share := point.timing.share_of_ceiling):
+            if not point or point.record.marks or point.record.has_doubtful_flops:
+                continue
+            if share := point.timing.share_of_ceiling:
                 marks.append(point.mark(row, 100 * share))
     if len(chapters) > 1 and any(series.values()):
         rows = [chapter.title for chapter in chapters[:MAX_ROWS]]

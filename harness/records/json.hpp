@@ -5,6 +5,7 @@
 #include <string>
 
 #include "harness/machine/machine.hpp"
+#include "harness/records/load.hpp"
 #include "harness/records/record.hpp"
 
 namespace fringe {
@@ -27,6 +28,8 @@ FRINGE_JSON(InputSummary);
 FRINGE_JSON(KernelTraits);
 FRINGE_JSON(Table);
 FRINGE_JSON(Record);
+FRINGE_JSON(Load);
+FRINGE_JSON(Loads);
 FRINGE_JSON(Ceilings);
 FRINGE_JSON(GpuCeilings);
 FRINGE_JSON(Machine);

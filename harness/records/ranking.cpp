@@ -61,7 +61,7 @@ std::vector<Group> ranked_groups(const std::vector<Record>& records) {
   }
   for (Group& group : groups) {
     std::ranges::stable_sort(group, {}, [](const Record* r) {
-      return std::pair{!is_ok(*r) || is_approximate(*r), pass_seconds(*r)};
+      return std::pair{!is_ok(*r) || !marks_of(*r).empty(), pass_seconds(*r)};
     });
   }
   return groups;
@@ -71,7 +71,7 @@ std::vector<Group> ranked_groups(const std::vector<Record>& records) {
 std::map<std::string, const Record*> baselines_of(const std::vector<Record>& records) {
   std::map<std::string, const Record*> baselines;
   for (const Record& record : records) {
-    if (record.variant != "reference" || !is_ok(record)) continue;
+    if (record.variant != "reference" || !is_ok(record) || record.disturbed == true) continue;
     const Record*& best = baselines[problem_of(record)];
     if (best == nullptr || pass_seconds(record) < pass_seconds(*best)) best = &record;
   }
@@ -79,7 +79,8 @@ std::map<std::string, const Record*> baselines_of(const std::vector<Record>& rec
 }
 
 std::string label_of(const Record& record) {
-  return is_approximate(record) ? record.variant + " (approximate)" : record.variant;
+  const std::vector<std::string> marks = marks_of(record);
+  return marks.empty() ? record.variant : fmt::format("{} ({})", record.variant, join(marks));
 }
 
 std::string error_text(const Record& record) {
@@ -93,17 +94,19 @@ void add_measurements(const Record& record, const Record* baseline, Row& row) {
   const double seconds = median(record.seconds);
   const double prepare_s = record.prepare_seconds.value_or(0);
   const double rate = record.executed_flops.value_or(0) / seconds;
+  const char* doubt = record.counters.contains("most_flops_by_evidence") ? "?" : "";
   const std::optional<double> gather_s = counter_value(record, "gather_seconds");
   row.insert(
       row.end(),
       {with_prefix(seconds, "s"),
        record.seconds.size() > 1 ? fmt::format("{:.0f}%", 100 * spread(record.seconds)) : "-",
        gather_s ? with_prefix(*gather_s, "s") : "-", with_prefix(prepare_s, "s"),
-       with_prefix(prepare_s + pass_seconds(record), "s"), fmt::format("{:.2f}", rate / 1e9),
+       with_prefix(prepare_s + pass_seconds(record), "s"),
+       fmt::format("{:.2f}{}", rate / 1e9, doubt),
        record.ceiling_flops_per_second
-           ? fmt::format("{:.1f}%", 100 * rate / *record.ceiling_flops_per_second)
+           ? fmt::format("{:.1f}%{}", 100 * rate / *record.ceiling_flops_per_second, doubt)
            : "-"});
-  if (baseline == nullptr || record.variant == "reference") return;
+  if (baseline == nullptr || record.variant == "reference" || record.disturbed == true) return;
   const std::optional<double> passes = passes_to_repay(record, *baseline);
   row.push_back(fmt::format("{:.2f}x", pass_seconds(*baseline) / pass_seconds(record)));
   row.push_back(passes ? fmt::format("{:.0f}", *passes) : "never");
@@ -123,6 +126,22 @@ double exact_tolerance(const std::string& precision) {
 
 bool is_approximate(const Record& record) {
   return record.tolerance > exact_tolerance(record.params.text("precision"));
+}
+
+std::vector<std::string> marks_of(const Record& record) {
+  std::vector<std::string> marks;
+  if (is_approximate(record)) marks.emplace_back("approximate");
+  if (record.threads_used > threads_in_all(record.params))
+    marks.push_back(fmt::format("on {} threads", record.threads_used));
+  if (record.disturbed == true) marks.emplace_back("disturbed");
+  return marks;
+}
+
+double tolerance_of(const VariantInfo& variant, const Settings& settings) {
+  const double exact = exact_tolerance(settings.text("precision"));
+  const double loosest = variant.tolerance.value_or(exact);
+  if (!variant.tolerance_for) return loosest;
+  return std::min(loosest, std::max(exact, variant.tolerance_for(settings)));
 }
 
 std::optional<double> passes_to_repay(const Record& record, const Record& baseline) {

@@ -19,12 +19,19 @@ double exact_tolerance(const std::string& precision);
 // Whether the record's tolerance allows more than rounding.
 bool is_approximate(const Record& record);
 
+// The limit on a point's error.
+double tolerance_of(const VariantInfo& variant, const Settings& settings);
+
+// Why the record cannot be compared with the others of its group, in a word or two each: it is
+// approximate, took more threads than it was given, or was disturbed.
+std::vector<std::string> marks_of(const Record& record);
+
 // After how many passes `record` has spent no more time in all than `baseline`. Nothing if it never
 // has. REQUIRES: both have the status "ok".
 std::optional<double> passes_to_repay(const Record& record, const Record& baseline);
 
 // Records with the same inputs, precision and thread count are ranked together, fastest first, with
-// the approximate ones marked and after the exact ones.
+// the marked ones after the others.
 std::string ranking_table(const std::vector<Record>& records);
 
 }  // namespace fringe

@@ -35,7 +35,10 @@ struct Record {
   std::vector<double>
       seconds;  // Empty unless the status is "ok": no number without a right answer.
   std::optional<int> passes_per_repetition;
+  std::optional<double> uncertainty;  // Of the median: half of its 95 % interval, as a share.
+  std::optional<bool> disturbed;      // Unset if the machine's load was not watched.
   std::optional<double> prepare_seconds;
+  std::vector<double> prepare_repetitions;  // What `prepare_seconds` is the median of.
   std::optional<double> peak_bytes;
   std::optional<double> flops;
   std::optional<double> executed_flops;

@@ -22,6 +22,9 @@ void add_later_fields(Json& json) {
   json.emplace("backend", is_cuda ? "cuda" : "cpu");
   json.emplace("device", is_cuda ? json.at("isa_used") : Json());
   json.emplace("traits", KernelTraits());
+  json.emplace("uncertainty", Json());
+  json.emplace("disturbed", Json());
+  json.emplace("prepare_repetitions", Json::array());
 }
 
 }  // namespace

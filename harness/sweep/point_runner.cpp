@@ -8,23 +8,12 @@
 #include "harness/common_parameters.hpp"
 #include "harness/counters/nsight.hpp"
 #include "harness/counters/source.hpp"
+#include "harness/records/flop_evidence.hpp"
 #include "harness/records/ranking.hpp"
 #include "harness/worker/worker_process.hpp"
 #include "support/files.hpp"
 
 namespace fringe {
-namespace {
-
-void warn_if_above_roof(Record& record) {
-  if (record.seconds.empty() || !record.ceiling_flops_per_second) return;
-  if (record.executed_flops.value_or(0) / std::ranges::min(record.seconds) >
-      *record.ceiling_flops_per_second) {
-    record.warnings.emplace_back(
-        "the rate is above the ceiling, so the ceiling or the count of executed flops is wrong");
-  }
-}
-
-}  // namespace
 
 std::string point_id(const std::string& kernel, const Point& point) {
   return checksum_of_text(json_text({kernel, point.variant, point.params})).substr(0, 16);
@@ -69,7 +58,7 @@ Record PointRunner::blank_record(const Point& point, const Inputs& inputs,
                 .params = point.params,
                 .input_checksum = inputs.checksum,
                 .warnings = inputs.summary.warnings,
-                .tolerance = variant.tolerance.value_or(exact_tolerance(precision)),
+                .tolerance = tolerance_of(variant, point.params),
                 .ceiling_flops_per_second = machine_.ceilings.highest(precision, threads),
                 .threads_used = variant.threaded ? threads : ranks_of(point.params),
                 .isa_used = variant.dispatches_isa ? point.params.text("isa") : "as compiled",
@@ -87,9 +76,15 @@ std::vector<std::string> PointRunner::plugin_checksums() const {
 }
 
 Record PointRunner::measure(const Point& point) {
-  Record record = measure_once(point);
+  Record record = visit(point, {.repetitions = sweep_.repetitions.value_or(1)}).record;
+  complete(point, record);
+  return record;
+}
+
+Visit PointRunner::visit(const Point& point, const VisitOrder& order) {
+  Visit made = visit_once(point, order);
   const Inputs cached = inputs_of(point);
-  if (record.fails_the_run() &&
+  if (made.record.fails_the_run() &&
       (!fs::exists(cached.folder) || checksum_of_folder(cached.folder) != cached.checksum)) {
     // The fault may be in the cached inputs and not in the variant.
     fs::remove_all(cached.folder);
@@ -97,7 +92,7 @@ Record PointRunner::measure(const Point& point) {
     if (inputs_of(point).checksum != cached.checksum)
       throw InputError(sweep_.data.string() +
                        ": the data changed during the sweep; start it again in another folder");
-    record = measure_once(point);
+    made = visit_once(point, order);
   }
   const std::vector<std::string> checksums = plugin_checksums();
   for (std::size_t index = 0; index < checksums.size(); ++index) {
@@ -106,41 +101,56 @@ Record PointRunner::measure(const Point& point) {
                      ": changed during the sweep, which has kept only the points of the first "
                      "build; measure the new one into another folder");
   }
-  return record;
+  return made;
 }
 
-Record PointRunner::measure_once(const Point& point) {
+// For the workers of the sources of counters as it is.
+Json PointRunner::request_for(const Point& point) {
   const Inputs& inputs = inputs_of(point);
-  const VariantInfo& variant = registry_.variant(sweep_.kernel, point.variant);
-  Record record = blank_record(point, inputs, variant);
-  record.reason = why_unavailable(variant, point.params);
+  return {{"task", "point"},
+          {"plugins", options_.wrapper.empty() ? options_.plugins : options_.wrapped_plugins},
+          {"record", blank_record(point, inputs, registry_.variant(sweep_.kernel, point.variant))},
+          {"folder", inputs.folder},
+          {"repetitions", sweep_.repetitions.value_or(Visits::least_repetitions)},
+          {"sources", options_.sources}};
+}
+
+Visit PointRunner::visit_once(const Point& point, const VisitOrder& order) {
+  Json request = request_for(point);
+  Visit made{request["record"].get<Record>()};
+  Record& record = made.record;
+  record.reason = why_unavailable(registry_.variant(sweep_.kernel, point.variant), point.params);
   if (record.reason) {
     record.status = "skipped";
-    return record;
+    return made;
   }
-  Json request{{"task", "point"},
-               {"plugins", options_.plugins},
-               {"record", record},
-               {"folder", inputs.folder},
-               {"repetitions", sweep_.repetitions},
-               {"sources", options_.sources}};
-  const Reply reply =
-      ask_worker(request, options_.limits, {ranks_of(point.params), record.threads_used});
+  request.update({{"repetitions", order.repetitions},
+                  {"repetitions_if_long", order.repetitions_if_long},
+                  {"stages", order.takes_counters},
+                  {"last_checks", order.is_first}});
+  if (!order.takes_counters) request["sources"].clear();
+  const Reply reply = ask_worker(request, options_.limits,
+                                 {ranks_of(point.params), record.threads_used, options_.wrapper});
   if (reply.failure.empty()) {
     reply.result.get_to(record);
+    made.loads = reply.result.value("loads", Loads());
     if (record.device && record.device == machine_.gpu.name)
       record.ceiling_flops_per_second =
           machine_.gpu.flops_per_second.at(point.params.text("precision"));
-    warn_if_above_roof(record);
   } else {
     record.status = "failed";
     record.reason = reply.failure;
   }
   if (reply.peak_bytes > 0) record.peak_bytes = reply.peak_bytes;
-  if (record.status == "ok") add_counters(point, request, record);
-  if (options_.nsight && record.status == "ok" && record.backend == "cuda")
-    add_nsight_counters(std::move(request), inputs.folder / "nsight.csv", record);
-  return record;
+  return made;
+}
+
+void PointRunner::complete(const Point& point, Record& record) {
+  if (record.status != "ok") return;
+  add_counters(point, request_for(point), record);
+  if (options_.nsight && record.backend == "cuda")
+    add_nsight_counters(request_for(point), inputs_of(point).folder / "nsight.csv", record);
+  check_executed_flops(record, machine_.ceilings);
 }
 
 void PointRunner::add_counters(const Point& point, const Json& request, Record& record) {

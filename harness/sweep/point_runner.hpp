@@ -6,6 +6,7 @@
 #include "harness/records/record.hpp"
 #include "harness/sweep/shard.hpp"
 #include "harness/sweep/sweep_file.hpp"
+#include "harness/sweep/visits.hpp"
 #include "harness/worker/limits.hpp"
 
 namespace fringe {
@@ -19,6 +20,10 @@ struct RunOptions {
   std::vector<std::string> sources{};  // Of counters.
   std::optional<Shard> shard{};
   Resolution original{};  // Of a sweep that is being reproduced. Inputs that differ are refused.
+  bool ignores_load = false;
+  // Starts the workers of points instead, with plug-ins of their own.
+  std::vector<std::string> wrapper{};
+  std::vector<std::filesystem::path> wrapped_plugins{};
 };
 
 struct Inputs {
@@ -52,11 +57,16 @@ class PointRunner {
     return inputs_for(input_settings(point), sweep_.data);
   }
   // Throws InputError if a plug-in or the user's data have changed meanwhile.
+  Visit visit(const Point& point, const VisitOrder& order);
+  // Adds what needs no more visits: the counters that take workers of their own, and doubts.
+  void complete(const Point& point, Record& record);
+  // All of a point in one visit, whatever the load. For a caller that repeats points itself.
   Record measure(const Point& point);
 
  private:
   std::vector<std::string> plugin_checksums() const;
-  Record measure_once(const Point& point);
+  Json request_for(const Point& point);
+  Visit visit_once(const Point& point, const VisitOrder& order);
   const Inputs& inputs_for(const Settings& settings, const std::filesystem::path& data);
   Record blank_record(const Point& point, const Inputs& inputs, const VariantInfo& variant) const;
   void add_counters(const Point& point, const Json& request, Record& record);

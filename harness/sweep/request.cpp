@@ -9,8 +9,9 @@ namespace fringe {
 
 void SweepRequest::apply_to(Sweep& sweep) const {
   if (!data.empty()) sweep.data = data;
-  sweep.repetitions = repetitions.value_or(sweep.repetitions);
-  if (sweep.repetitions < 1 || sweep.repetitions > Sweep::max_repetitions) {
+  if (repetitions) sweep.repetitions = repetitions;
+  if (const int count = sweep.repetitions.value_or(1);
+      count < 1 || count > Sweep::max_repetitions) {
     throw InputError(fmt::format("--repetitions must be from 1 to {}", Sweep::max_repetitions));
   }
   if (!(timeout_s > 0)) throw InputError("--timeout must be a positive number of seconds");

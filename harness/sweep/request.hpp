@@ -16,6 +16,7 @@ struct SweepRequest {
   std::string counters = "auto";
   bool dry_run = false;
   bool nsight = false;
+  bool ignores_load = false;
   std::optional<Shard> shard;
   std::vector<std::filesystem::path> plugins;  // Loaded already.
   Resolution original;                         // Of a sweep that is being reproduced.

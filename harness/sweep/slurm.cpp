@@ -124,9 +124,10 @@ std::string job_script(const fs::path& file, const Sweep& sweep, const SweepRequ
               "sweep",
               file.string(),
               "--out=" + fs::absolute(request.out).string(),
-              fmt::format("--repetitions={}", sweep.repetitions),
               fmt::format("--timeout={}", request.timeout_s),
               "--counters=" + request.counters};
+  if (sweep.repetitions) words.push_back(fmt::format("--repetitions={}", *sweep.repetitions));
+  if (request.ignores_load) words.emplace_back("--ignore-load");
   if (!sweep.data.empty()) words.push_back("--data=" + fs::absolute(sweep.data).string());
   if (!request.max_memory.empty()) words.push_back("--max-memory=" + request.max_memory);
   if (!request.ceilings.empty())

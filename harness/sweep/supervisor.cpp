@@ -10,6 +10,7 @@
 #include "harness/progress.hpp"
 #include "harness/records/json.hpp"
 #include "harness/records/result_folder.hpp"
+#include "harness/sweep/turns.hpp"
 #include "support/text.hpp"
 
 namespace fringe {
@@ -61,12 +62,10 @@ class Supervisor {
     make_inputs(left);
     if (!started) find_ceilings();
     store();
-    Progress progress(left.size());
-    for (const Point& point : left) {
-      progress.begin(point.variant);
-      records.push_back(runner_.measure(point));
-      folder_.append(records.back());
-    }
+    measure_in_turns(left, sweep_.repetitions, options_.ignores_load, runner_, [&](Record record) {
+      folder_.append(record);
+      records.push_back(std::move(record));
+    });
     return records;
   }
 
@@ -200,7 +199,7 @@ Resolution identify(const Sweep& sweep, const std::vector<Point>& points, const 
     }
   }
   resolution.identity =
-      checksum_of_text(json_text({ids, sweep.repetitions, resolution.data_checksums}));
+      checksum_of_text(json_text({ids, sweep.repetitions.value_or(0), resolution.data_checksums}));
   return resolution;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -26,7 +27,7 @@ struct Sweep {
   std::string kernel;
   std::vector<std::string> variants{"default"};
   std::filesystem::path data;
-  int repetitions = 5;
+  std::optional<int> repetitions{};  // Without a count, as many as the precision needs.
   // The points are the product of these. The axes within one advance together.
   std::vector<Axes> dimensions;
   // A point is left out if it has a value of every axis of one of these.

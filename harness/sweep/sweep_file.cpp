@@ -237,12 +237,12 @@ std::string sweep_text(const Sweep& sweep, const Resolution& resolution, const R
   toml::table file{{"question", sweep.question},
                    {"kernel", sweep.kernel},
                    {"variants", variants},
-                   {"repetitions", sweep.repetitions},
                    {"params", params},
                    {"resolved", toml::table{{"identity", resolution.identity},
                                             {"data", table_of(resolution.data_checksums)},
                                             {"inputs", table_of(resolution.input_checksums)},
                                             {"variant_defaults", defaults}}}};
+  if (sweep.repetitions) file.insert("repetitions", *sweep.repetitions);
   if (resolution.identity.empty()) file.erase("resolved");
   if (!sweep.data.empty()) file.insert("data", fs::absolute(sweep.data).string());
   if (!linked.empty()) file.insert("linked", std::move(linked));

@@ -13,6 +13,7 @@
 #include "harness/progress.hpp"
 #include "harness/records/ranking.hpp"
 #include "harness/sweep/point_runner.hpp"
+#include "harness/sweep/scratch_folder.hpp"
 #include "harness/sweep/sweep_file.hpp"
 #include "harness/sweep/tuning.hpp"
 #include "support/files.hpp"
@@ -25,27 +26,6 @@ namespace fringe {
 namespace {
 
 constexpr const char* tuned_question = "How fast are the settings that `tune` chose?";
-
-class ScratchFolder {
- public:
-  explicit ScratchFolder(fs::path path) : path_(std::move(path)) { remove(); }
-  ScratchFolder(const ScratchFolder&) = delete;
-  ScratchFolder& operator=(const ScratchFolder&) = delete;
-  ~ScratchFolder() { remove(); }
-
-  fs::path make(const std::string& name) const {
-    make_folder(path_ / name);
-    return path_ / name;
-  }
-
- private:
-  void remove() const {
-    std::error_code ignored;
-    fs::remove_all(path_, ignored);
-  }
-
-  fs::path path_;
-};
 
 class Tuner {
  public:

@@ -5,11 +5,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <stdexcept>
 
 #include "harness/counters/meter.hpp"
 #include "harness/worker/device_passes.hpp"
+#include "harness/worker/thread_watch.hpp"
 #include "mpi/ranks.hpp"
+#include "support/parallel.hpp"
 #include "support/statistics.hpp"
 #include "support/stopwatch.hpp"
 
@@ -19,6 +22,7 @@ namespace {
 // A quick kernel is run several times in each repetition, until that takes about this long.
 constexpr double least_repetition_s = 0.02;
 constexpr double max_passes = 100;
+constexpr double long_start_s = 5;  // Preparation and one pass.
 
 class Collector final : public benchmark::BenchmarkReporter {
  public:
@@ -36,10 +40,14 @@ class Collector final : public benchmark::BenchmarkReporter {
 
 // For each repetition, the mean of what `pass` returns. The count of passes is fixed, because the
 // library's own calibration would not allow for the untimed clearing and checking.
-std::vector<double> repeat(const std::function<double()>& pass, int passes, int repetitions) {
+std::vector<double> repeat(
+    const std::function<double()>& pass, int passes, int repetitions,
+    const std::function<void()>& before = [] {}, const std::function<void()>& after = [] {}) {
   benchmark::RegisterBenchmark("pass",
                                [&](benchmark::State& state) {
+                                 before();
                                  while (state.KeepRunning()) state.SetIterationTime(pass());
+                                 after();
                                })
       ->UseManualTime()
       ->Iterations(passes)
@@ -92,6 +100,7 @@ class CheckedPasses {
       trial_.run();
     });
     if (after) after();
+    wall_seconds_.push_back(seconds);
     const ProfilerRange range("check");
     Check check = ranks::index() == 0 ? trial_.check() : Check();
     check.error = ranks::gather(check.error)[0];
@@ -102,6 +111,8 @@ class CheckedPasses {
   bool is_wrong() const { return !(worst_.error <= tolerance_); }
   const Check& worst() const { return worst_; }
   int count() const { return count_; }
+  // Of each pass, with a device's transfers.
+  const std::vector<double>& wall_seconds() const { return wall_seconds_; }
 
  private:
   Trial& trial_;
@@ -109,24 +120,67 @@ class CheckedPasses {
   Ledger& ledger_;
   Check worst_;
   int count_ = 0;
+  std::vector<double> wall_seconds_;
 };
+
+void mark_wrong(const Check& check, double limit, const std::string& when, Record& record) {
+  record.status = "wrong";
+  record.error = std::isfinite(check.error) ? std::optional(check.error) : std::nullopt;
+  record.passes_per_repetition.reset();
+  record.prepare_seconds.reset();
+  record.seconds.clear();
+  record.counters.clear();
+  record.tables.clear();
+  const std::string fault = record.error
+                                ? fmt::format("error {:.2g} is above {:.2g}", check.error, limit)
+                                : "the output is not finite";
+  record.reason = fmt::format("{} {}: {}", fault, when, check.worst);
+}
+
+// Their problems have less to average over than the measured one, and a fault in them is gross.
+void make_last_checks(Trial& trial, const Order& order, Record& record) {
+  const double limit = std::max(record.tolerance, std::min(10 * record.tolerance, 0.3));
+  Check check = trial.check_every_output();
+  if (check.error <= limit) check = trial.check_promises(order.make_variant());
+  if (!(check.error <= limit)) mark_wrong(check, limit, "after the timing", record);
+}
+
+void hold_threads_to_claim(const ThreadWatch& watch, double timed_s, Record& record) {
+  const int seen = ranks::sum(watch.threads_seen(timed_s));
+  // A device's driver has threads of its own.
+  if (record.device || seen <= ranks::sum(static_cast<int>(team_size()))) return;
+  record.warnings.push_back(fmt::format(
+      "{} ran on at least {} threads, not {}; leave none spinning, and use only OpenMP's team",
+      record.variant, seen, record.threads_used));
+  record.threads_used = seen;
+}
 
 }  // namespace
 
-void measure(Trial& trial, int repetitions, Record& record,
-             const std::vector<std::string>& sources) {
-  const double prepare_s = seconds_on_all_ranks([&] {
-    const ProfilerRange range("prepare");
-    trial.prepare();
-  });
+Loads measure(Trial& trial, const Order& order, Record& record) {
+  Loads loads;
+  ThreadWatch watch(record.cpus);
+  watch.start();
+  const double prepare_s = order.creation_s + seconds_on_all_ranks([&] {
+                             const ProfilerRange range("prepare");
+                             trial.prepare();
+                           });
   Device* const device = device_of(record.backend);
   Ledger unused;
   Ledger& ledger = device != nullptr ? device->ledger : unused;
   const Ledger prepared = ledger;
   CheckedPasses checked(trial, record.tolerance, ledger);
   const double warm_up_s = ranks::gather(seconds_of([&] { checked.run(); }))[0];
+  loads.of_preparation = watch.stop();
   const auto passes = static_cast<int>(std::clamp(least_repetition_s / warm_up_s, 1.0, max_passes));
-  const std::vector<double> seconds = repeat([&] { return checked.run(); }, passes, repetitions);
+  loads.is_long = ranks::gather(prepare_s)[0] + warm_up_s > long_start_s;
+  const int repetitions =
+      std::max(order.repetitions, loads.is_long ? order.repetitions_if_long : 0);
+  record.seconds =
+      repeat([&] { return checked.run(); }, passes, repetitions, [&] { watch.start(); },
+             [&] { loads.of_repetitions.push_back(watch.stop()); });
+  const std::vector<double> wall_s = checked.wall_seconds();
+  hold_threads_to_claim(watch, std::reduce(wall_s.begin(), wall_s.end(), prepare_s), record);
 
   // A variant's own counters describe its last pass, which should be a timed one.
   const Work work = work_of_all_ranks(trial);
@@ -134,46 +188,41 @@ void measure(Trial& trial, int repetitions, Record& record,
   record.flops = work.flops;
   record.executed_flops = work.executed_flops;
   record.passes_per_repetition = passes;
-  record.seconds = seconds;
   if (!checked.is_wrong()) {
     count_sources(
-        sources, [&](const auto& before, const auto& after) { return checked.run(before, after); },
-        record);
+        order.sources,
+        [&](const auto& before, const auto& after) { return checked.run(before, after); }, record);
   }
-
-  const Check& worst = checked.worst();
-  if (std::isfinite(worst.error)) record.error = worst.error;
-  record.checked_fraction = worst.checked_fraction;
+  record.error = checked.worst().error;
+  record.checked_fraction = checked.worst().checked_fraction;
   if (checked.is_wrong()) {
-    record.status = "wrong";
-    record.passes_per_repetition.reset();
-    record.seconds.clear();
-    record.counters.clear();
-    record.tables.clear();
-    const std::string fault =
-        record.error ? fmt::format("error {:.2g} is above {:.2g}", worst.error, record.tolerance)
-                     : "the output is not finite";
-    record.reason = fmt::format("{} in pass {}: {}", fault, checked.count(), worst.worst);
-    return;
+    mark_wrong(checked.worst(), record.tolerance, fmt::format("in pass {}", checked.count()),
+               record);
+    return loads;
   }
   if (!(work.executed_flops >= 0 && std::isfinite(work.executed_flops))) {
     throw std::runtime_error(
         fmt::format("the variant claims {} executed flops", work.executed_flops));
   }
   record.status = "ok";
-  record.prepare_seconds = prepare_s;
-  record.counters["compulsory_bytes"] = {"compulsory_bytes", work.compulsory_bytes, "B",
-                                         Origin::modelled};
-  for (const Counter& counter : work.counters) record.counters[counter.name] = counter;
-  for (const Stage& stage : trial.stages()) {
+  // Whatever a variant leaves until its first pass is preparation too.
+  const double excess_s = std::max(0.0, wall_s[0] - median({wall_s.begin() + 1, wall_s.end()}));
+  record.prepare_seconds = prepare_s + excess_s;
+  std::vector<Counter> counters{{"first_pass_excess_seconds", excess_s, "s"},
+                                {"compulsory_bytes", work.compulsory_bytes, "B", Origin::modelled}};
+  std::ranges::copy(work.counters, std::back_inserter(counters));
+  for (const Stage& stage : order.times_stages ? trial.stages() : std::vector<Stage>()) {
     const ProfilerRange range(stage.name.c_str());
-    const std::string name = stage.name + "_seconds";
-    record.counters[name] = {
-        name, median(repeat([&] { return seconds_of(stage.run); }, passes, repetitions)), "s"};
+    const std::vector<double> seconds =
+        repeat([&] { return seconds_of(stage.run); }, passes, std::max(repetitions, 3));
+    counters.push_back({stage.name + "_seconds", median(seconds), "s"});
   }
-  if (ledger.kernel_s == 0) return;
-  for (const Counter& counter : device_counters(trial, *device, prepared))
-    record.counters[counter.name] = counter;
+  if (ledger.kernel_s > 0 && order.times_stages)
+    std::ranges::copy(device_counters(trial, *device, prepared), std::back_inserter(counters));
+  for (const Counter& counter : counters) record.counters[counter.name] = counter;
+  // No rank has the whole problem to derive others from.
+  if (order.make_variant && ranks::count() == 1) make_last_checks(trial, order, record);
+  return loads;
 }
 
 }  // namespace fringe

@@ -13,6 +13,7 @@
 #include "harness/worker/worker_process.hpp"
 #include "mpi/ranks.hpp"
 #include "support/files.hpp"
+#include "support/stopwatch.hpp"
 #include "support/text.hpp"
 
 namespace fringe {
@@ -49,9 +50,15 @@ Json measure_point(const Registry& registry, const Json& request, const Topology
     record.warnings.push_back(fmt::format("the ranks' {} threads share {} hardware threads",
                                           record.threads_used, topology.hardware_threads()));
   }
+  const auto make_variant = [&] {
+    return registry.variant(record.kernel, record.variant).create(settings);
+  };
   std::unique_ptr<Variant> variant;
+  Order order{request.at("repetitions"), request.value("repetitions_if_long", 0),
+              request.at("sources"), request.value("stages", true)};
+  if (request.value("last_checks", false)) order.make_variant = make_variant;
   try {
-    variant = registry.variant(record.kernel, record.variant).create(settings);
+    order.creation_s = seconds_of([&] { variant = make_variant(); });
   } catch (const Unsuited& unsuited) {
     record.status = "skipped";
     record.reason = unsuited.what();
@@ -62,15 +69,17 @@ Json measure_point(const Registry& registry, const Json& request, const Topology
           .open(settings, request.at("folder").get<fs::path>(), std::move(variant));
   if (request.contains("source"))
     return counter_source(request.at("source")).serve(*trial, request);
-  if (request.at("repetitions") > 0) {
-    measure(*trial, request.at("repetitions"), record, request.at("sources"));
-  } else {
+  if (order.repetitions == 0) {
     // One bare pass, for a profiler.
     trial->prepare();
     trial->reset();
     trial->run();
+    return record;
   }
-  return record;
+  const Loads loads = measure(*trial, order, record);
+  Json reply = record;
+  reply["loads"] = loads;
+  return reply;
 }
 
 Ceilings measure_ceilings(const Json& request, const Topology& topology) {

@@ -31,6 +31,8 @@ struct VariantInfo {
   bool distributed = false;
   // An approximate variant's limit on the error. Exact variants leave it unset.
   std::optional<double> tolerance{};
+  // A tighter limit for some settings, such as a parameter that asks for more accuracy.
+  std::function<double(const Settings&)> tolerance_for{};
   // What it computes on: "cpu", or a back end with a device of its own, such as "cuda".
   std::string backend = "cpu";
   // A kernel's own helper, such as gridder(), fills in the rest.
@@ -83,6 +85,13 @@ class Trial {
   // REQUIRES: run() has been called.
   virtual Work work() const = 0;
   virtual std::vector<Stage> stages() { return {}; }
+
+  // The last two calls, each made once. Neither is timed, and no pass follows them.
+  // Where check() samples, this compares every output of a problem whose answer is cheaper.
+  virtual Check check_every_output() { return {}; }
+  // Holds a new instance of the variant to what its interface promises and a pass does not use,
+  // such as a second prepare().
+  virtual Check check_promises(std::unique_ptr<Variant> /*fresh*/) { return {}; }
 };
 
 // What the counters and the analysis may assume of a kernel. Each part is optional.

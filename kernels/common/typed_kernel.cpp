@@ -3,6 +3,7 @@
 #include <cxxabi.h>
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <cmath>
 
 #include "fringe/error.hpp"
 
@@ -12,6 +13,14 @@ void refuse_interface(const std::type_info& interface) {
   const std::unique_ptr<char, void (*)(void*)> name(
       abi::__cxa_demangle(interface.name(), nullptr, nullptr, nullptr), std::free);
   throw InputError(fmt::format("a variant of this kernel must derive from {}", name.get()));
+}
+
+void keep_worse(Check& worst, const Check& other, const std::string& when) {
+  constexpr double plain_error = 0.1;
+  if (std::isnan(worst.error) || other.error <= worst.error) return;
+  const bool was_plain = worst.error >= plain_error;
+  worst.error = other.error;
+  if (!was_plain) worst.worst = when + ": " + other.worst;
 }
 
 std::vector<fs::path> KernelBase::data_files(const Settings& /*settings*/,

@@ -37,6 +37,22 @@ class TypedTrial : public Trial {
   Settings settings_;
 };
 
+// Replaces `worst` if `other` is worse, and puts `when` before its place. A NaN outranks every
+// number. The first plain fault keeps its place, because later ones may only follow from it.
+void keep_worse(Check& worst, const Check& other, const std::string& when);
+
+inline Check checked_pass(Trial& trial) {
+  trial.reset();
+  trial.run();
+  return trial.check();
+}
+
+// Gives `array` other memory and returns the old, so that a variant that kept its address is wrong.
+template <class T>
+[[nodiscard]] Buffer<T> relocate(Buffer<T>& array) {
+  return std::exchange(array, Buffer<T>(array.size()));
+}
+
 // A TrialIn<float> or TrialIn<double>, as the settings ask.
 template <template <class Real> class TrialIn, class Inputs>
 std::unique_ptr<Trial> trial_in_precision(Inputs&& inputs, std::unique_ptr<Variant> variant,

@@ -80,6 +80,31 @@ uv::Case make_case(uv::Problem problem) {
   return made;
 }
 
+void set_expected(const Geometry& geometry, const Grid& grid, std::span<Complex> values) {
+  parallel_ranges(values.size(), team_size(), [&](std::size_t, std::size_t n, std::size_t end) {
+    uv::PlainKernels kernels(geometry);
+    for (; n < end; ++n)
+      values[n] =
+          plain_sum(grid, geometry.footprints[n], geometry.kernels->support, kernels.of(n).data());
+  });
+}
+
+void widen_sample(uv::Case& known, Random& random) {
+  const Geometry geometry = known.problem.geometry();
+  const int support = geometry.kernels->support;
+  uv::PlainKernels kernels(geometry);
+  std::vector<std::uint32_t> drawn(
+      std::min<std::size_t>(uv::affordable_aw_answers(support) / 1000 + 1, 1000));
+  for (std::uint32_t& n : drawn) {
+    n = known.unchecked[random.below(known.unchecked.size())];
+    known.problem.values[n] =
+        plain_sum(known.grid, geometry.footprints[n], support, kernels.of(n).data());
+  }
+  std::ranges::sort(drawn);
+  std::erase_if(known.unchecked,
+                [&](std::uint32_t n) { return std::ranges::binary_search(drawn, n); });
+}
+
 Check compare_values(std::span<const Complex> actual, const uv::Case& expected, Complex factor) {
   const auto wanted = [&](std::size_t n) {
     const Complex value = expected.problem.values[n];

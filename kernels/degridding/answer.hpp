@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/uv/stored_case.hpp"
+#include "support/random.hpp"
 
 namespace fringe::degridding {
 
@@ -11,5 +12,11 @@ uv::Case make_case(uv::Problem problem);
 
 // Compares with `factor` times the case's values. REQUIRES: |factor| = 1.
 Check compare_values(std::span<const Complex> actual, const uv::Case& expected, Complex factor = 1);
+
+// The plain sum for each visibility. REQUIRES: `grid` is in double, and has the tiles under them.
+void set_expected(const Geometry& geometry, const Grid& grid, std::span<Complex> values);
+
+// Works out the answers of a few more visibilities, drawn from the unchecked ones.
+void widen_sample(uv::Case& known, Random& random);
 
 }  // namespace fringe::degridding

@@ -87,18 +87,36 @@ void add_aw_projection(const Geometry& geometry, std::span<const Complex> values
   }
 }
 
+// For each tile, the footprints that reach it.
+std::vector<std::uint32_t> tile_loads(const Geometry& geometry) {
+  const Grid grid(geometry.grid_side, Precision::f64, GridStorage::tiled);
+  std::vector<std::uint32_t> loads(static_cast<std::size_t>(grid.tiles_per_side()) *
+                                   grid.tiles_per_side());
+  for (const Footprint& footprint : geometry.footprints) {
+    for_each_tile(footprint, geometry.kernels->support,
+                  [&](int x, int y) { ++loads[grid.tile_of(x, y)]; });
+  }
+  return loads;
+}
+
 }  // namespace
+
+std::vector<std::uint32_t> cheap_tiles(const Geometry& geometry,
+                                       std::span<const std::uint32_t> tiles) {
+  const std::vector<std::uint32_t> loads = tile_loads(geometry);
+  const std::size_t budget = uv::affordable_aw_answers(geometry.kernels->support) / 100;
+  std::vector<std::uint32_t> cheap;
+  std::ranges::copy_if(tiles, std::back_inserter(cheap),
+                       [&](std::uint32_t tile) { return loads[tile] <= budget; });
+  return cheap;
+}
 
 std::vector<std::uint32_t> tiles_left_unchecked(const Geometry& geometry) {
   const int support = geometry.kernels->support;
   const std::size_t budget = uv::affordable_aw_answers(support);
   if (geometry.beams == nullptr || geometry.footprints.size() <= budget) return {};
   const Grid grid(geometry.grid_side, Precision::f64, GridStorage::tiled);
-  std::vector<std::uint32_t> loads(static_cast<std::size_t>(grid.tiles_per_side()) *
-                                   grid.tiles_per_side());
-  for (const Footprint& footprint : geometry.footprints) {
-    for_each_tile(footprint, support, [&](int x, int y) { ++loads[grid.tile_of(x, y)]; });
-  }
+  const std::vector<std::uint32_t> loads = tile_loads(geometry);
   // Each ring is √2 times as wide as the last.
   std::map<int, std::vector<std::uint32_t>> rings;
   for (std::uint32_t tile = 0; tile < loads.size(); ++tile) {
@@ -134,8 +152,12 @@ Grid expected_grid(const Geometry& geometry, std::span<const Complex> values,
   std::vector<std::uint32_t> tiles;
   std::ranges::set_difference(uv::covered_tiles(geometry), unchecked, std::back_inserter(tiles));
   grid.reserve(tiles);
-  (geometry.beams == nullptr ? add_w_projection : add_aw_projection)(geometry, values, grid);
+  add_expected(geometry, values, grid);
   return grid;
+}
+
+void add_expected(const Geometry& geometry, std::span<const Complex> values, Grid& grid) {
+  (geometry.beams == nullptr ? add_w_projection : add_aw_projection)(geometry, values, grid);
 }
 
 Check compare_grids(const Grid& actual, const Grid& expected, const Comparison& how) {

@@ -14,6 +14,13 @@ std::vector<std::uint32_t> tiles_left_unchecked(const Geometry& geometry);
 Grid expected_grid(const Geometry& geometry, std::span<const Complex> values,
                    std::span<const std::uint32_t> unchecked = {});
 
+// Adds the plain sum to the tiles that `grid` has. REQUIRES: it is tiled, and in double.
+void add_expected(const Geometry& geometry, std::span<const Complex> values, Grid& grid);
+
+// Those of `tiles` whose Aw answer takes a small part of what the whole sample does.
+std::vector<std::uint32_t> cheap_tiles(const Geometry& geometry,
+                                       std::span<const std::uint32_t> tiles);
+
 struct Comparison {
   Complex factor = 1;      // On the expected grid. Its magnitude is 1.
   bool hermitian = false;  // Compare each cell plus the conjugate of its mirror image.

@@ -1,72 +1,15 @@
 #include "kernels/gridding/kernel.hpp"
 
-#include <optional>
-
 #include "fringe/error.hpp"
 #include "kernels/gridding/answer.hpp"
+#include "kernels/gridding/trial.hpp"
 #include "kernels/uv/aw/with_beams.hpp"
 #include "kernels/uv/coverage.hpp"
 #include "kernels/uv/inputs.hpp"
 #include "kernels/uv/stored_case.hpp"
-#include "kernels/uv/work.hpp"
-#include "support/parallel.hpp"
 
 namespace fringe::gridding {
 namespace {
-
-class GriddingTrial final : public TypedTrial<Gridder> {
- public:
-  GriddingTrial(uv::Case inputs, std::unique_ptr<Variant> variant, Settings settings)
-      : TypedTrial(as_gridder(std::move(variant), inputs.problem.kernels.beams.has_value()),
-                   std::move(settings)),
-        case_(std::move(inputs)),
-        geometry_(case_.problem.geometry()),
-        values_(case_.problem.values.span()) {
-    if (variant_->storage() == GridStorage::dense) make_grid();
-  }
-
-  void prepare() override {
-    // Finding the tiles is part of the price of a sparse grid.
-    if (!grid_) make_grid();
-    variant_->prepare(geometry_, settings_);
-  }
-
-  // Each pass gets the values times i, which is exact. A variant that kept the values or the result
-  // of the pass before, and so skipped work, is then wrong.
-  void reset() override {
-    grid_.value().clear();
-    parallel_ranges(values_.size(), team_size(),
-                    [&](std::size_t, std::size_t begin, std::size_t end) {
-                      for (Complex& value : values_.subspan(begin, end - begin))
-                        value = {-value.imag(), value.real()};
-                    });
-    factor_ *= Complex(0, 1);
-  }
-
-  void run() override { variant_->run(values_, grid_.value()); }
-
-  Check check() const override {
-    return compare_grids(grid_.value(), case_.grid,
-                         {factor_, variant_->conjugates(), case_.unchecked});
-  }
-
-  Work work() const override {
-    return uv::work_of(*variant_, geometry_, precision_of(settings_), 2);
-  }
-
-  std::vector<Stage> stages() override { return variant_->stages(values_); }
-
- private:
-  void make_grid() {
-    grid_ = grid_for(*variant_, geometry_.grid_side, uv::covered_tiles(geometry_), settings_);
-  }
-
-  uv::Case case_;
-  Geometry geometry_;
-  std::span<Complex> values_;
-  std::optional<Grid> grid_;
-  Complex factor_ = 1;
-};
 
 class GriddingKernel final : public uv::VisibilityKernel {
  public:
@@ -97,7 +40,7 @@ class GriddingKernel final : public uv::VisibilityKernel {
 
   std::unique_ptr<Trial> open(const Settings& settings, const std::filesystem::path& folder,
                               std::unique_ptr<Variant> variant) const override {
-    return std::make_unique<GriddingTrial>(uv::load_case(folder), std::move(variant), settings);
+    return make_trial(uv::load_case(folder), std::move(variant), settings);
   }
 };
 

@@ -216,13 +216,20 @@ std::vector<Complex> reference_answer(const Workload& workload,
   const PsvProblem problem = workload.problem();
   const std::size_t count = problem.stokes_count();
   std::vector<Complex> answer(places.size() * count);
+  const std::size_t each = problem.channels() * count;
+  std::vector<std::size_t> lit;
+  for (std::size_t source = 0; source < problem.sources(); ++source) {
+    if (std::ranges::any_of(std::span(workload.flux_jy).subspan(source * each, each),
+                            [](double flux_jy) { return flux_jy != 0; }))
+      lit.push_back(source);
+  }
   parallel_ranges(
       places.size(), 16 * team_size(),
       [&](std::size_t /*part*/, std::size_t begin, std::size_t end) {
         for (std::size_t k = begin; k < end; ++k) {
           const std::size_t channel = places[k] % problem.channels();
           std::array<Complex, 4> sums{};
-          for (std::size_t source = 0; source < problem.sources(); ++source) {
+          for (const std::size_t source : lit) {
             const Complex value =
                 response(workload, source, places[k] / problem.channels(), channel);
             const double* const flux_jy =

@@ -1,5 +1,3 @@
-
-
 #include <cmath>
 #include <limits>
 
@@ -100,6 +98,27 @@ class XEngineTrial final : public TypedTrial<XEngine<Sample>> {
             .counters = counting != nullptr ? counting->counters() : std::vector<Counter>()};
   }
 
+  // What `correlate` does: other arrays in each call, and on several ranks only some baselines.
+  Check check_promises(std::unique_ptr<Variant> fresh) override {
+    variant_.reset();
+    samples_ = {};
+    visibilities_ = {};
+    const XShape shape{shape_.streams, std::min(shape_.channels, 2), std::min(shape_.spectra, 64)};
+    Case inputs{shape, random_samples(shape, 1), {}};
+    inputs.expected = exact_visibilities(shape, inputs.samples.span());
+    XEngineTrial small(std::move(inputs), std::move(fresh), settings_);
+    small.prepare();
+    Check worst;
+    keep_worse(worst, checked_pass(small), "on a small shape");
+    const auto old = std::pair(relocate(small.samples_), relocate(small.visibilities_));
+    keep_worse(worst, checked_pass(small), "run() must use the arrays that it is given");
+    if (shape.streams == 1) return worst;
+    small.split_ = shape.streams / 2;
+    small.variant_->need_only_across(shape.streams / 2);
+    keep_worse(worst, checked_pass(small), "after need_only_across()");
+    return worst;
+  }
+
  private:
   double compulsory_bytes() const {
     return input_bytes(shape_, is_packed ? 0.5 : sizeof(Sample)) +
@@ -129,6 +148,7 @@ class XEngineTrial final : public TypedTrial<XEngine<Sample>> {
       amplitudes[j] =
           gains[j] * std::sqrt(static_cast<double>(expected[2 * XShape::baseline(j, j)]));
       for (std::size_t i = 0; i <= j; ++i, ++b) {
+        if (split_ > 0 && (i >= split_ || j < split_)) continue;
         const double gain = gains[i] * gains[j];
         const double error = magnitude({actual[2 * b] - gain * expected[2 * b],
                                         actual[2 * b + 1] - sign * gain * expected[2 * b + 1]});
@@ -144,6 +164,7 @@ class XEngineTrial final : public TypedTrial<XEngine<Sample>> {
   Buffer<Sample> samples_;
   Buffer<Sum> visibilities_;
   std::size_t pass_ = 0;
+  std::size_t split_ = 0;  // If it is set, only the baselines across it are compared.
 };
 
 // Without its answer. Throws InputError unless the answer and `copies` of the samples fit in

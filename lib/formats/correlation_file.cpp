@@ -9,12 +9,19 @@
 namespace fringe {
 namespace {
 
-hdf5::Id create_dataset(const hdf5::Group& root, const hdf5::Shape& shape) {
+hdf5::Shape with_axis(hdf5::Shape shape, std::optional<std::uint64_t> integrations) {
+  if (integrations) shape.insert(shape.begin(), *integrations);
+  return shape;
+}
+
+hdf5::Id create_dataset(const hdf5::Group& root, const std::string& name,
+                        const hdf5::Shape& shape) {
   const hdf5::Id creation(H5Pcreate(H5P_DATASET_CREATE));
   H5Pset_obj_track_times(creation.get(), false);
   H5Pset_alloc_time(creation.get(), H5D_ALLOC_TIME_EARLY);
-  hdf5::Id dataset(H5Dcreate2(root.id(), "vis", H5T_NATIVE_DOUBLE, hdf5::make_space(shape).get(),
-                              H5P_DEFAULT, creation.get(), H5P_DEFAULT));
+  hdf5::Id dataset(H5Dcreate2(root.id(), name.c_str(), H5T_NATIVE_DOUBLE,
+                              hdf5::make_space(shape).get(), H5P_DEFAULT, creation.get(),
+                              H5P_DEFAULT));
   if (!dataset.valid()) root.fail("cannot write a dataset: " + hdf5::library_reason());
   return dataset;
 }
@@ -22,14 +29,16 @@ hdf5::Id create_dataset(const hdf5::Group& root, const hdf5::Shape& shape) {
 }  // namespace
 
 CorrelationDataset::CorrelationDataset(const hdf5::Group& root, const std::string& file_name,
-                                       hdf5::Shape shape)
-    : Object(create_dataset(root, shape), file_name + ": /vis"), shape_(std::move(shape)) {}
+                                       const std::string& name, const hdf5::Shape& shape,
+                                       std::optional<std::uint64_t> integrations)
+    : Object(create_dataset(root, name, with_axis(shape, integrations)), file_name + ": /" + name),
+      shape_(with_axis(shape, integrations)),
+      has_integration_axis_(integrations.has_value()) {}
 
-void CorrelationDataset::write(std::uint64_t integration,
-                               std::span<const double> visibilities) const {
+void CorrelationDataset::write(std::uint64_t integration, std::span<const double> values) const {
   std::vector<hsize_t> start(shape_.size());
   std::vector<hsize_t> count(shape_.begin(), shape_.end());
-  if (shape_.size() == 4) {
+  if (has_integration_axis_) {
     start[0] = integration;
     count[0] = 1;
   }
@@ -37,8 +46,8 @@ void CorrelationDataset::write(std::uint64_t integration,
   checked(H5Sselect_hyperslab(space.get(), H5S_SELECT_SET, start.data(), nullptr, count.data(),
                               nullptr),
           "write it");
-  checked(H5Dwrite(id(), H5T_NATIVE_DOUBLE, hdf5::make_space({visibilities.size()}).get(),
-                   space.get(), H5P_DEFAULT, visibilities.data()),
+  checked(H5Dwrite(id(), H5T_NATIVE_DOUBLE, hdf5::make_space({values.size()}).get(), space.get(),
+                   H5P_DEFAULT, values.data()),
           "write it");
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -9,17 +10,20 @@
 
 namespace fringe {
 
-// The dataset `vis`: [channel][baseline][re, im], with or without a first axis of integrations.
+// A dataset with an array of doubles for each integration.
 class CorrelationDataset : hdf5::Object {
  public:
-  CorrelationDataset(const hdf5::Group& root, const std::string& file_name, hdf5::Shape shape);
-  void write(std::uint64_t integration, std::span<const double> visibilities) const;
+  // `shape` is that of one integration. With a count of `integrations`, their axis comes first.
+  CorrelationDataset(const hdf5::Group& root, const std::string& file_name, const std::string& name,
+                     const hdf5::Shape& shape, std::optional<std::uint64_t> integrations);
+  void write(std::uint64_t integration, std::span<const double> values) const;
   // Where the values lie end to end as native doubles, for writers that bypass the library.
   std::string file_name() const;
   std::uint64_t offset() const;
 
  private:
   hdf5::Shape shape_;
+  bool has_integration_axis_;
 };
 
 // T is double or std::int64_t.

@@ -201,6 +201,19 @@ void Recording::pack(int stream, const ParcelPart& part, std::uint8_t* parcel) c
                           parcel + part.flags_at);
 }
 
+std::vector<Interval> Recording::valid_samples(int stream) const {
+  const Stream& place = streams_[stream];
+  const FrameFile& file = files_[place.file];
+  const Interval all = file_samples_[place.file];
+  const auto sample_at = [&](std::int64_t tick) {
+    return all.first + (tick - file.ticks().first) * (all.size() / file.ticks().size());
+  };
+  std::vector<Interval> valid;
+  for (const auto& [first, end] : file.valid_ticks(place.thread))
+    valid.push_back({sample_at(first), sample_at(end)});
+  return valid;
+}
+
 void Recording::pool_losses() {
   for (FrameFile& file : files_) {
     const std::span<std::int64_t> own = file.repeats();

@@ -45,6 +45,8 @@ class Recording final : public PackedSource {
   const std::vector<FrameFile>& files() const { return files_; }
   const std::vector<Stream>& streams() const { return streams_; }
   const Header& earliest() const { return files_[earliest_].earliest(); }
+  // In ascending order, the samples of a stream that were recorded and are valid.
+  std::vector<Interval> valid_samples(int stream) const;
   // Both are complete once all samples have been loaded, which reveals repeated frames.
   Losses losses() const;
   std::vector<std::string> warnings() const;

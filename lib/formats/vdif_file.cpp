@@ -23,6 +23,17 @@ File open_to_read(const fs::path& path) {
   return {path, O_RDONLY};
 }
 
+// Stretches that meet become one, so only gaps take memory.
+void add_tick(std::int64_t tick, std::map<std::int64_t, std::int64_t>& stretches) {
+  const auto next = stretches.upper_bound(tick);
+  const bool follows = next != stretches.begin() && std::prev(next)->second >= tick;
+  const auto own = follows ? std::prev(next) : stretches.emplace_hint(next, tick, tick);
+  own->second = std::max(own->second, tick + 1);
+  if (next == stretches.end() || next->first > own->second) return;
+  own->second = next->second;
+  stretches.erase(next);
+}
+
 }  // namespace
 
 FrameFile::FrameFile(const fs::path& path, std::optional<double> rate_hz, std::int64_t window_bytes)
@@ -113,6 +124,7 @@ void FrameFile::scan() {
       stretch_ticks_[stretch] = stretch_ticks_[stretch].joined(tick);
       Thread& thread = by_id[header.thread()];
       thread = {header.thread(), thread.ticks.joined(tick), thread.frames + 1};
+      add_tick(tick.first, valid_ticks_[header.thread()]);
     });
   }
   for (const Thread& thread : by_id) {

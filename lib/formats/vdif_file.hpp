@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <numeric>
 #include <optional>
 #include <span>
@@ -34,6 +35,10 @@ class FrameFile {
   std::int64_t rate_hz() const { return frames_per_second_ * format_.samples_per_frame(); }
   // By ascending id.
   const std::vector<Thread>& threads() const { return threads_; }
+  // The stretches of ticks in which a thread has a valid frame, as first → end.
+  const std::map<std::int64_t, std::int64_t>& valid_ticks(std::size_t thread) const {
+    return valid_ticks_.at(threads_[thread].id);
+  }
   // From the earliest valid frame to the latest.
   Interval ticks() const { return ticks_; }
   const Header& earliest() const { return earliest_; }
@@ -80,6 +85,7 @@ class FrameFile {
   std::int64_t stretch_frames_ = 0;
   std::vector<Interval> stretch_ticks_;
   std::vector<Thread> threads_;
+  std::map<int, std::map<std::int64_t, std::int64_t>> valid_ticks_;  // By thread id.
   std::vector<Window> windows_;
   Interval ticks_;
   Header earliest_;

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "formats/correlation_file.hpp"
+#include "jobs/baseline_weights.hpp"
 #include "mpi/ranks.hpp"
 #include "support/files.hpp"
 
@@ -20,6 +21,7 @@ std::uint64_t integration_bytes(const Problem& problem) {
 }
 
 void with_file(const CorrelationOutput& output, const Problem& problem,
+               const vdif::Recording& recording,
                const std::function<void(const CorrelationDataset&)>& fill) {
   const std::int64_t integrations = ceiling_of(problem.blocks(), output.integration_blocks);
   hdf5::write_file(output.path, [&](const hdf5::Group& root) {
@@ -27,9 +29,18 @@ void with_file(const CorrelationOutput& output, const Problem& problem,
         fs::absolute(output.path).parent_path(),
         static_cast<double>(integration_bytes(problem)) * static_cast<double>(integrations),
         "the visibilities");
-    hdf5::Shape shape{static_cast<std::uint64_t>(problem.channels()), problem.baselines(), 2};
-    if (output.has_integration_axis) shape.insert(shape.begin(), integrations);
-    fill(CorrelationDataset(root, output.path, shape));
+    std::optional<std::uint64_t> axis;
+    if (output.has_integration_axis) axis = integrations;
+    fill(CorrelationDataset(
+        root, output.path, "vis",
+        {static_cast<std::uint64_t>(problem.channels()), problem.baselines(), 2}, axis));
+    const CorrelationDataset dataset(root, output.path, "weights", {problem.baselines()}, axis);
+    const BaselineWeights weights(problem, recording);
+    for (std::int64_t index = 0; index < integrations; ++index) {
+      const Interval blocks =
+          Interval{0, output.integration_blocks}.shifted(index * output.integration_blocks);
+      dataset.write(index, weights.of(blocks.within({0, problem.blocks()})));
+    }
     output.describe(root);
   });
 }
@@ -55,11 +66,11 @@ void for_each_integration(
 }  // namespace
 
 void write_correlation(const CorrelationOutput& output, const Problem& problem,
-                       correlator::Correlator& fx, VoltageSource& recording) {
+                       correlator::Correlator& fx, vdif::Recording& recording) {
   require_memory(2 * static_cast<double>(integration_bytes(problem)),
                  "the visibilities of so many streams and channels");
   Buffer<double> sums(2 * problem.visibilities());
-  with_file(output, problem, [&](const CorrelationDataset& dataset) {
+  with_file(output, problem, recording, [&](const CorrelationDataset& dataset) {
     for_each_integration(output, problem,
                          [&](std::int64_t index, Interval blocks, const Announce& announce) {
                            fx.integrate(recording, blocks, sums.span(), announce);
@@ -91,7 +102,7 @@ void write_correlation(const CorrelationOutput& output, const Problem& problem,
     recording.pool_losses();
   };
   if (ranks::index() > 0) return fill({}, 0);
-  with_file(output, problem, [&](const CorrelationDataset& dataset) {
+  with_file(output, problem, recording, [&](const CorrelationDataset& dataset) {
     fill(fs::absolute(dataset.file_name()).string(), dataset.offset());
   });
 }

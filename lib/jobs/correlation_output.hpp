@@ -21,7 +21,7 @@ struct CorrelationOutput {
 };
 
 void write_correlation(const CorrelationOutput& output, const correlator::Problem& problem,
-                       correlator::Correlator& fx, VoltageSource& recording);
+                       correlator::Correlator& fx, vdif::Recording& recording);
 
 // Collective. The first `writers` ranks write into the file that rank 0 makes.
 void write_correlation(const CorrelationOutput& output, const correlator::Problem& problem,

@@ -16,6 +16,9 @@ class Random {
   // In [0, 1).
   double uniform() { return static_cast<double>(engine_() >> 11) * 0x1p-53; }
 
+  // In [0, count).
+  std::uint64_t below(std::uint64_t count) { return engine_() % count; }
+
   double normal() {
     const double radius = std::sqrt(-2 * std::log(1 - uniform()));
     return radius * std::cos(2 * std::numbers::pi * uniform());

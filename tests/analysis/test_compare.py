@@ -11,6 +11,7 @@ from program import ENVIRONMENT, PROGRAM, ROOT, fringebench, records_in, refusal
 from analysis.command import main
 
 STEADY = {"seconds": [1, 1.001, 0.999], "prepare_seconds": 1, "peak_bytes": 1e9}
+STEADY |= {"prepare_repetitions": []}
 SLOW = {"seconds": [1.5, 1.501, 1.499]}
 HOSTILE = '<script>"&|[a](b)\x01\ud800\n@all'
 
@@ -57,6 +58,9 @@ def gate(study, tmp_path, capsys):
         (SLOW, 1, "regressed gridding a time 1.00 s 1.50 s 1.500 1.379 to 1.631"),
         ({"seconds": [0.5] * 3}, 0, "improved gridding a time"),
         ({"prepare_seconds": 3}, 1, "regressed gridding a prepare"),
+        ({"prepare_repetitions": [1, 3, 1.01]}, 0, "No regression"),
+        (SLOW | {"disturbed": True}, 3, "other jobs disturbed 1 of 1 runs of NEW"),
+        ({"threads_used": 2}, 1, "more threads than it is given"),
         ({"peak_bytes": 1.2e9}, 1, "regressed gridding a memory"),
         ({"peak_bytes": 1.08e9}, 0, "6 passed"),
         ({"peak_bytes": None}, 3, "NEW has no value"),
@@ -275,3 +279,11 @@ def test_the_projects_own_sweeps_and_thresholds_are_valid(gate):
     assert gate.status((ROOT / ".ci/thresholds.toml").read_text()) == 0
     for sweep in (ROOT / ".ci/perf-check").iterdir():
         assert fringebench("sweep", sweep, "--dry-run").stdout.startswith(sweep.stem)
+
+
+def test_the_first_pass_counts_as_preparation_only_if_both_sides_have_it(gate):
+    excess = {"first_pass_excess_seconds": {"value": 2, "unit": "s", "origin": "measured"}}
+    gate.write("new", {"prepare_seconds": 3, "counters": excess})
+    assert gate.status() == 1
+    gate.write("base", {"counters": {}})
+    assert gate.status() == 0

@@ -280,3 +280,21 @@ def test_the_labels_of_crowded_values_do_not_collide(tmp_path):
     page = report(results(tmp_path / "r", [record("v", 1, inputs=n, wide=n) for n in widths]))
     texts = ElementTree.fromstring(page.plots()["Speed against wide"]).findall(".//{*}text")
     assert [t.text for t in texts if t.text in map(str, widths)] == ["109", "112", "133", "165"]
+
+
+@pytest.mark.parametrize(("disturbed_s", "has_headline"), [(0.5, False), (2, False), (9, True)])
+def test_a_disturbed_contender_leaves_no_headline(tmp_path, disturbed_s, has_headline):
+    records = [record("reference", 20), record("steady", 1)]
+    records.append(record("unlucky", disturbed_s, fields={"disturbed": True}))
+    page = report(results(tmp_path / "one", records))
+    assert ("steady takes 1" in page.text) == has_headline
+    assert ("not known: disturbed" in page.text) != has_headline
+    assert "Other jobs disturbed 1 point of unlucky" in page.text
+    assert "unlucky takes" not in page.text
+
+
+def test_a_variant_on_more_threads_than_it_was_given_does_not_lead(tmp_path):
+    records = [record("steady", 1), record("greedy", 0.6, fields={"threads_used": 2})]
+    page = report(results(tmp_path / "one", records))
+    assert "steady takes 1" in page.text
+    assert "greedy (on 2 threads)" in page.text

@@ -25,7 +25,7 @@ def study_of(home, sweeps, *words, measured=(), status=0):
         (home / f"{name}.toml").write_text(text, "utf-16")
     skipped = [f"--skip={k['name']}" for k in listing()["kernels"] if k["name"] not in measured]
     words = ["--sweeps", home, "--out", home / "out", *skipped, *words]
-    return fringebench("study", *words, "--", "--repetitions=1", status=status)
+    return fringebench("study", *words, "--", "--repetitions=1", "--ignore-load", status=status)
 
 
 @pytest.fixture

@@ -18,6 +18,7 @@ import pytest
 ROOT = Path(__file__).absolute().parents[2]
 BUILD = ROOT / os.environ.get("FRINGE_BUILD", "build")
 PROGRAM = BUILD / "bin" / "fringebench"
+WATCHED = object()
 TOLERANCE = {"f64": 1e-11, "f32": 1e-4}
 # A sanitizer's own status is 1, which would pass for a failed check.
 ENVIRONMENT = {
@@ -40,7 +41,10 @@ def command(*words):
     # Counters take passes of their own, so tests that want them ask.
     if {"run", "sweep", "reproduce"} & set(words) and "--counters" not in words:
         words = (*words, "--counters", "none")
-    return [str(word) for word in (PROGRAM, *words)]
+    # Tests run beside each other, so those of disturbance ask for it with WATCHED.
+    if {"run", "sweep", "reproduce"} & set(words) and WATCHED not in words:
+        words = (*words, "--ignore-load")
+    return [str(word) for word in (PROGRAM, *words) if word is not WATCHED]
 
 
 def fringebench(*words, status=0, under=(), env=None, **options):

@@ -287,3 +287,25 @@ def test_the_kernel_checks_and_times_every_stage(tmp_path, quickly):
         for name in ["unpack_seconds", "fft_seconds", "cross_multiply_seconds", "real_time_factor"]:
             assert values[name] > 0
         assert (values["fringe_rotation_seconds"] is not None) == delays
+
+
+@pytest.mark.parametrize("shift", [0, 37, -500])
+def test_weights_count_the_samples_that_both_streams_have(correlate, save, rng, tmp_path, shift):
+    """One-bit samples are ±1, so a stream's power counts its valid samples."""
+    recorder, length = replace(PLAIN, bits=1), 64
+    lost, valid, paths = [{3, 4, 17}, {4, 5, 6, 20}], np.ones((2, 25, 320), bool), []
+    for station, gaps in enumerate(lost):
+        frames = recorder.frames(recorder.codes(rng, 25), tick=NOW)
+        kept = [frames[n] for n in rng.permutation(25) if n not in gaps]
+        paths.append(save(kept, f"{station}.vdif"))
+        valid[station, list(gaps)] = False
+    at = np.arange(8000) - shift
+    valid = np.array([valid[0].ravel(), (at >= 0) & (at < 8000) & valid[1].ravel()[at % 8000]])
+    (tmp_path / "delays.txt").write_text(f"0 0 0\n{shift / recorder.rate} 0 0\n")
+    words = ["--fft", length, "--rate", recorder.rate, "--delays", tmp_path / "delays.txt"]
+    done = correlate(*words, "--lo", 0, "--integration", 0.1, *paths)
+    both = np.array([valid[0], valid[0] & valid[1], valid[1]])
+    expected = np.add.reduceat(both.astype(int), [0, 3200, 6400], axis=1).T / length
+    assert done.data["weights"].tolist() == expected.tolist()
+    power = done.vis.real.mean(axis=1) / done.data["weights"] / length
+    assert power[:, [0, 2]] == pytest.approx(1, abs=0.05)

@@ -283,7 +283,7 @@ struct CountingTrial final : Trial {
 TEST(Counters, ShareOneRepetitionAfterTheTiming) {
   CountingTrial trial;
   Record record;
-  measure(trial, 3, record, {"os", "perf"});
+  measure(trial, {.repetitions = 3, .sources = {"os", "perf"}}, record);
   const int passes = record.passes_per_repetition.value_or(0);
   EXPECT_EQ(value_of(record, "passes"), 1 + 3 * passes);
   EXPECT_EQ(trial.passes, 1 + 4 * passes);
@@ -293,7 +293,7 @@ TEST(Counters, GoWithAWrongCountedPass) {
   CountingTrial trial;
   trial.goes_wrong = true;
   Record record;
-  measure(trial, 3, record, {"os", "perf"});
+  measure(trial, {.repetitions = 3, .sources = {"os", "perf"}}, record);
   EXPECT_EQ(record.status, "wrong");
   EXPECT_TRUE(record.counters.empty() && record.seconds.empty());
 }

@@ -104,7 +104,7 @@ struct ScriptedTrial final : Trial {
 TEST(Measure, WarmsUpAndChecksEveryPass) {
   ScriptedTrial trial;
   Record record{.tolerance = 0.1};
-  measure(trial, 3, record);
+  measure(trial, {3}, record);
   EXPECT_EQ(record.status, "ok");
   EXPECT_EQ(record.seconds.size(), 3);
   EXPECT_EQ(trial.passes, 1 + 3 * record.passes_per_repetition.value_or(0));
@@ -117,7 +117,7 @@ TEST(Measure, OneWrongPassAmongManyLeavesNoTimes) {
     trial.faulty_pass = 3;
     trial.fault = fault;
     Record record{.tolerance = 0.1};
-    measure(trial, 5, record);
+    measure(trial, {5}, record);
     EXPECT_EQ(record.status, "wrong");
     EXPECT_THAT(record.reason, testing::Optional(HasSubstr("in pass 3")));
     EXPECT_TRUE(record.seconds.empty());

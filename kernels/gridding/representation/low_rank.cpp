@@ -93,6 +93,7 @@ FRINGE_REGISTER(registry) {
           "accuracy", 1e-3, 1e-14, 1e-3,
           "Terms are added until no tap is further off, over the largest")},
       .tolerance = 1e-2,
+      .tolerance_for = [](const Settings& settings) { return 10 * settings.real("accuracy"); },
   }));
 }
 

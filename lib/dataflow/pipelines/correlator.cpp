@@ -6,6 +6,7 @@
 #include <random>
 
 #include "dataflow/pipelines/pipeline.hpp"
+#include "jobs/baseline_weights.hpp"
 #include "kernels/correlator/correlator.hpp"
 #include "kernels/correlator/stages.hpp"
 
@@ -159,7 +160,12 @@ class Correlator final : public Pipeline {
 
   std::vector<Dataset> outputs() override {
     const auto count = static_cast<std::uint64_t>(slice_.channels);
-    return {{"vis", {count, slice_.baselines(), 2}, sums_.span()}};
+    std::vector<Dataset> datasets{{"vis", {count, slice_.baselines(), 2}, sums_.span()}};
+    if (const auto* recording = dynamic_cast<const vdif::Recording*>(source_.get())) {
+      weights_ = jobs::BaselineWeights(problem_, *recording).of({0, problem_.blocks()});
+      datasets.push_back({"weights", {slice_.baselines()}, weights_});
+    }
+    return datasets;
   }
 
   Reference reference(const Choose& choose) override {
@@ -343,6 +349,7 @@ class Correlator final : public Pipeline {
   Isa isa_ = Isa::baseline;
   correlator::Transform<float> transform_;
   Buffer<double> sums_;
+  std::vector<double> weights_;
 };
 
 }  // namespace
