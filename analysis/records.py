@@ -37,7 +37,7 @@ class Timing:
     seconds: tuple[float, ...]
     prepare_s: float
     prepare_repetitions: tuple[float, ...]
-    first_pass_excess_s: float | None  # Part of the preparation, in the records that have it.
+    first_pass_excesses: tuple[float, ...]  # A part of each, in the records that have it.
     is_disturbed: bool
     gather_s: float | None
     whole_pass_s: float | None  # Only on a GPU: the kernel time and the transfers.
@@ -177,7 +177,7 @@ def _timing(fields: Fields) -> Timing:
         seconds=seconds,
         prepare_s=(prepare_s := fields.number("prepare_seconds")),
         prepare_repetitions=fields.numbers("prepare_repetitions") or (prepare_s,),
-        first_pass_excess_s=_counter(fields, "first_pass_excess_seconds"),
+        first_pass_excesses=fields.numbers("first_pass_excesses"),
         is_disturbed=fields.flag("disturbed"),
         gather_s=_counter(fields, "gather_seconds"),
         whole_pass_s=_counter(fields, "whole_pass_seconds"),

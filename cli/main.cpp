@@ -3,6 +3,7 @@
 #include <array>
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <string_view>
 
 #include "cli/command.hpp"
@@ -11,6 +12,10 @@
 #include "kernels/all_kernels.hpp"
 #include "mpi/ranks.hpp"
 
+// Only in a worker of `races`, which has the sanitizer loaded into it.
+// NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-identifier-naming)
+extern "C" [[gnu::weak]] void __tsan_init();
+
 namespace {
 
 // With OMP_PROC_BIND set, loading OpenMP binds the first thread to one core, and the job's cpuset
@@ -18,11 +23,14 @@ namespace {
 std::array<cpu_set_t, 8> job_cpus;
 bool knows_job_cpus = false;
 void save_job_cpus() {
+  if (__tsan_init != nullptr) __tsan_init();  // It must start before any call that it replaces.
   knows_job_cpus = sched_getaffinity(0, sizeof job_cpus, job_cpus.data()) == 0;
 }
 [[gnu::section(".preinit_array"), gnu::used]] void (*const at_start)() = save_job_cpus;
 
 int run(int argc, char** argv) {
+  // The program that names source lines for the sanitizer must start without it.
+  if (__tsan_init != nullptr) unsetenv("LD_PRELOAD");
   const std::unique_ptr<fringe::Registry> registry = fringe::builtin_registry();
   if ((argc == 2 || argc == 3) && std::string_view(argv[1]) == "worker")
     return fringe::run_worker(*registry, argc == 3 ? argv[2] : "");

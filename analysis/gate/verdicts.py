@@ -5,13 +5,14 @@ import statistics
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from itertools import chain, repeat
 
 from analysis.folder import varied_names
 from analysis.gate.checks import unknown_accuracy, weakening
 from analysis.gate.coverage import missing_runs, slow_runs, too_few_points
 from analysis.gate.estimates import Estimate, holm, trimmed_mean, with_assumed_noise
-from analysis.gate.rules import MEMORY, METRICS, PREPARE, TIME, Metric, Rules
-from analysis.gate.sides import BUILD_FACTS, MACHINE_FACTS, Match, Runs, Side, differences, match
+from analysis.gate.rules import MEMORY, METRICS, TIME, Metric, Rules
+from analysis.gate.sides import BUILD_FACTS, MACHINE_FACTS, Match, Side, differences, match
 from analysis.records import Record, Timing, grouped
 
 SIGNIFICANCE = 0.05  # On both sides, over all comparisons together.
@@ -19,7 +20,7 @@ RESOLUTION = 3  # A point has passed if a change of this many thresholds is rule
 LEAST_RUNS = 3
 LEAST_REPETITIONS = 3
 PREPARE_FLOOR_S = 5e-3  # One interruption can take about this long.
-PREPARE_FLOOR_PASSES = 0.5  # Preparation holds the first pass's excess, and so that pass's noise.
+FIRST_PASS_NOISE = 0.5  # A first pass may be this much slower than the others by chance.
 
 
 class Verdict(StrEnum):
@@ -76,11 +77,15 @@ class Comparison:
 def _preparations(pair: Match) -> Callable[[Timing], tuple[float, ...]]:
     """Put both sides on one footing. The earliest records leave the first pass's excess out."""
     base, new = ([r.timing for r in runs.values() if r.timing] for runs in (pair.base, pair.new))
-    if any(timing.first_pass_excess_s is None for timing in base + new):
-        return lambda t: (max(t.prepare_s - (t.first_pass_excess_s or 0), PREPARE_FLOOR_S),)
-    pass_s = statistics.median([timing.median_s for timing in base] or [0])
-    floor_s = max(PREPARE_FLOOR_S, PREPARE_FLOOR_PASSES * pass_s)
-    return lambda t: tuple(max(seconds, floor_s) for seconds in t.prepare_repetitions)
+    excused_s = math.inf
+    if base and all(timing.first_pass_excesses for timing in base + new):
+        excused_s = FIRST_PASS_NOISE * statistics.median(timing.median_s for timing in base)
+    return lambda timing: tuple(
+        max(seconds - min(excess, excused_s), PREPARE_FLOOR_S)
+        for seconds, excess in zip(
+            timing.prepare_repetitions, chain(timing.first_pass_excesses, repeat(0)), strict=False
+        )
+    )
 
 
 def _logs(pair: Match, metric: Metric) -> list[dict[str, list[float]]]:

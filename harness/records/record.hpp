@@ -39,6 +39,7 @@ struct Record {
   std::optional<bool> disturbed;      // Unset if the machine's load was not watched.
   std::optional<double> prepare_seconds;
   std::vector<double> prepare_repetitions;  // What `prepare_seconds` is the median of.
+  std::vector<double> first_pass_excesses;  // The part of each that lay in the first pass.
   std::optional<double> peak_bytes;
   std::optional<double> flops;
   std::optional<double> executed_flops;

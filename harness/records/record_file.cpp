@@ -24,7 +24,8 @@ void add_later_fields(Json& json) {
   json.emplace("traits", KernelTraits());
   json.emplace("uncertainty", Json());
   json.emplace("disturbed", Json());
-  json.emplace("prepare_repetitions", Json::array());
+  for (const char* list : {"prepare_repetitions", "first_pass_excesses"})
+    json.emplace(list, Json::array());
 }
 
 }  // namespace

@@ -48,7 +48,7 @@ fs::path compile_plugin(const RaceRequest& request, const fs::path& library,
                         const std::vector<std::string>& own_flags) {
   std::vector<std::string> words{
       "clang++", "-std=c++20",     "-shared",
-      "-fPIC",   "-fopenmp",       "-g",
+      "-fPIC",   "-fopenmp",       "-gdwarf-4",
       "-o",      library.string(), "-I" + (installation_folder() / "include").string()};
   for (const std::string& source : request.sources) {
     require_file(source);
@@ -125,9 +125,11 @@ void check_for_races(const RaceRequest& request, Registry& registry,
   RunOptions options{
       .plugins = {compile_plugin(request, home / "plain.so", {"-O2"})},
       .limits = {.timeout_s = 600, .resident_bytes = 0.9 * system_available_bytes()},
-      .wrapper = {"/usr/bin/env", "LD_PRELOAD=" + join(libraries, ":"),
-                  fmt::format("TSAN_OPTIONS=halt_on_error=1 log_path='{}' suppressions='{}'",
-                              (logs / "log").string(), (home / "suppressions").string())},
+      .wrapper =
+          {"/usr/bin/env", "LD_PRELOAD=" + join(libraries, ":"),
+           fmt::format(
+               "TSAN_OPTIONS=halt_on_error=1 allow_addr2line=1 log_path='{}' suppressions='{}'",
+               (logs / "log").string(), (home / "suppressions").string())},
       // Optimised code has vector loads and stores that are not checked.
       .wrapped_plugins = {compile_plugin(request, home / "sanitized.so",
                                          {"-O0", "-fsanitize=thread", "-shared-libsan"})}};

@@ -108,14 +108,13 @@ void Visits::add(Visit visit) {
 void Visits::add_preparation(Record& record) const {
   const std::string excess = "first_pass_excess_seconds";
   const bool takes_all = !has_quiet_preparation();
-  std::vector<double> excesses_s;
   for (const Visit& visit : visits_) {
     if (!takes_all && judge_.severity(visit.loads.of_preparation, visit.record) > 1) continue;
     record.prepare_repetitions.push_back(visit.record.prepare_seconds.value_or(0));
-    excesses_s.push_back(visit.record.counters.at(excess).value.value_or(0));
+    record.first_pass_excesses.push_back(visit.record.counters.at(excess).value.value_or(0));
   }
   record.prepare_seconds = median(record.prepare_repetitions);
-  record.counters[excess].value = median(excesses_s);
+  record.counters[excess].value = median(record.first_pass_excesses);
 }
 
 Record Visits::record() const {

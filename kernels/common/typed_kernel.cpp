@@ -16,9 +16,8 @@ void refuse_interface(const std::type_info& interface) {
 }
 
 void keep_worse(Check& worst, const Check& other, const std::string& when) {
-  constexpr double plain_error = 0.1;
   if (std::isnan(worst.error) || other.error <= worst.error) return;
-  const bool was_plain = worst.error >= plain_error;
+  const bool was_plain = is_plain_fault(worst);
   worst.error = other.error;
   if (!was_plain) worst.worst = when + ": " + other.worst;
 }

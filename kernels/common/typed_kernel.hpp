@@ -37,6 +37,8 @@ class TypedTrial : public Trial {
   Settings settings_;
 };
 
+inline bool is_plain_fault(const Check& check) { return !(check.error < 0.1); }
+
 // Replaces `worst` if `other` is worse, and puts `when` before its place. A NaN outranks every
 // number. The first plain fault keeps its place, because later ones may only follow from it.
 void keep_worse(Check& worst, const Check& other, const std::string& when);

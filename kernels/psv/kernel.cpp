@@ -118,6 +118,7 @@ class PsvTrial final : public TypedTrial<Predictor<Real>> {
                  size == 1 ? "on a small batch" : "a second prepare() must start a new batch");
       const auto old = std::pair(relocate(batch.flux_jy_), relocate(batch.visibilities_));
       keep_worse(worst, checked_pass(batch), "run() must use the arrays that it is given");
+      if (is_plain_fault(worst)) break;
       fresh = std::move(batch.variant_);
     }
     return worst;

@@ -11,7 +11,7 @@ from program import ENVIRONMENT, PROGRAM, ROOT, fringebench, records_in, refusal
 from analysis.command import main
 
 STEADY = {"seconds": [1, 1.001, 0.999], "prepare_seconds": 1, "peak_bytes": 1e9}
-STEADY |= {"prepare_repetitions": []}
+STEADY |= {"prepare_repetitions": [], "first_pass_excesses": [0]}
 SLOW = {"seconds": [1.5, 1.501, 1.499]}
 HOSTILE = '<script>"&|[a](b)\x01\ud800\n@all'
 
@@ -59,6 +59,8 @@ def gate(study, tmp_path, capsys):
         ({"seconds": [0.5] * 3}, 0, "improved gridding a time"),
         ({"prepare_seconds": 3}, 1, "regressed gridding a prepare"),
         ({"prepare_repetitions": [1, 3, 1.01]}, 0, "No regression"),
+        ({"prepare_seconds": 1.5, "first_pass_excesses": [0.5]}, 0, "No regression"),
+        ({"prepare_seconds": 4, "first_pass_excesses": [3]}, 1, "regressed gridding a prepare"),
         (SLOW | {"disturbed": True}, 3, "other jobs disturbed 1 of 1 runs of NEW"),
         ({"threads_used": 2}, 1, "more threads than it is given"),
         ({"peak_bytes": 1.2e9}, 1, "regressed gridding a memory"),
@@ -78,7 +80,8 @@ def test_each_change_gets_its_verdict(gate, change, status, words):
     assert words in gate.text
     suite = gate.junit()
     assert int(suite.get("failures")) == len(suite.findall("*/failure")) == (status == 1)
-    assert int(suite.get("errors")) == len(suite.findall("*/error")) == (status == 3)
+    assert int(suite.get("errors")) == len(suite.findall("*/error"))
+    assert bool(suite.findall("*/error")) == (status == 3)
 
 
 def test_one_noisy_point_puts_the_times_of_steady_ones_in_doubt(gate):
@@ -282,8 +285,7 @@ def test_the_projects_own_sweeps_and_thresholds_are_valid(gate):
 
 
 def test_the_first_pass_counts_as_preparation_only_if_both_sides_have_it(gate):
-    excess = {"first_pass_excess_seconds": {"value": 2, "unit": "s", "origin": "measured"}}
-    gate.write("new", {"prepare_seconds": 3, "counters": excess})
+    gate.write("new", {"prepare_seconds": 3, "first_pass_excesses": [2]})
     assert gate.status() == 1
-    gate.write("base", {"counters": {}})
+    gate.write("base", {"first_pass_excesses": []})
     assert gate.status() == 0
