@@ -70,7 +70,7 @@ Action PythonOptions::hand_over(const std::string& module, const Texts& packages
         "import sys; sys.path[0] = sys.argv[1]; from analysis.command import main; "
         "sys.exit(main(*sys.argv[2:]))";
     const fs::path share = shipped("analysis").parent_path();
-    Texts words{find_python(packages), "-B", "-c", script, share.string(), module};
+    Texts words{find_python(packages), "-B", "-Xutf8", "-c", script, share.string(), module};
     for (const auto& [name, texts] : values) {
       for (const std::string& text : texts()) words.push_back(fmt::format("{}={}", name, text));
     }

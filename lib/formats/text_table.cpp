@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <map>
+#include <set>
 
 #include <fmt/format.h>
 
@@ -23,10 +25,10 @@ std::string replaced(std::string_view text, std::string_view from, char to) {
 }
 
 // "1,350" is 1350 to some and 1.35 to others. "0,350" and "13,50" have a decimal comma.
-bool may_group_thousands(std::string_view number) {
+bool may_group_thousands(std::string_view number, char mark) {
   if (number.starts_with('-') || number.starts_with('+')) number.remove_prefix(1);
-  const std::size_t comma = number.find(',');
-  return comma >= 1 && comma <= 3 && number.size() == comma + 4 && number[0] != '0' &&
+  const std::size_t at = number.find(mark);
+  return at >= 1 && at <= 3 && number.size() == at + 4 && number[0] != '0' &&
          number.find_first_of("eE") == std::string_view::npos;
 }
 
@@ -35,7 +37,7 @@ void refuse_ambiguous_commas(const TextTable& table, const std::string& name) {
   for (const TableRow& row : table.rows) {
     for (const std::string& cell : row.cells) {
       if (cell.find(',') == std::string::npos || !TextTable::number(cell)) continue;
-      if (!may_group_thousands(cell)) return;
+      if (!may_group_thousands(cell, ',')) return;
       if (fault.empty()) fault = fmt::format("{}:{}: '{}'", name, row.line, cell);
     }
   }
@@ -43,6 +45,32 @@ void refuse_ambiguous_commas(const TextTable& table, const std::string& name) {
   throw InputError(fault +
                    " is ambiguous, because its comma may group thousands or be a decimal sign; "
                    "write numbers without grouping, and with a decimal point");
+}
+
+// Where semicolons separate cells, a point often groups thousands. It is a decimal sign if any
+// point cannot group, or if a fixed format has given one to every number of its column.
+void refuse_ambiguous_points(const TextTable& table, const std::string& name) {
+  std::map<std::size_t, std::string> faults;
+  std::set<std::size_t> without_points;
+  for (const TableRow& row : table.rows) {
+    for (std::size_t column = 0; column < row.cells.size(); ++column) {
+      const std::string& cell = row.cells[column];
+      if (!TextTable::number(cell)) continue;
+      if (cell.find('.') == std::string::npos) {
+        without_points.insert(column);
+      } else if (may_group_thousands(cell, '.')) {
+        faults.try_emplace(column, fmt::format("{}:{}: '{}'", name, row.line, cell));
+      } else {
+        return;
+      }
+    }
+  }
+  for (const auto& [column, fault] : faults) {
+    if (!without_points.contains(column)) continue;
+    throw InputError(fault +
+                     " is ambiguous, because its point may group thousands or be a decimal sign; "
+                     "write numbers without grouping, or separate the cells with commas");
+  }
 }
 
 // A spreadsheet's errors start with '#' too, but stand for a cell.
@@ -157,6 +185,7 @@ TextTable parse_table(std::string_view text, const std::string& name) {
     }
   }
   refuse_ambiguous_commas(table, name);
+  if (separator == ';') refuse_ambiguous_points(table, name);
   return table;
 }
 

@@ -289,3 +289,11 @@ def test_the_first_pass_counts_as_preparation_only_if_both_sides_have_it(gate):
     assert gate.status() == 1
     gate.write("base", {"first_pass_excesses": []})
     assert gate.status() == 0
+
+
+def test_an_ascii_locale_can_print_every_unit(gate):
+    gate.write("new", {"seconds": [2e-6] * 3})
+    env = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert (
+        "2.00 µs" in fringebench("compare", gate.home / "base", gate.home / "new", env=env).stdout
+    )

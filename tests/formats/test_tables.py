@@ -42,6 +42,7 @@ def test_a_layouts_header_is_obeyed(tmp_path, table, clean):
     [
         "north,east,up\n" + ROWS,
         "# units: km\nS1 0 0 0\nS2 1.35 -0.012 0\nS3 -0.22 2.41 0.001\n",
+        "S1;0;0;0\nS2;1350.0;-12.000;0\nS3;-220;2410;1\n",
         "S1;0,000;0,000;0,000\nS2;1350,000;-12,000;0,000\nS3;-220,000;2410,000;1,000\n",
     ],
 )
@@ -54,6 +55,7 @@ def test_a_layout_in_other_words_reads_the_same(tmp_path, table):
     ("table", "cause"),
     [
         ("thousands.csv", "'1,350' is ambiguous"),
+        ("S1;0;0;0\nS2;1.350;-12;0\nS3;-220;2.410;1\n", "'1.350' is ambiguous"),
         ("latitudes.csv", "latitude and longitude"),
         ("name,east (ft),north (ft),up (ft)\n" + ROWS, "this unit is not read"),
         ("name,north,other,up\n" + ROWS, "cannot tell which columns"),
