@@ -1,5 +1,6 @@
 """The records of a result folder, as typed objects. docs/formats.md describes the fields."""
 
+import math
 import statistics
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
@@ -42,7 +43,7 @@ class Timing:
     gather_s: float | None
     whole_pass_s: float | None  # Only on a GPU: the kernel time and the transfers.
     items: float
-    executed_flops: float
+    executed_flops: float | None  # An outside library may not say.
     compulsory_bytes: float | None
     ceiling: float | None
 
@@ -71,16 +72,17 @@ class Timing:
         return self.prepare_s + self.pass_s
 
     @property
-    def flops_per_second(self) -> float:
-        return self.executed_flops / self.median_s
+    def flops_per_second(self) -> float | None:
+        return None if self.executed_flops is None else self.executed_flops / self.median_s
 
     @property
     def share_of_ceiling(self) -> float | None:
-        return self.flops_per_second / self.ceiling if self.ceiling else None
+        rate = self.flops_per_second
+        return rate / self.ceiling if self.ceiling and rate is not None else None
 
     @property
     def is_above_ceiling(self) -> bool:
-        return self.ceiling is not None and self.executed_flops / min(self.seconds) > self.ceiling
+        return (self.executed_flops or 0) / min(self.seconds) > (self.ceiling or math.inf)
 
 
 @dataclass(frozen=True)
@@ -105,9 +107,15 @@ class Record:
         return str(self.params["precision"])
 
     @property
+    def asked_accuracy(self) -> float | None:
+        """Give the limit on the error, for a kernel where that is part of the problem."""
+        name = self.traits.optional_text("tolerance_parameter")
+        return self.fields.table("params").number(name) if name else None
+
+    @property
     def exact_limit(self) -> float:
-        """Give the largest error that counts as rounding."""
-        return _EXACT_LIMITS.get(self.precision, 0)
+        """Give the largest error that counts as rounding, or that was asked for."""
+        return self.asked_accuracy or _EXACT_LIMITS.get(self.precision, 0)
 
     @property
     def is_approximate(self) -> bool:
@@ -155,7 +163,7 @@ class Record:
     @property
     def problem(self) -> tuple[str, str, str]:
         """Say what is computed. The other settings only say how."""
-        return self.kernel, self.input_checksum, self.precision
+        return self.kernel, self.input_checksum, f"{self.precision} to {self.asked_accuracy}"
 
     def counter(self, name: str) -> float | None:
         return _counter(self.fields, name)
@@ -182,7 +190,7 @@ def _timing(fields: Fields) -> Timing:
         gather_s=_counter(fields, "gather_seconds"),
         whole_pass_s=_counter(fields, "whole_pass_seconds"),
         items=fields.number("items"),
-        executed_flops=fields.number("executed_flops"),
+        executed_flops=fields.optional_number("executed_flops"),
         compulsory_bytes=_counter(fields, "compulsory_bytes"),
         ceiling=fields.optional_number("ceiling_flops_per_second"),
     )

@@ -11,6 +11,7 @@
 #include "harness/plugins.hpp"
 #include "harness/worker/mpirun.hpp"
 #include "mpi/ranks.hpp"
+#include "support/installation.hpp"
 #include "support/text.hpp"
 
 namespace fringe::cli {
@@ -107,8 +108,9 @@ int dispatch(int argc, const char* const* argv, Registry& registry) {
     step_out_of_mpirun();
   }
   Context context{registry, {}, launched.count};
-  for (const auto& paths : plugins)
-    context.plugins.insert(context.plugins.end(), paths.begin(), paths.end());
+  for (const auto& paths : plugins) {
+    for (const auto& path : paths) context.plugins.push_back(own_or_shipped(path, "peers", ".py"));
+  }
   for (const std::filesystem::path& plugin : context.plugins) load_plugin(registry, plugin);
   return actions.at(name)(context);
 }

@@ -16,8 +16,13 @@ namespace fringe::cli {
 namespace {
 
 // By name, with the reason.
-std::map<std::string, std::string> unavailable() {
+std::map<std::string, std::string> unavailable(const Registry& registry) {
   std::map<std::string, std::string> missing;
+  for (const Kernel* kernel : registry.kernels()) {
+    for (const VariantInfo* variant : registry.variants(kernel->info().name)) {
+      if (variant->why_missing) missing[variant->name] = *variant->why_missing;
+    }
+  }
   for (const Isa isa : {Isa::avx2, Isa::avx512, Isa::neon}) {
     if (std::ranges::count(host_isas(), isa) > 0) continue;
     missing[fmt::format("isa={}", name_of(isa))] = "this processor does not run it";
@@ -65,6 +70,7 @@ Json describe(const Registry& registry) {
                           {"idea", v->idea},
                           {"precisions", v->precisions},
                           {"backend", v->backend},
+                          {"libraries", v->libraries},
                           {"threaded", v->threaded},
                           {"dispatches_isa", v->dispatches_isa},
                           {"distributed", v->distributed},
@@ -84,7 +90,7 @@ Json describe(const Registry& registry) {
          {"variants", variants}});
   }
   for (const Isa isa : host_isas()) all["isas"].push_back(name_of(isa));
-  for (const auto& [name, reason] : unavailable())
+  for (const auto& [name, reason] : unavailable(registry))
     all["unavailable"].push_back({{"name", name}, {"reason", reason}});
   return all;
 }
@@ -119,7 +125,7 @@ void print(const Registry& registry) {
     }
   }
   fmt::print("\nUnavailable\n");
-  for (const auto& [name, reason] : unavailable()) fmt::print("  {}: {}\n", name, reason);
+  for (const auto& [name, reason] : unavailable(registry)) fmt::print("  {}: {}\n", name, reason);
 }
 
 Action list_command(Options& options) {

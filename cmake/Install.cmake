@@ -2,7 +2,7 @@
 # the build folder gets links in the same places.
 set(share share/fringebench)
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${share})
-foreach(folder analysis lib/dataflow/graphs examples params)
+foreach(folder analysis lib/dataflow/graphs examples layouts params peers python)
   get_filename_component(name ${folder} NAME)
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${PROJECT_BINARY_DIR}/${share}/${name} SYMBOLIC)
   install(DIRECTORY ${folder} DESTINATION ${share} PATTERN __pycache__ EXCLUDE)

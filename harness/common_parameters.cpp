@@ -59,6 +59,7 @@ Value accept_here(const Parameter& parameter, const Value& given, const Topology
 }
 
 std::optional<std::string> why_unavailable(const VariantInfo& variant, const Settings& settings) {
+  if (variant.why_missing) return variant.why_missing;
   if (std::ranges::count(variant.precisions, settings.text("precision")) == 0) {
     return fmt::format("{} has no precision {}, only {}", variant.name, settings.text("precision"),
                        fmt::join(variant.precisions, ", "));

@@ -4,8 +4,8 @@
 
 namespace fringe {
 
-// Loads a shared library and runs its entry point. Throws InputError if it is no plug-in of this
-// version.
+// Loads a shared library and runs its entry point, or runs a Python file. Throws InputError if it
+// is no plug-in of this version.
 void load_plugin(Registry& registry, const std::filesystem::path& path);
 
 }  // namespace fringe

@@ -11,6 +11,7 @@
 #include "harness/common_parameters.hpp"
 #include "harness/plugins.hpp"
 #include "support/files.hpp"
+#include "support/installation.hpp"
 #include "support/text.hpp"
 
 namespace fringe {
@@ -61,7 +62,9 @@ void Registry::add(VariantInfo variant) {
   check_name("variant", variant.name, taken);
   if (std::ranges::count(variant.parameters, "ranks", &Parameter::name) > 0)
     throw InputError("the parameter name 'ranks' is taken; choose another");
-  if (variant.distributed) variant.parameters.push_back(ranks_parameter());
+  if (variant.distributed)
+    variant.parameters.emplace_back(ranks_parameter()).default_value =
+        std::int64_t{variant.default_ranks};
   check_parameters(kernel(variant.kernel).info().parameters, variant.parameters);
   if (!variant.create) throw InputError("the variant '" + variant.name + "' cannot be created");
   if (variant.backend != "cpu" && device_of(variant.backend) == nullptr) {
@@ -153,6 +156,10 @@ void require_compatible(const fs::path& path) {
 
 void load_plugin(Registry& registry, const fs::path& path) {
   require_file(path);
+  if (path.extension() == ".py") {
+    return python_module.function<void(Registry&, const fs::path&)>("fringe_load_python")(registry,
+                                                                                          path);
+  }
   // Never closed: the registry keeps its functions.
   void* library = dlopen(fs::absolute(path).c_str(), RTLD_NOW | RTLD_LOCAL);
   const std::string fault = library == nullptr ? dlerror() : "";

@@ -9,6 +9,7 @@ namespace fringe {
 namespace gridding { std::unique_ptr<Kernel> make_kernel(uv::FileReaders readers); }
 namespace degridding { std::unique_ptr<Kernel> make_kernel(uv::FileReaders readers); }
 namespace fft { std::unique_ptr<Kernel> make_kernel(uv::FileReaders readers); }
+namespace wide_field { std::unique_ptr<Kernel> make_kernel(Readers readers); }
 namespace streaming { std::unique_ptr<Kernel> make_kernel(); }
 namespace xengine { std::unique_ptr<Kernel> make_kernel(); }
 namespace correlator { std::unique_ptr<Kernel> make_kernel(); }
@@ -21,6 +22,7 @@ std::unique_ptr<Registry> builtin_registry() {
   registry->add(gridding::make_kernel(jobs::file_readers()));
   registry->add(degridding::make_kernel(jobs::file_readers()));
   registry->add(fft::make_kernel(jobs::file_readers()));
+  registry->add(wide_field::make_kernel(jobs::wide_field_readers()));
   registry->add(streaming::make_kernel());
   registry->add(xengine::make_kernel());
   registry->add(correlator::make_kernel());

@@ -4,6 +4,7 @@
 #include "tests/kernels/gridding/conformance.hpp"
 
 #include "kernels/degridding/answer.hpp"
+#include "tests/kernels/wide_field/random_cases.hpp"
 
 namespace fringe::conformance {
 namespace {
@@ -44,6 +45,22 @@ TEST(Races, NoDegridderHasOne) {
         if (variant->tolerance) continue;
         EXPECT_LE(degridding::compare_values(values, made).error, 1e-11) << variant->name;
       }
+    }
+  }
+}
+
+TEST(Races, NoWideFieldImagerHasOne) {
+  using namespace wide_field::cases;  // NOLINT(google-build-using-namespace)
+  Random random(3);
+  const auto observation =
+      observation_of({.width = 20, .height = 20, .uv = 2, .w = 0.3, .channels = 2}, random);
+  for (const VariantInfo* variant : registry().variants("wide-field")) {
+    for (const auto direction : {wide_field::Direction::invert, wide_field::Direction::predict}) {
+      const WideFieldProblem problem = observation.problem(direction, 0.1);
+      const Inputs inputs = noise_for(problem, random);
+      Imager imager(variant->name, problem, settings_of({{"threads", std::int64_t{3}}}));
+      EXPECT_LE(l2_error(imager.output(inputs, direction), summed(problem, inputs)), 0.1)
+          << variant->name;
     }
   }
 }

@@ -46,6 +46,8 @@ class TimedPoint:
 
     @property
     def executed_flops(self) -> Quantity:
+        if self.timing.executed_flops is None:
+            return missing("flop", "the variant does not count its flops")
         return Quantity(self.timing.executed_flops, "flop")
 
     @property

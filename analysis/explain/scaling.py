@@ -48,7 +48,8 @@ def _predict(
         method = "in proportion to one size; add runs of other sizes to allow for overheads"
         return modelled(times[max(times)] * items / max(times), "s", method)
     ceiling = point.own_fma_ceiling().value
-    least_s = point.timing.executed_flops / ceiling / max(1, point.timing.items) if ceiling else 0
+    flops = point.timing.executed_flops or 0
+    least_s = flops / ceiling / max(1, point.timing.items) if ceiling else 0
     a, b = _fit(times, exponent, least_s)
     misfit = max(abs((a * size + b * size**exponent) / s - 1) for size, s in times.items())
     method = f"{a:.3g} s x items + {b:.3g} s x items^{exponent:g}, from {len(times)} sizes"

@@ -179,7 +179,10 @@ class Chapter:
 
         chosen = []
         for points in grouped(self.points, lambda point: point.is_on_gpu).values():
-            inputs = grouped(points, lambda p: (p.record.input_checksum, _build_of(p.folder)))
+            inputs = grouped(
+                points,
+                lambda p: (p.record.input_checksum, p.record.asked_accuracy, _build_of(p.folder)),
+            )
             chosen += typical(max(inputs.values(), key=merit))
         return chosen
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from analysis.fields import Fields
 from analysis.folder import Folder, constant_settings
-from analysis.study import dependence, document, gaps, limits, machines, ranking
+from analysis.study import accuracy, dependence, document, gaps, limits, machines, ranking
 from analysis.study.catalogue import Entry
 from analysis.study.collection import Chapter, Host, chapters_of
 from analysis.study.document import Block, Bullets, Heading, Item, Paragraph, Plot, Table, slug
@@ -91,6 +91,9 @@ class _Writer:
         lead = "no exact variant:" if chapter.best.is_approximate else "fastest:"
         lead = "no verdict:" if chapter.disturbed_contenders else lead
         found = [Item(verdict(chapter), lead, anchor)]
+        choices, advice = accuracy.choices(chapter)
+        blocks += choices
+        found += advice
         strongest: list[Item] = []
         answers = limits.answers(chapter, self.is_only_chapter)
         for parts in dependence.parts_of(chapter):

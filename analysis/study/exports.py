@@ -97,7 +97,7 @@ def _entries(record: Record, name: str, family: int) -> list[dict[str, Any]]:
             "real_time": 1e3 * seconds,
             "cpu_time": 1e3 * seconds,
             "items_per_second": timing.items / seconds,
-            "flops_per_second": timing.executed_flops / seconds,
+            "flops_per_second": timing.executed_flops and timing.executed_flops / seconds,
         }
 
     def aggregate(kind: str, seconds: float) -> dict[str, Any]:

@@ -126,7 +126,8 @@ def _ceiling_shares(points: list[Point]) -> dict[str, list[Mark]]:
     series: dict[str, list[Mark]] = {}
     for row, point in enumerate(points):
         ceiling = point.explanation.fma_roof.value
-        shares = {"arithmetic": point.timing.flops_per_second / ceiling if ceiling else None}
+        rate = point.timing.flops_per_second
+        shares = {"arithmetic": rate / ceiling if ceiling and rate is not None else None}
         for level in point.explanation.levels:
             bound = "at least, " * level.is_lower_bound
             shares[f"{level.name} ({bound}{level.traffic.origin})"] = level.share.value

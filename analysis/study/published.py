@@ -26,7 +26,9 @@ _QUANTITIES: dict[str, Callable[[Point], str | None]] = {
     "share_of_ceiling": lambda p: percent(s) if (s := p.timing.share_of_ceiling) else None,
     "flops_per_second": lambda p: with_prefix(p.timing.flops_per_second, "flop/s"),
     "executed_flops": lambda p: with_prefix(p.timing.executed_flops, "flop"),
-    "executed_flops_per_item": lambda p: digits(p.timing.executed_flops / (p.timing.items or 1)),
+    "executed_flops_per_item": lambda p: (
+        digits(flops / (p.timing.items or 1)) if (flops := p.timing.executed_flops) else None
+    ),
     "seconds_per_item": lambda p: with_prefix(1 / p.speed, "s"),
     "traffic_per_flop": _traffic,
 }

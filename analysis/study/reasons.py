@@ -28,7 +28,7 @@ def limit_of(point: Point) -> str:
 
 
 def _flops_per_item(point: Point) -> float:
-    return point.timing.executed_flops / (point.timing.items or 1)
+    return (point.timing.executed_flops or 0) / (point.timing.items or 1)
 
 
 def _rates(fast: Point, slow: Point, rate: Ratio) -> str:

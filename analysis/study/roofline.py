@@ -88,7 +88,7 @@ def _chart(
 
 
 def _mark(point: Point, intensity: float) -> Mark:
-    return point.mark(intensity, point.timing.flops_per_second / 1e9)
+    return point.mark(intensity, (point.timing.flops_per_second or 0) / 1e9)
 
 
 def roofline(panel: list[Point], name: str) -> list[Plot]:

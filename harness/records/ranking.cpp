@@ -45,9 +45,12 @@ std::string varied_text(const Record& record, const Settings& constant) {
   return to_text(varied);
 }
 
-// The inputs and the precision say what is computed; the rest only say how.
+// The inputs, the precision and an accuracy that is asked for say what is computed; the rest only
+// say how.
 std::string problem_of(const Record& record) {
-  return record.input_checksum + record.params.text("precision");
+  const bool is_asked = !record.traits.tolerance_parameter.empty();
+  return record.input_checksum + record.params.text("precision") +
+         (is_asked ? to_text(record.tolerance) : "");
 }
 
 std::vector<Group> ranked_groups(const std::vector<Record>& records) {
@@ -102,8 +105,8 @@ void add_measurements(const Record& record, const Record* baseline, Row& row) {
        record.seconds.size() > 1 ? fmt::format("{:.0f}%", 100 * spread(record.seconds)) : "-",
        gather_s ? with_prefix(*gather_s, "s") : "-", with_prefix(prepare_s, "s"),
        with_prefix(prepare_s + pass_seconds(record), "s"),
-       fmt::format("{:.2f}{}", rate / 1e9, doubt),
-       record.ceiling_flops_per_second
+       record.executed_flops ? fmt::format("{:.2f}{}", rate / 1e9, doubt) : "-",
+       record.ceiling_flops_per_second && record.executed_flops
            ? fmt::format("{:.1f}%{}", 100 * rate / *record.ceiling_flops_per_second, doubt)
            : "-"});
   if (baseline == nullptr || record.variant == "reference" || record.disturbed == true) return;
@@ -125,7 +128,8 @@ double exact_tolerance(const std::string& precision) {
 }
 
 bool is_approximate(const Record& record) {
-  return record.tolerance > exact_tolerance(record.params.text("precision"));
+  return record.traits.tolerance_parameter.empty() &&
+         record.tolerance > exact_tolerance(record.params.text("precision"));
 }
 
 std::vector<std::string> marks_of(const Record& record) {

@@ -47,7 +47,8 @@ struct Record {
   int threads_used = 1;
   std::string isa_used;
   std::string backend = "cpu";
-  std::optional<std::string> device;  // Its name, unless the back end is the CPU.
+  std::optional<std::string> device;             // Its name, unless the back end is the CPU.
+  std::map<std::string, std::string> libraries;  // The variant's, with their versions.
   KernelTraits traits;
   std::vector<int> cpus;
   std::map<std::string, Counter> counters;

@@ -21,7 +21,10 @@ void add_later_fields(Json& json) {
   json.emplace("tables", Json::object());
   json.emplace("backend", is_cuda ? "cuda" : "cpu");
   json.emplace("device", is_cuda ? json.at("isa_used") : Json());
-  json.emplace("traits", KernelTraits());
+  json.emplace("libraries", Json::object());
+  Json traits = KernelTraits();
+  traits.update(json.value("traits", Json::object()));
+  json["traits"] = traits;
   json.emplace("uncertainty", Json());
   json.emplace("disturbed", Json());
   for (const char* list : {"prepare_repetitions", "first_pass_excesses"})

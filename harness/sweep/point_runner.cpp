@@ -10,6 +10,7 @@
 #include "harness/counters/source.hpp"
 #include "harness/records/flop_evidence.hpp"
 #include "harness/records/ranking.hpp"
+#include "harness/worker/worker.hpp"
 #include "harness/worker/worker_process.hpp"
 #include "support/files.hpp"
 
@@ -22,7 +23,8 @@ std::string point_id(const std::string& kernel, const Point& point) {
 Settings PointRunner::input_settings(const Point& point) const {
   Settings settings;
   for (const Parameter& parameter : kernel_.info().parameters) {
-    if (point.params.has(parameter.name))
+    if (point.params.has(parameter.name) &&
+        parameter.name != kernel_.info().traits.tolerance_parameter)
       settings.set(parameter.name, point.params.values().at(parameter.name));
   }
   return settings;
@@ -44,7 +46,8 @@ const Inputs& PointRunner::inputs_for(const Settings& settings, const fs::path& 
                                  reply.bad_input ? "" : "the worker that made the inputs ",
                                  reply.failure, key));
   }
-  return inputs_[{key, data}] = {folder, reply.result.at("checksum"), reply.result.at("summary")};
+  return inputs_[{key, data}] = {folder, reply.result.at("checksum"), reply.result.at("summary"),
+                                 reply.result.at("derived_checksum")};
 }
 
 // What is known before the point runs.
@@ -64,6 +67,9 @@ Record PointRunner::blank_record(const Point& point, const Inputs& inputs,
                 .isa_used = variant.dispatches_isa ? point.params.text("isa") : "as compiled",
                 .backend = variant.backend,
                 .traits = kernel_.info().traits};
+  record.libraries = variant.libraries;
+  if (!record.traits.tolerance_parameter.empty())
+    record.tolerance = point.params.real(record.traits.tolerance_parameter);
   if (variant.backend != "cpu") record.ceiling_flops_per_second.reset();
   for (const auto& [name, value] : inputs.summary.found.values()) record.params.set(name, value);
   return record;
@@ -85,7 +91,8 @@ Visit PointRunner::visit(const Point& point, const VisitOrder& order) {
   Visit made = visit_once(point, order);
   const Inputs cached = inputs_of(point);
   if (made.record.fails_the_run() &&
-      (!fs::exists(cached.folder) || checksum_of_folder(cached.folder) != cached.checksum)) {
+      (!fs::exists(cached.folder) || checksum_of_folder(cached.folder) != cached.checksum ||
+       derived_checksum(cached.folder) != cached.derived_checksum)) {
     // The fault may be in the cached inputs and not in the variant.
     fs::remove_all(cached.folder);
     inputs_.erase({to_text(input_settings(point)), sweep_.data});

@@ -30,6 +30,7 @@ struct Inputs {
   std::filesystem::path folder;
   std::string checksum;
   InputSummary summary;
+  std::string derived_checksum;
 };
 
 // The `point` of a record.

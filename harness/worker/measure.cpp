@@ -186,7 +186,7 @@ Loads measure(Trial& trial, const Order& order, Record& record) {
   const Work work = work_of_all_ranks(trial);
   record.items = work.items;
   record.flops = work.flops;
-  record.executed_flops = work.executed_flops;
+  if (work.knows_executed_flops) record.executed_flops = work.executed_flops;
   record.passes_per_repetition = passes;
   if (!checked.is_wrong()) {
     count_sources(

@@ -25,11 +25,13 @@ Json write_inputs(const Registry& registry, const Json& request, const Topology&
   const InputSummary summary = registry.kernel(request.at("kernel").get<std::string>())
                                    .write_inputs(request.at("params").get<Settings>(),
                                                  request.at("data").get<fs::path>(), folder);
-  return {{"summary", summary}, {"checksum", checksum_of_folder(folder)}};
+  return {{"summary", summary},
+          {"checksum", checksum_of_folder(folder)},
+          {"derived_checksum", derived_checksum(folder)}};
 }
 
-Json measure_point(const Registry& registry, const Json& request, const Topology& topology) {
-  auto record = request.at("record").get<Record>();
+Json measure_point(const Registry& registry, const Json& request, const Topology& topology,
+                   Record& record) {
   const Settings& settings = record.params;
   if (const Device* device = device_of(record.backend)) {
     record.reason = device->why_unavailable();
@@ -57,16 +59,12 @@ Json measure_point(const Registry& registry, const Json& request, const Topology
   Order order{request.at("repetitions"), request.value("repetitions_if_long", 0),
               request.at("sources"), request.value("stages", true)};
   if (request.value("last_checks", false)) order.make_variant = make_variant;
-  try {
-    order.creation_s = seconds_of([&] { variant = make_variant(); });
-  } catch (const Unsuited& unsuited) {
-    record.status = "skipped";
-    record.reason = unsuited.what();
-    return record;
-  }
+  order.creation_s = seconds_of([&] { variant = make_variant(); });
+  Settings named = settings;
+  named.set("variant", record.variant);
   const std::unique_ptr<Trial> trial =
       registry.kernel(record.kernel)
-          .open(settings, request.at("folder").get<fs::path>(), std::move(variant));
+          .open(named, request.at("folder").get<fs::path>(), std::move(variant));
   if (request.contains("source"))
     return counter_source(request.at("source")).serve(*trial, request);
   if (order.repetitions == 0) {
@@ -80,6 +78,17 @@ Json measure_point(const Registry& registry, const Json& request, const Topology
   Json reply = record;
   reply["loads"] = loads;
   return reply;
+}
+
+Json measure_or_skip(const Registry& registry, const Json& request, const Topology& topology) {
+  auto record = request.at("record").get<Record>();
+  try {
+    return measure_point(registry, request, topology, record);
+  } catch (const Unsuited& unsuited) {
+    record.status = "skipped";
+    record.reason = unsuited.what();
+    return record;
+  }
 }
 
 Ceilings measure_ceilings(const Json& request, const Topology& topology) {
@@ -104,6 +113,11 @@ GpuCeilings measure_gpu() {
 
 }  // namespace
 
+std::string derived_checksum(const fs::path& inputs) {
+  return fs::is_directory(inputs / derived_inputs) ? checksum_of_folder(inputs / derived_inputs)
+                                                   : "";
+}
+
 int run_worker(Registry& registry, const std::string& mailbox) {
   return answer_request(mailbox, [&](const Json& request) -> Json {
     const Topology topology = Topology::of_host();
@@ -111,7 +125,7 @@ int run_worker(Registry& registry, const std::string& mailbox) {
       load_plugin(registry, plugin);
     const Json& task = request.at("task");
     if (task == "inputs") return write_inputs(registry, request, topology);
-    if (task == "point") return measure_point(registry, request, topology);
+    if (task == "point") return measure_or_skip(registry, request, topology);
     if (task == "ceilings") return measure_ceilings(request, topology);
     if (task == "gpu") return measure_gpu();
     return measure_dgemm(topology);

@@ -9,4 +9,7 @@ namespace fringe {
 // argument after `worker`, if there is one.
 int run_worker(Registry& registry, const std::string& mailbox);
 
+// Of the files in a folder of inputs that its own checksum leaves out.
+std::string derived_checksum(const std::filesystem::path& inputs);
+
 }  // namespace fringe

@@ -11,8 +11,8 @@ class InputError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// A variant cannot use these settings, though others can. If making the variant throws it, a sweep
-// skips the point.
+// A variant cannot use these settings, though others can. If making or preparing the variant
+// throws it, a sweep skips the point.
 class Unsuited : public InputError {
  public:
   using InputError::InputError;

@@ -35,6 +35,10 @@ struct VariantInfo {
   std::function<double(const Settings&)> tolerance_for{};
   // What it computes on: "cpu", or a back end with a device of its own, such as "cuda".
   std::string backend = "cpu";
+  int default_ranks = 2;  // Of a distributed variant.
+  // The outside libraries that it calls, each with its version, and why it cannot run without one.
+  std::map<std::string, std::string> libraries{};
+  std::optional<std::string> why_missing{};
   // A kernel's own helper, such as gridder(), fills in the rest.
   std::string kernel{};
   std::vector<std::string> precisions{};
@@ -59,6 +63,7 @@ struct Work {
   double executed_flops = 0;    // What this variant does, padding excluded.
   double compulsory_bytes = 0;  // Each input read once, and each output read and written once.
   std::vector<Counter> counters{};
+  bool knows_executed_flops = true;
 };
 
 struct Check {
@@ -109,6 +114,8 @@ struct KernelTraits {
   std::string demand{};
   bool is_snapshot = false;           // Its items are the visibilities of the SOW's snapshot.
   bool prepares_every_batch = false;  // In real use, each run() needs a prepare() of its own.
+  // The real parameter that is each point's limit on the error. It does not change the inputs.
+  std::string tolerance_parameter{};
 };
 
 struct KernelInfo {
@@ -136,6 +143,10 @@ struct InputSummary {
   std::vector<std::string> warnings;
 };
 
+// Files in this folder among a kernel's inputs follow from the others, and may round differently
+// with another processor or release. They do not identify the inputs.
+constexpr const char* derived_inputs = "derived";
+
 class Kernel {
  public:
   virtual ~Kernel() = default;
@@ -147,7 +158,8 @@ class Kernel {
   // that is empty. The same arguments give the same bytes. Throws InputError on bad data.
   virtual InputSummary write_inputs(const Settings& settings, const std::filesystem::path& data,
                                     const std::filesystem::path& folder) const = 0;
-  // Binds `variant` to what write_inputs() left in `folder`.
+  // Binds `variant` to what write_inputs() left in `folder`. In a sweep, `settings` also hold its
+  // name as `variant`. Like Trial::prepare(), it may throw Unsuited.
   virtual std::unique_ptr<Trial> open(const Settings& settings, const std::filesystem::path& folder,
                                       std::unique_ptr<Variant> variant) const = 0;
 };

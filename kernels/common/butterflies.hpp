@@ -1,6 +1,6 @@
-// Unnormalised Fourier transforms of 2, 4, 8 or an odd number of points, in place and in natural
-// order. Only files that are built once per instruction set include this. Call them from a function
-// marked gnu::flatten, so that the points stay in registers.
+// Unnormalised Fourier transforms of 2, 4, 6, 8, 10, 12, 16 or an odd number of points, in place
+// and in natural order. Only files that are built once per instruction set include this. They are
+// always inlined, so that the points stay in registers.
 //
 // A point is any complex type E, such as Element<Real>, that has a + b, a - b, a * real,
 // a.plus_i(b) = a + ib and a.minus_i(b) = a - ib.
@@ -34,14 +34,14 @@ struct Circle {
 
 // Forward, with the roots exp(-2πi k / radix).
 template <class E>
-void butterfly(E (&x)[2]) {
+[[gnu::always_inline]] inline void butterfly(E (&x)[2]) {
   const E difference = x[0] - x[1];
   x[0] = x[0] + x[1];
   x[1] = difference;
 }
 
 template <class E>
-void butterfly(E (&x)[4]) {
+[[gnu::always_inline]] inline void butterfly(E (&x)[4]) {
   const E a = x[0] + x[2], b = x[0] - x[2], c = x[1] + x[3], d = x[1] - x[3];
   x[0] = a + c;
   x[1] = b.minus_i(d);
@@ -50,7 +50,7 @@ void butterfly(E (&x)[4]) {
 }
 
 template <class E>
-void butterfly(E (&x)[8]) {
+[[gnu::always_inline]] inline void butterfly(E (&x)[8]) {
   constexpr double root_half = Circle<8>().cos[1];
   E even[4] = {x[0] + x[4], x[1] + x[5], x[2] + x[6], x[3] + x[7]};
   const E odd[4] = {x[0] - x[4], x[1] - x[5], x[2] - x[6], x[3] - x[7]};
@@ -69,7 +69,7 @@ void butterfly(E (&x)[8]) {
 }
 
 template <class E, int Radix>
-requires(Radix % 2 == 1) void butterfly(E (&x)[Radix]) {
+requires(Radix % 2 == 1) [[gnu::always_inline]] inline void butterfly(E (&x)[Radix]) {
   constexpr int half = Radix / 2;
   static constexpr Circle<Radix> circle;
   const E first = x[0];
@@ -94,9 +94,55 @@ requires(Radix % 2 == 1) void butterfly(E (&x)[Radix]) {
   }
 }
 
+// With factors that have no common divisor, the prime-factor mapping needs no rotations.
+template <class E, int Radix>
+requires(Radix == 6 || Radix == 10 || Radix == 12)
+    [[gnu::always_inline]] inline void butterfly(E (&x)[Radix]) {
+  constexpr int even = Radix == 12 ? 4 : 2, odd = Radix / even;
+  E columns[odd][even];
+#pragma GCC unroll 5
+  for (int j = 0; j < odd; ++j) {
+#pragma GCC unroll 4
+    for (int i = 0; i < even; ++i) columns[j][i] = x[(odd * i + even * j) % Radix];
+    butterfly(columns[j]);
+  }
+#pragma GCC unroll 4
+  for (int i = 0; i < even; ++i) {
+    E row[odd];
+#pragma GCC unroll 5
+    for (int j = 0; j < odd; ++j) row[j] = columns[j][i];
+    butterfly(row);
+#pragma GCC unroll 5
+    for (int k = i; k < Radix; k += even) x[k] = row[k % odd];
+  }
+}
+
+template <class E>
+[[gnu::always_inline]] inline void butterfly(E (&x)[16]) {
+  static constexpr Circle<16> circle;
+  E rows[4][4];
+#pragma GCC unroll 4
+  for (int j = 0; j < 4; ++j) {
+    E column[4] = {x[j], x[j + 4], x[j + 8], x[j + 12]};
+    butterfly(column);
+#pragma GCC unroll 4
+    for (int k = 0; k < 4; ++k) {
+      const E& point = column[k];
+      rows[k][j] =
+          j * k == 0 ? point : (point * circle.cos[j * k]).minus_i(point * circle.sin[j * k]);
+    }
+  }
+#pragma GCC unroll 4
+  for (int k = 0; k < 4; ++k) {
+    butterfly(rows[k]);
+#pragma GCC unroll 4
+    for (int j = 0; j < 4; ++j) x[k + 4 * j] = rows[k][j];
+  }
+}
+
 // Backward: output k is the forward transform's output -k.
 template <class E, int Radix>
-void backward_butterfly(E (&x)[Radix]) {
+[[gnu::always_inline]] inline void backward_butterfly(E (&x)[Radix]) {
   butterfly(x);
 #pragma GCC unroll 4
   for (int k = 1; k < Radix - k; ++k) {

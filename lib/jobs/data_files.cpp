@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "formats/kernel_files.hpp"
+#include "formats/layout_file.hpp"
 #include "formats/visibility_file.hpp"
 #include "fringe/error.hpp"
 #include "support/parallel.hpp"
@@ -22,6 +23,8 @@ uv::FileReaders file_readers() {
   };
   return {visibilities, read_w_kernels, read_a_kernels};
 }
+
+wide_field::Readers wide_field_readers() { return {read_layout, file_readers().visibilities}; }
 
 void write_data_files(const Snapshot& snapshot, const KernelTable* w_kernels, double theta,
                       const fs::path& folder) {

@@ -5,6 +5,7 @@
 
 #include "jobs/job.hpp"
 #include "kernels/uv/inputs.hpp"
+#include "kernels/wide_field/workloads.hpp"
 
 namespace fringe::jobs {
 
@@ -21,6 +22,7 @@ struct GridInputs {
 };
 
 uv::FileReaders file_readers();
+wide_field::Readers wide_field_readers();
 
 // Writes vis.h5 into `folder`, and wkern.h5 if there is a table.
 void write_data_files(const Snapshot& snapshot, const KernelTable* w_kernels, double theta,

@@ -270,6 +270,7 @@ void write_file(const fs::path& path, std::string_view contents) {
 
 std::string checksum_of_folder(const fs::path& folder) {
   std::vector<fs::path> files(fs::directory_iterator(folder), {});
+  std::erase_if(files, [](const fs::path& file) { return fs::is_directory(file); });
   std::ranges::sort(files);
   std::string checksums;
   for (const fs::path& file : files) checksums += checksum_of_file(file);

@@ -100,7 +100,7 @@ void write_file(const fs::path& path, std::string_view contents);
 // XXH3, 128 bits, as 32 hexadecimal digits.
 std::string checksum_of_text(std::string_view text);
 std::string checksum_of_file(const fs::path& path);
-// Of the contents of its files, in the order of their names.
+// Of the contents of its files, in the order of their names, without those in its folders.
 std::string checksum_of_folder(const fs::path& folder);
 
 }  // namespace fringe

@@ -80,7 +80,8 @@ Value Parameter::accept(const Value& given) const {
   if (std::holds_alternative<std::string>(default_value)) {
     throw InputError(unknown_name(name, to_text(given), words));
   }
-  if (zero_chooses && (word == "0" || word == "auto")) return std::int64_t{0};
+  if (zero_chooses && (word == "0" || word == "auto" || as_number(given) == 0.0))
+    return std::holds_alternative<double>(default_value) ? Value(0.0) : Value(std::int64_t{0});
   if (std::holds_alternative<bool>(default_value)) {
     if (word == "true" || word == "false") return word == "true";
   } else if (const auto number = as_number(given); number && *number >= min && *number <= max) {

@@ -7,6 +7,13 @@
 
 namespace fringe {
 
+// Each bit of the result depends on every bit of `x`: the last step of the SplitMix64 generator.
+constexpr std::uint64_t mixed(std::uint64_t x) {
+  x = (x ^ x >> 30) * 0xbf58'476d'1ce4'e5b9;
+  x = (x ^ x >> 27) * 0x94d0'49bb'1331'11eb;
+  return x ^ x >> 31;
+}
+
 // The standard fixes its engines' output but not its distributions', so these are written out: a
 // seed gives the same data with every standard library.
 class Random {

@@ -1,0 +1,108 @@
+#include "kernels/wide_field/engine/costs.hpp"
+
+#include "kernels/wide_field/engine/loops.hpp"
+
+namespace fringe::wide_field {
+namespace {
+
+// For each point.
+constexpr double point_ns = 2;
+constexpr double sheet_ns = 3;
+constexpr double tap_ns = 0.38;
+constexpr double stacked_point_ns = 6;
+constexpr double stacked_row_ns = 1.2;
+constexpr double run_ns = 45;
+constexpr double plane_ns = 500;
+// For each vector of complex numbers.
+constexpr double subgrid_stage_ns = 0.75;  // Along one axis, times the logarithm of the side.
+constexpr double tile_ns = 3;
+constexpr double patch_ns = 9;
+constexpr double long_stage_ns = 0.8;
+constexpr double strip_ns = 10;
+constexpr double pixel_ns = 8;
+constexpr double phasor_ns = 4;
+constexpr double screen_ns = 25;
+// What slows a tower whose memory is this many times the second cache's megabyte.
+double beyond_cache(double bytes) { return 1 + 0.08 * std::max(0.0, std::log2(bytes / 0.9e6)); }
+
+}  // namespace
+
+double Costs::box_wavelengths(const Recipe& recipe) const {
+  return recipe.box / (std::sqrt(1.0 * recipe.grid_width * recipe.grid_height) * field_.pixel_rad);
+}
+
+double Costs::boxes(const Recipe& recipe, double planes) {
+  return coverage_.boxes(box_wavelengths(recipe), planes * recipe.plane_step);
+}
+
+double Costs::occupied_layers(const Recipe& recipe, double planes) {
+  const double all = std::ceil(request_.survey.reach[2] / (planes * recipe.plane_step) + 0.5);
+  return std::min(all, static_cast<double>(request_.problem.values));
+}
+
+double Costs::subgrid_vectors(const Recipe& recipe) const {
+  return 1.0 * recipe.subgrid * recipe.subgrid / request_.lanes;
+}
+
+double Costs::of_points(const Recipe& recipe) const {
+  const double support = recipe.support();
+  const double vectors = std::ceil(support / request_.lanes);
+  const double each =
+      recipe.method == Method::stacking
+          ? recipe.w_support() * (stacked_point_ns + vectors * support * stacked_row_ns)
+          : point_ns + recipe.sheets * (sheet_ns + support * support * tap_ns);
+  return static_cast<double>(request_.points) * each;
+}
+
+double Costs::of_layers(const Recipe& recipe, double layers) const {
+  const double width = recipe.grid_width, height = recipe.grid_height;
+  const double columns =
+      std::min(width, 2 * request_.survey.reach[0] * width * field_.pixel_rad + 128);
+  // The lowest layer has half the columns, and takes the rows in pairs.
+  const double halved = layers - 0.5;
+  const double along_v =
+      0.8 * columns * (height * std::log2(height) * long_stage_ns + field_.height * strip_ns);
+  const double along_u =
+      field_.height * (width * std::log2(width) * long_stage_ns + field_.width * pixel_ns);
+  return static_cast<double>(request_.batches) * halved * (along_v + along_u) / request_.lanes;
+}
+
+double Costs::of_towers(const Recipe& recipe) {
+  const double w_support = recipe.w_support(), side = recipe.subgrid;
+  const double towers = boxes(recipe, recipe.height);
+  const double started = std::max(towers, boxes(recipe, 1));
+  const double planes =
+      std::min(towers * (recipe.height + w_support - 1),
+               std::max(started + towers * (w_support - 1), boxes(recipe, w_support) * w_support));
+  const double tile = tile_cells(recipe.box, recipe.support());
+  const double vectors = subgrid_vectors(recipe);
+  const double along_axis = vectors * std::log2(side) * subgrid_stage_ns;
+  const double moving = tile * tile / request_.lanes * tile_ns *
+                        std::max(1.0, request_.lanes / 2.0 / recipe.slab_planes) / 2;
+  const double bytes = request_.real_bytes * (tile * tile * recipe.sheets * request_.lanes +
+                                              2 * side * (2 * side + tile * recipe.slab_planes));
+  const double in_towers = planes * (along_axis * (1 + 0.8 * tile / side) + moving + plane_ns) +
+                           towers * (2 * along_axis + vectors * patch_ns);
+  const double cuts = std::min(
+      static_cast<double>(request_.points),
+      coverage_.crossings(box_wavelengths(recipe), recipe.slab_planes * recipe.plane_step));
+  return of_points(recipe) + in_towers * beyond_cache(bytes) + cuts * run_ns +
+         of_layers(recipe, occupied_layers(recipe, recipe.height)) +
+         (recipe.height + w_support) / 4 * vectors * screen_ns;
+}
+
+double Costs::of_stacking(const Recipe& recipe) {
+  const double patches =
+      std::max(boxes(recipe, 1), boxes(recipe, recipe.w_support()) * recipe.w_support());
+  return of_points(recipe) + patches * subgrid_vectors(recipe) * patch_ns +
+         of_layers(recipe, occupied_layers(recipe, 1) + recipe.w_support() - 0.5);
+}
+
+double Costs::of_image_domain(const Recipe& recipe) {
+  const double of_tower = 2 * std::log2(recipe.subgrid) * subgrid_stage_ns + patch_ns;
+  return subgrid_vectors(recipe) *
+             (static_cast<double>(request_.points) * phasor_ns + boxes(recipe, 1) * of_tower) +
+         of_layers(recipe, occupied_layers(recipe, 1));
+}
+
+}  // namespace fringe::wide_field

@@ -1,0 +1,97 @@
+// Transforms of a vector of long lines, in place and depth first, so that all stages but the first
+// work within a cache. Only files that are built once per instruction set include this.
+#pragma once
+
+#include "kernels/common/butterflies.hpp"
+#include "kernels/common/element.hpp"
+#include "kernels/wide_field/engine/loops.hpp"
+
+// NOLINTBEGIN(modernize-avoid-c-arrays)
+namespace fringe::FRINGE_ISA {
+namespace {  // NOLINT(google-build-namespaces,cert-dcl59-cpp)
+
+// Forward, it reads `inputs` and leaves its outputs in `line`. Backward is the adjoint of that.
+template <class Real, bool IsForward>
+class LineTransform {
+  using E = Element<Real>;
+
+ public:
+  // REQUIRES: `line` has an element more than the transform's length.
+  static void apply(const wide_field::LongTransform<Real>& plan, E* inputs, wide_field::Span span,
+                    E* line) {
+    const unsigned length = plan.length, first = span.first, count = span.count;
+    E* const outside = line + length;
+    *outside = E{};
+    const auto input = [=](unsigned index) {
+      const unsigned from_first = index - first + (index < first ? length : 0);
+      return from_first < count ? inputs + from_first : outside;
+    };
+    if (IsForward) stage(plan, 0, line, plan.length, input);
+    later_stages(plan, 1, line, plan.length / plan.radices[0]);
+    if (!IsForward) stage(plan, 0, line, plan.length, input);
+  }
+
+ private:
+  struct InPlace {
+    E* line;
+    E* operator()(unsigned index) const { return line + index; }
+  };
+
+  // For each of the parts that the stage before has made.
+  static void later_stages(const wide_field::LongTransform<Real>& plan, int index, E* line,
+                           int length) {
+    const int parts = plan.radices[index - 1];
+    if (index == plan.stages) return last_stage(line, parts);
+    for (int part = 0; part < parts; ++part, line += length) {
+      if (IsForward) stage(plan, index, line, length, InPlace{line});
+      later_stages(plan, index + 1, line, length / plan.radices[index]);
+      if (!IsForward) stage(plan, index, line, length, InPlace{line});
+    }
+  }
+
+  [[gnu::noinline, gnu::flatten]] static void last_stage(E* line, int parts) {
+    for (int part = 0; part < parts; ++part, line += 16) {
+      E x[16];
+#pragma GCC unroll 16
+      for (int j = 0; j < 16; ++j) x[j] = IsForward ? line[j] : line[j].swapped();
+      butterfly(x);
+#pragma GCC unroll 16
+      for (int j = 0; j < 16; ++j) line[j] = IsForward ? x[j] : x[j].swapped();
+    }
+  }
+
+  template <int Radix, class Input>
+  static void stage_of(const Real* twiddle, E* line, unsigned stride, Input input) {
+#pragma GCC unroll 1
+    for (unsigned i = 0; i < stride; ++i, twiddle += 2 * Radix) {
+      const auto turned = [&](const E& x, int j) {
+        return j == 0 ? x : x.times(twiddle[2 * j], twiddle[2 * j + 1]);
+      };
+      E x[Radix];
+#pragma GCC unroll 12
+      for (int j = 0; j < Radix; ++j)
+        x[j] = IsForward ? *input(i + j * stride) : turned(line[i + j * stride].swapped(), j);
+      butterfly(x);
+#pragma GCC unroll 12
+      for (int j = 0; j < Radix; ++j) {
+        if (IsForward) {
+          line[i + j * stride] = turned(x[j], j);
+        } else {
+          *input(i + j * stride) = x[j].swapped();
+        }
+      }
+    }
+  }
+
+  template <class Input>
+  [[gnu::noinline, gnu::flatten]] static void stage(const wide_field::LongTransform<Real>& plan,
+                                                    int index, E* line, int length, Input input) {
+    with_radix<2, 3, 4, 5, 6, 8, 10, 12>(plan.radices[index], [&]<int Radix>() {
+      stage_of<Radix>(plan.twiddles[index], line, length / Radix, input);
+    });
+  }
+};
+
+}  // namespace
+}  // namespace fringe::FRINGE_ISA
+// NOLINTEND(modernize-avoid-c-arrays)

@@ -1,0 +1,42 @@
+// The part of the sky that an image covers.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "fringe/wide_field.hpp"
+
+namespace fringe::wide_field {
+
+using Direction = WideFieldProblem::Direction;
+
+constexpr double two_pi = 2 * std::numbers::pi;
+
+// n - 1 at l² + m², without cancellation. Beyond the horizon it stays at -1.
+inline double n_minus_1(double r2) { return r2 >= 1 ? -1 : -r2 / (1 + std::sqrt(1 - r2)); }
+
+// exp(2πi · turns)
+inline Complex turned(double turns) { return std::polar(1.0, two_pi * (turns - std::rint(turns))); }
+
+struct Field {
+  explicit Field(const WideFieldProblem& problem)
+      : width(problem.width), height(problem.height), pixel_rad(problem.pixel_rad) {}
+
+  double l(int x) const {
+    const int from_centre = x - width / 2;
+    return from_centre * pixel_rad;
+  }
+  double m(int y) const {
+    const int from_centre = y - height / 2;
+    return from_centre * pixel_rad;
+  }
+  // The largest 1 - n. It is never zero, so that it can divide.
+  double depth() const { return std::max(-n_minus_1(l(0) * l(0) + m(0) * m(0)), 1e-30); }
+
+  int width;
+  int height;
+  double pixel_rad;
+};
+
+}  // namespace fringe::wide_field

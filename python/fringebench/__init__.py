@@ -1,0 +1,1 @@
+"""What a plug-in in Python imports: see `fringebench.variants`."""
