@@ -86,7 +86,7 @@ def test_a_plugin_that_is_rebuilt_in_mid_sweep_ends_it(tmp_path, observation, qu
 
 def test_a_damaged_cached_answer_is_made_again(tmp_path, observation, quickly):
     files = f"{tmp_path}/out/.fringebench-inputs/0/*"
-    damage = f"for f in {files}; do truncate -s -9000 $f && truncate -s +9000 $f; done"
+    damage = f"for f in {files}; do truncate -s -60000 $f && truncate -s +60000 $f; done"
     words = [
         "run",
         "gridding",
