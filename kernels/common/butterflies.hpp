@@ -1,10 +1,16 @@
 // Unnormalised Fourier transforms of 2, 4, 6, 8, 10, 12, 16 or an odd number of points, in place
-// and in natural order. Only files that are built once per instruction set include this. They are
-// always inlined, so that the points stay in registers.
+// and in natural order. Only files that are built once per instruction set include this. Call them
+// from a function marked gnu::flatten, so that the points stay in registers.
 //
 // A point is any complex type E, such as Element<Real>, that has a + b, a - b, a * real,
 // a.plus_i(b) = a + ib and a.minus_i(b) = a - ib.
 #pragma once
+
+// GCC 12 leaves some butterflies out of line in very large loops, flattened or not. Their files
+// define this as always_inline. Elsewhere that would cost 3 % more instructions.
+#ifndef FRINGE_BUTTERFLY
+#define FRINGE_BUTTERFLY
+#endif
 
 // Plain arrays, because std::array's functions would be shared with other instruction sets.
 // NOLINTBEGIN(modernize-avoid-c-arrays)
@@ -34,14 +40,14 @@ struct Circle {
 
 // Forward, with the roots exp(-2πi k / radix).
 template <class E>
-[[gnu::always_inline]] inline void butterfly(E (&x)[2]) {
+FRINGE_BUTTERFLY void butterfly(E (&x)[2]) {
   const E difference = x[0] - x[1];
   x[0] = x[0] + x[1];
   x[1] = difference;
 }
 
 template <class E>
-[[gnu::always_inline]] inline void butterfly(E (&x)[4]) {
+FRINGE_BUTTERFLY void butterfly(E (&x)[4]) {
   const E a = x[0] + x[2], b = x[0] - x[2], c = x[1] + x[3], d = x[1] - x[3];
   x[0] = a + c;
   x[1] = b.minus_i(d);
@@ -50,7 +56,7 @@ template <class E>
 }
 
 template <class E>
-[[gnu::always_inline]] inline void butterfly(E (&x)[8]) {
+FRINGE_BUTTERFLY void butterfly(E (&x)[8]) {
   constexpr double root_half = Circle<8>().cos[1];
   E even[4] = {x[0] + x[4], x[1] + x[5], x[2] + x[6], x[3] + x[7]};
   const E odd[4] = {x[0] - x[4], x[1] - x[5], x[2] - x[6], x[3] - x[7]};
@@ -69,7 +75,7 @@ template <class E>
 }
 
 template <class E, int Radix>
-requires(Radix % 2 == 1) [[gnu::always_inline]] inline void butterfly(E (&x)[Radix]) {
+requires(Radix % 2 == 1) FRINGE_BUTTERFLY void butterfly(E (&x)[Radix]) {
   constexpr int half = Radix / 2;
   static constexpr Circle<Radix> circle;
   const E first = x[0];
@@ -96,8 +102,7 @@ requires(Radix % 2 == 1) [[gnu::always_inline]] inline void butterfly(E (&x)[Rad
 
 // With factors that have no common divisor, the prime-factor mapping needs no rotations.
 template <class E, int Radix>
-requires(Radix == 6 || Radix == 10 || Radix == 12)
-    [[gnu::always_inline]] inline void butterfly(E (&x)[Radix]) {
+requires(Radix == 6 || Radix == 10 || Radix == 12) FRINGE_BUTTERFLY void butterfly(E (&x)[Radix]) {
   constexpr int even = Radix == 12 ? 4 : 2, odd = Radix / even;
   E columns[odd][even];
 #pragma GCC unroll 5
@@ -118,7 +123,7 @@ requires(Radix == 6 || Radix == 10 || Radix == 12)
 }
 
 template <class E>
-[[gnu::always_inline]] inline void butterfly(E (&x)[16]) {
+FRINGE_BUTTERFLY void butterfly(E (&x)[16]) {
   static constexpr Circle<16> circle;
   E rows[4][4];
 #pragma GCC unroll 4
@@ -142,7 +147,7 @@ template <class E>
 
 // Backward: output k is the forward transform's output -k.
 template <class E, int Radix>
-[[gnu::always_inline]] inline void backward_butterfly(E (&x)[Radix]) {
+FRINGE_BUTTERFLY void backward_butterfly(E (&x)[Radix]) {
   butterfly(x);
 #pragma GCC unroll 4
   for (int k = 1; k < Radix - k; ++k) {

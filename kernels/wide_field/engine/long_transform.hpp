@@ -2,6 +2,8 @@
 // work within a cache. Only files that are built once per instruction set include this.
 #pragma once
 
+#define FRINGE_BUTTERFLY [[gnu::always_inline]] inline
+
 #include "kernels/common/butterflies.hpp"
 #include "kernels/common/element.hpp"
 #include "kernels/wide_field/engine/loops.hpp"

@@ -3,6 +3,8 @@
 // are built once per instruction set include this.
 #pragma once
 
+#define FRINGE_BUTTERFLY [[gnu::always_inline]] inline
+
 #include "kernels/common/butterflies.hpp"
 #include "kernels/common/element.hpp"
 #include "kernels/common/transpose.hpp"
