@@ -122,12 +122,8 @@ void Answer::add_sums(const WideFieldProblem& given, std::span<const std::comple
                       std::span<const float> image) {
   WideFieldProblem problem = given;
   problem.epsilon = sums_epsilon;
-  Settings settings;
-  for (const Parameter& parameter : layered({}).parameters)
-    settings.set(parameter.name, parameter.default_value);
-  settings.set("isa", std::string(name_of(host_isas().back())));
   LayeredImager<double> imager(problem.has_screens() ? plan_image_domain : plan_towers);
-  imager.prepare(problem, settings);
+  imager.prepare(problem, layered_defaults(host_isas().back()));
   require_memory(
       16.0 * static_cast<double>(problem.values) + 8.0 * static_cast<double>(problem.pixels()),
       "the right answer");

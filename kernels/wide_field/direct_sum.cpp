@@ -63,11 +63,8 @@ Position in_wavelengths(const Position& uvw_m, double hertz) {
 Complex gain_of(const WideFieldProblem& problem, std::size_t row, const Position& direction) {
   if (!problem.has_screens()) return 1;
   const auto [p, q] = problem.screens.row_stations[row];
-  const auto first = problem.screens.jones(p, direction[0], direction[1]);
-  const auto second = problem.screens.jones(q, direction[0], direction[1]);
-  Complex gain = 0;
-  for (int k = 0; k < 4; ++k) gain += first.at(k) * std::conj(second.at(k)) / 2.0;
-  return gain;
+  return stokes_i_gain(problem.screens.jones(p, direction[0], direction[1]),
+                       problem.screens.jones(q, direction[0], direction[1]));
 }
 
 // The sum of what add(part, totals) gives for each part.

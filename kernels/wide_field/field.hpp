@@ -19,6 +19,14 @@ inline double n_minus_1(double r2) { return r2 >= 1 ? -1 : -r2 / (1 + std::sqrt(
 // exp(2πi · turns)
 inline Complex turned(double turns) { return std::polar(1.0, two_pi * (turns - std::rint(turns))); }
 
+// tr(first · second^H) / 2
+inline Complex stokes_i_gain(const std::array<Complex, 4>& first,
+                             const std::array<Complex, 4>& second) {
+  Complex gain = 0;
+  for (std::size_t k = 0; k < 4; ++k) gain += first[k] * std::conj(second[k]) / 2.0;
+  return gain;
+}
+
 struct Field {
   explicit Field(const WideFieldProblem& problem)
       : width(problem.width), height(problem.height), pixel_rad(problem.pixel_rad) {}

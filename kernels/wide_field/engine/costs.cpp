@@ -8,7 +8,8 @@ namespace {
 // For each point.
 constexpr double point_ns = 2;
 constexpr double sheet_ns = 3;
-constexpr double tap_ns = 0.38;
+constexpr double spread_tap_ns = 0.42;
+constexpr double interpolated_tap_ns = 0.22;
 constexpr double stacked_point_ns = 6;
 constexpr double stacked_row_ns = 1.2;
 constexpr double run_ns = 45;
@@ -23,7 +24,7 @@ constexpr double pixel_ns = 8;
 constexpr double phasor_ns = 4;
 constexpr double screen_ns = 25;
 // What slows a tower whose memory is this many times the second cache's megabyte.
-double beyond_cache(double bytes) { return 1 + 0.08 * std::max(0.0, std::log2(bytes / 0.9e6)); }
+double beyond_cache(double bytes) { return 1 + 0.04 * std::max(0.0, std::log2(bytes / 0.9e6)); }
 
 }  // namespace
 
@@ -47,6 +48,8 @@ double Costs::subgrid_vectors(const Recipe& recipe) const {
 double Costs::of_points(const Recipe& recipe) const {
   const double support = recipe.support();
   const double vectors = std::ceil(support / request_.lanes);
+  const double tap_ns =
+      request_.problem.direction == Direction::invert ? spread_tap_ns : interpolated_tap_ns;
   const double each =
       recipe.method == Method::stacking
           ? recipe.w_support() * (stacked_point_ns + vectors * support * stacked_row_ns)
@@ -86,7 +89,13 @@ double Costs::of_towers(const Recipe& recipe) {
   const double cuts = std::min(
       static_cast<double>(request_.points),
       coverage_.crossings(box_wavelengths(recipe), recipe.slab_planes * recipe.plane_step));
-  return of_points(recipe) + in_towers * beyond_cache(bytes) + cuts * run_ns +
+  // The nodes of compressed channels lie far apart, so each meets cells that may have left the
+  // cache.
+  const double scattered =
+      1 - static_cast<double>(request_.points) / static_cast<double>(request_.problem.values);
+  const double sheet_bytes = request_.real_bytes * tile * tile * request_.lanes;
+  const double missing = 1 + 0.5 * scattered * std::max(0.0, std::log2(sheet_bytes / 0.7e6));
+  return of_points(recipe) * missing + in_towers * beyond_cache(bytes) + cuts * run_ns +
          of_layers(recipe, occupied_layers(recipe, recipe.height)) +
          (recipe.height + w_support) / 4 * vectors * screen_ns;
 }

@@ -11,7 +11,10 @@ namespace fringe::wide_field {
 class Costs {
  public:
   explicit Costs(const PlanRequest& request)
-      : request_(request), field_(request.problem), coverage_(request.problem, request.survey) {}
+      : request_(request),
+        field_(request.problem),
+        // Work in double takes about four times as long, and so repays a larger sample.
+        coverage_(request.problem, request.survey, request.real_bytes == 4 ? 1 << 14 : 1 << 16) {}
 
   // Two parts that are quick to know, and so let a search stop early.
   double of_points(const Recipe& recipe) const;

@@ -1,20 +1,20 @@
 #include "kernels/wide_field/engine/coverage.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 namespace fringe::wide_field {
 namespace {
 
-constexpr std::size_t most_samples = 1 << 14;
 // Each step halves the side, or quarters the height.
 constexpr int side_steps = 20;
 constexpr int height_steps = 10;
-constexpr int hash_bits = 18;
+constexpr std::size_t slots_per_sample = 16;
 
 }  // namespace
 
-Coverage::Coverage(const WideFieldProblem& problem, const Survey& survey)
+Coverage::Coverage(const WideFieldProblem& problem, const Survey& survey, std::size_t most_samples)
     : values_(static_cast<double>(problem.values)),
       widest_(2 * std::max({survey.reach[0], survey.reach[1], 1e-9})),
       tallest_(2 * std::max(survey.reach[2], 1e-9)),
@@ -47,7 +47,8 @@ double Coverage::log_count(int side_step, int height_step) {
   if (known >= 0) return known;
   const auto across = static_cast<float>(1 << side_step);
   const auto up = static_cast<float>(1 << 2 * height_step);
-  hits_.assign(1 << hash_bits, 0);
+  const auto hash_bits = std::bit_width(slots_per_sample * u_.size() - 1);
+  hits_.assign(std::size_t{1} << hash_bits, 0);
   std::array<int, 4> reached{};  // The boxes that were hit a first, second, third and later time.
   for (std::size_t n = 0; n < u_.size(); ++n) {
     const auto index = [](float place) {

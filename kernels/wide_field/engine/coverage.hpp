@@ -9,7 +9,7 @@ namespace fringe::wide_field {
 
 class Coverage {
  public:
-  Coverage(const WideFieldProblem& problem, const Survey& survey);
+  Coverage(const WideFieldProblem& problem, const Survey& survey, std::size_t most_samples);
 
   // Both sizes are in wavelengths. It interpolates between counts that it makes when first needed.
   double boxes(double side, double height);

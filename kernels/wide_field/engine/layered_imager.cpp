@@ -32,6 +32,14 @@ VariantInfo layered(VariantInfo info) {
   return info;
 }
 
+Settings layered_defaults(Isa isa) {
+  Settings settings;
+  for (const Parameter& parameter : layered({}).parameters)
+    settings.set(parameter.name, parameter.default_value);
+  settings.set("isa", std::string(name_of(isa)));
+  return settings;
+}
+
 template <class Real>
 void LayeredImager<Real>::prepare(const WideFieldProblem& problem, const Settings& settings) {
   problem_ = problem;
@@ -254,7 +262,8 @@ std::vector<Counter> LayeredImager<Real>::counters() const {
                            {"chosen_grid_width", recipe_.grid_width, "cells"},
                            {"chosen_subgrid", recipe_.subgrid, "cells"},
                            {"chosen_box", recipe_.box, "cells"},
-                           {"chosen_layer_planes", recipe_.height, "planes"}};
+                           {"chosen_layer_planes", recipe_.height, "planes"},
+                           {"chosen_chain", recipe_.chain, "planes"}};
   if (recipe_.uv_window == nullptr) return all;
   all.insert(all.end(), {{"chosen_support", recipe_.support(), "cells"},
                          {"chosen_oversampling", recipe_.uv_window->oversampling, "ratio"},

@@ -69,5 +69,7 @@ class LayeredImager : public WideFieldImager<Real> {
 
 // Adds what every such variant has to its own parameters.
 VariantInfo layered(VariantInfo info);
+// The defaults of those, for an imager that is not made from the registry.
+Settings layered_defaults(Isa isa);
 
 }  // namespace fringe::wide_field

@@ -89,6 +89,9 @@ struct Chunk {
   alignas(64) Real offset[3][capacity];
   alignas(64) Real taps[2][max_support][capacity];
   alignas(64) Real sums[2 * capacity * max_lanes];
+  // The points that have the cell of the next one in u and v, and those that are in no such pair.
+  std::uint8_t pairs[capacity], singles[capacity];
+  int pair_count, single_count;
   Piece pieces[capacity];
   int count;
   int piece_count;
@@ -114,11 +117,13 @@ struct WindowTables {
   int w_support;
   int w_terms;
   int sheets;
+  int chain;
   // For towers [term][tap], and for stacking [term][tap, padded to whole vectors].
   const Real* uv_taps;
   // For towers [sheet][first slot][term][slot][2], and for stacking [tap][term][2].
   const Real* w_taps;
-  const Real* screens;  // [plane from the middle][lanes of y][side / 16 + 1][8] elements.
+  // [plane from the middle, and then one step down][lanes of y][side / 16 + 1][8] elements.
+  const Real* screens;
 };
 
 // The powers of the offset in a tap's polynomial.
@@ -127,15 +132,19 @@ constexpr int tile_cells(int box, int support) {
   return (box + support - 2 + block_cells) / block_cells * block_cells;
 }
 
+// From one row of a tile to the next, so that the rows of a footprint take different sets of the
+// first cache.
+constexpr int tile_stride(int cells) { return cells + (cells / block_cells % 2 == 1 ? 1 : 9); }
+
 // One thread's memory.
 template <class Real>
 struct Scratch {
   Chunk<Real>* chunk;
   Patch<Real> patch;
-  Real* image;   // side² complex numbers.
+  Real* image;   // side² complex numbers, and as many for a chain.
   Real* halves;  // Planes that are transformed along v: [plane][lanes of y][side + 1] elements.
   Real* lines;   // [plane][side] elements, and then a block of zeros and one to write to.
-  Real* tile;    // [sheet][tile_cells][tile_cells + 1] vectors.
+  Real* tile;    // [sheet][tile_cells][tile_stride] vectors.
   std::uint32_t* occupied;  // For each plane, its blocks in u and, 16 bits higher, in v.
 };
 

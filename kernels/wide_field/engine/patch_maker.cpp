@@ -8,10 +8,10 @@ template <class Real>
 PatchMaker<Real>::Thread::Thread(const Recipe& recipe, int lanes) : patch(recipe.subgrid) {
   if (recipe.method == Method::stacking) return;
   const std::size_t side = recipe.subgrid, tile_side = tile_cells(recipe.box, recipe.support());
-  image.resize(2 * side * side);
+  image.resize(4 * side * side);
   halves.resize(2 * side * (side + 1) * recipe.slab_planes);
   lines.resize(2 * (max_slab_planes * side + std::size_t{2} * block_cells) * lanes);
-  tile.resize(recipe.sheets * tile_side * (tile_side + 1) * lanes);
+  tile.resize(recipe.sheets * tile_side * tile_stride(static_cast<int>(tile_side)) * lanes);
   occupied.resize(recipe.height + recipe.w_support());
 }
 
@@ -32,7 +32,7 @@ PatchMaker<Real>::PatchMaker(const WideFieldProblem& problem, const Recipe& reci
   work_ = {.boxes = boxes,
            .subgrid = {twiddles_.data(), ramp_.data()},
            .windows = {recipe.support(), recipe.w_support(), recipe.w_taps.terms, recipe.sheets,
-                       uv_taps_.data(), w_taps_.data(), screens_.data()},
+                       recipe.chain, uv_taps_.data(), w_taps_.data(), screens_.data()},
            .directions = directions_.data()};
 }
 
@@ -125,10 +125,12 @@ void PatchMaker<Real>::make_screens() {
     }
   }
   const int planes = recipe_.height + recipe_.w_support() - 1;
-  screens_.resize(2 * turns.size() * ((planes + 1) / 2));
-  parallel_for((planes + 1) / 2, [&](std::size_t plane) {
-    point_loops_.phasors(turns.data(), static_cast<double>(plane) + (planes % 2 == 0 ? 0.5 : 0),
-                         turns.size(), &screens_[2 * turns.size() * plane]);
+  const std::size_t stored = (planes + 1) / 2;
+  screens_.resize(2 * turns.size() * (stored + 1));
+  parallel_for(stored + 1, [&](std::size_t plane) {
+    const double steps =
+        plane == stored ? -1 : static_cast<double>(plane) + (planes % 2 == 0 ? 0.5 : 0);
+    point_loops_.phasors(turns.data(), steps, turns.size(), &screens_[2 * turns.size() * plane]);
   });
 }
 
@@ -161,9 +163,7 @@ void PatchMaker<Real>::apply_jones(const Task& task, bool inverts, Real* image) 
   // Exchanging the stations conjugates their product.
   if (inverts == static_cast<bool>(task.begin->mirrored)) std::swap(p, q);
   for (std::size_t index = 0; index < pixels_; ++index) {
-    Complex gain = 0;
-    for (int k = 0; k < 4; ++k)
-      gain += jones_[p * pixels_ + index][k] * std::conj(jones_[q * pixels_ + index][k]) / 2.0;
+    const Complex gain = stokes_i_gain(jones_[p * pixels_ + index], jones_[q * pixels_ + index]);
     Real* const re = image + 2 * index - index % lanes_;
     const std::complex<Real> product(gain * Complex(re[0], re[lanes_]));
     re[0] = product.real();

@@ -135,13 +135,16 @@ class Planner {
   }
 
   // The errors of the three axes have different shapes over an image. In one value they may add up.
-  bool meets_epsilon(const WindowShape& uv, const WindowShape& w, double amplification) const {
+  // It gives how many times the usual rounding would still meet epsilon.
+  double room_for_rounding(const WindowShape& uv, const WindowShape& w,
+                           double amplification) const {
     const double in_uv = uv.error(problem_.direction), in_w = w.error(problem_.direction);
     const double windows = problem_.direction == Direction::invert
                                ? std::sqrt(2 * in_uv * in_uv + in_w * in_w)
                                : 2 * in_uv + in_w;
-    return std::hypot(windows, rounding_ * amplification) <=
-           Shares::windows_and_rounding * problem_.epsilon;
+    const double allowed = Shares::windows_and_rounding * problem_.epsilon;
+    return std::sqrt(std::max(0.0, allowed * allowed - windows * windows)) /
+           (rounding_ * amplification);
   }
 
   // For each oversampling in uv its two narrowest windows that can serve, and with each of those
@@ -165,9 +168,13 @@ class Planner {
       recipe.uv_window = &uv;
       for (const WindowShape& w : window_shapes()) {
         if ((recipe.w_window != nullptr && recipe.w_window->oversampling == w.oversampling) ||
-            !meets_epsilon(uv, w, std::pow(amplification(uv), 2) * amplification(w)) ||
             !allows("w_support", w.support) || !allows("w_oversampling", w.oversampling))
           continue;
+        const double room =
+            room_for_rounding(uv, w, std::pow(amplification(uv), 2) * amplification(w));
+        if (room < 1) continue;
+        // Each step of a chain adds about half a unit in the last place.
+        recipe.chain = static_cast<int>(std::min(1 + rounding_ulps * (room - 1), 1e3));
         recipe.w_window = &w;
         recipe.plane_step = 1 / (w.oversampling * field_.depth());
         pairs.push_back(recipe);

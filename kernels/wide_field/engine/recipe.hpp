@@ -28,6 +28,7 @@ struct Recipe {
   // For towers.
   int sheets = 0;
   int slab_planes = 1;
+  int chain = 1;                  // The most planes in a row whose screens follow from one another.
   std::vector<double> squares{};  // x² at each pixel from 0 to subgrid / 2, bent to be periodic.
 
   // For image-domain gridding: the taper is exp(taper · (sqrt(1 - 4 x²) - 1)).

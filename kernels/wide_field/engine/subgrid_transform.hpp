@@ -14,6 +14,9 @@
 namespace fringe::FRINGE_ISA {
 namespace {  // NOLINT(google-build-namespaces,cert-dcl59-cpp)
 
+// What the factors of a transform along u are. A step is folded too, and stays in the cache.
+enum class Screen { whole, folded, step, none };
+
 template <class Real>
 class SubgridTransform {
   using E = Element<Real>;
@@ -87,8 +90,9 @@ class SubgridTransform {
     outer_stage<false>(lines);
   }
 
-  // Along u. It adds the outputs times their factors to `image`.
-  template <bool IsFolded>
+  // Along u. It adds the outputs times their factors to `image`. With a step it multiplies `image`
+  // instead, and with no factors it replaces that.
+  template <Screen Kind>
   [[gnu::noinline, gnu::flatten]] void add_to_image(const Lines& lines, Factors factors, E* image) {
     outer_stage<true>(lines);
     for (int k = 0; k < radix_; ++k, image += block) {
@@ -96,27 +100,43 @@ class SubgridTransform {
 #pragma GCC unroll 16
       for (int i = 0; i < block; ++i) x[i] = between_[k][i];
       butterfly(x);
-      const E* const mirror = factors.table + (radix_ - k) * 8;
-      if (IsFolded) prefetch_next(factors.table, k);
+      if (Kind == Screen::folded) prefetch_next(factors.table, k);
 #pragma GCC unroll 16
       for (int i = 0; i < block; ++i) {
-        const E& factor = factor_at<IsFolded>(factors.table, mirror, k, i);
-        image[i] = image[i].plus_product(x[i], factor.re, factor.im * factors.sign);
+        if constexpr (Kind == Screen::none) {
+          image[i] = x[i];
+        } else {
+          const E factor = factor_at<Kind>(factors, k, i);
+          image[i] = Kind == Screen::step ? x[i].plus_product(image[i], factor.re, factor.im)
+                                          : image[i].plus_product(x[i], factor.re, factor.im);
+        }
       }
     }
   }
 
-  template <bool IsFolded>
-  [[gnu::noinline, gnu::flatten]] void from_image(const E* image, Factors factors,
-                                                  const Lines& lines) {
-    for (int k = 0; k < radix_; ++k, image += block) {
-      E x[block];
-      const E* const mirror = factors.table + (radix_ - k) * 8;
-      if (IsFolded) prefetch_next(factors.table, k);
+  [[gnu::noinline, gnu::flatten]] void add_chain(const E* chain, Factors factors, E* image) const {
+    for (int k = 0; k < radix_; ++k, image += block, chain += block) {
+      prefetch_next(factors.table, k);
 #pragma GCC unroll 16
       for (int i = 0; i < block; ++i) {
-        const E& factor = factor_at<IsFolded>(factors.table, mirror, k, i);
-        x[i] = image[i].times(factor.re, factor.im * factors.sign);
+        const E factor = factor_at<Screen::folded>(factors, k, i);
+        image[i] = image[i].plus_product(chain[i], factor.re, factor.im);
+      }
+    }
+  }
+
+  // It can also leave the image times its factors in `kept`.
+  template <Screen Kind, bool Keeps = false>
+  [[gnu::noinline, gnu::flatten]] void from_image(const E* image, Factors factors,
+                                                  const Lines& lines, E* kept = nullptr) {
+    for (int k = 0; k < radix_; ++k, image += block) {
+      E x[block];
+      if (Kind == Screen::folded) prefetch_next(factors.table, k);
+#pragma GCC unroll 16
+      for (int i = 0; i < block; ++i) {
+        const E factor = factor_at<Kind>(factors, k, i);
+        x[i] = image[i].times(factor.re, factor.im);
+        if (Keeps) kept[k * block + i] = x[i];
       }
       backward_butterfly(x);
 #pragma GCC unroll 16
@@ -126,10 +146,13 @@ class SubgridTransform {
   }
 
  private:
-  template <bool IsFolded>
-  static const E& factor_at(const E* table, const E* mirror, int k, int i) {
-    if (!IsFolded) return table[k * block + i];
-    return i < 8 ? table[k * 8 + i] : mirror[15 - i];
+  template <Screen Kind>
+  E factor_at(Factors factors, int k, int i) const {
+    const E* const table = factors.table;
+    const E* const entry = Kind == Screen::whole ? table + k * block + i
+                           : i < 8               ? table + k * 8 + i
+                                                 : table + (radix_ - k) * 8 + 15 - i;
+    return {entry->re, Kind == Screen::step ? entry->im : entry->im * factors.sign};
   }
 
   // A tower's screens do not fit in the second cache. The next lines' factors follow in the table.

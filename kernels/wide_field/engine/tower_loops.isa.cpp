@@ -1,7 +1,7 @@
 // A tower: gridding in three dimensions within one box, and the sum of its planes in the subgrid's
 // image. A cell of the tile holds a ring of planes in the lanes of one vector for each sheet, so a
 // point costs support² aligned multiply-adds for each sheet.
-#include "kernels/wide_field/engine/chunks.hpp"
+#include "kernels/wide_field/engine/footprint_loops.hpp"
 #include "kernels/wide_field/engine/subgrid_transform.hpp"
 
 // NOLINTBEGIN(modernize-avoid-c-arrays)
@@ -9,86 +9,6 @@ namespace fringe::FRINGE_ISA {
 namespace {
 
 using wide_field::block_cells, wide_field::max_slab_planes, wide_field::SubgridTables;
-
-// A tap and its mirror image share the even and the odd part of one polynomial.
-template <class Real, int Support>
-[[gnu::noinline]] void evaluate_taps(const Real* polynomials, Chunk<Real>& chunk) {
-  using S = Simd<Real>;
-  constexpr int terms = wide_field::uv_terms(Support);
-  for (int axis = 0; axis < 2; ++axis) {
-    for (int n = 0; n < chunk.count; n += S::lanes) {
-      const auto offset = S::load(chunk.offset[axis] + n);
-      const auto square = offset * offset;
-#pragma GCC unroll 4
-      for (int tap = 0; tap < (Support + 1) / 2; ++tap) {
-        typename S::Vector even{}, odd{};
-#pragma GCC unroll 9
-        for (int term = terms - 2; term >= 0; term -= 2) {
-          even = even * square + polynomials[term * Support + tap];
-          odd = odd * square + polynomials[(term + 1) * Support + tap];
-        }
-        S::store(chunk.taps[axis][tap] + n, even + odd * offset);
-        S::store(chunk.taps[axis][Support - 1 - tap] + n, even - odd * offset);
-      }
-    }
-  }
-}
-
-// Adds vector n of the chunk's sums to the footprint of point n.
-template <class Real, int Support>
-[[gnu::noinline]] void spread(const Chunk<Real>& chunk, Real* sheet, std::size_t stride) {
-  using Vector = typename Simd<Real>::Vector;
-  const auto* const sums = reinterpret_cast<const Vector*>(chunk.sums);
-  for (int n = 0, count = chunk.count; n < count; ++n) {
-    Vector along_u[Support];
-#pragma GCC unroll 16
-    for (int i = 0; i < Support; ++i) along_u[i] = sums[n] * chunk.taps[0][i][n];
-    Vector* row = reinterpret_cast<Vector*>(sheet) + chunk.cell[1][n] * stride + chunk.cell[0][n];
-#pragma GCC unroll 1
-    for (int j = 0; j < Support; ++j, row += stride) {
-      const Real tap = chunk.taps[1][j][n];
-#pragma GCC unroll 16
-      for (int i = 0; i < Support; ++i) row[i] += along_u[i] * tap;
-    }
-  }
-}
-
-// Sets vector n of `out` from the footprint of point n.
-template <class Real, int Support>
-[[gnu::noinline]] void interpolate(const Chunk<Real>& chunk, const Real* sheet, std::size_t stride,
-                                   Real* out) {
-  using Vector = typename Simd<Real>::Vector;
-  for (int n = 0, count = chunk.count; n < count; ++n) {
-    Vector along_u[Support]{};
-    const Vector* row =
-        reinterpret_cast<const Vector*>(sheet) + chunk.cell[1][n] * stride + chunk.cell[0][n];
-#pragma GCC unroll 1
-    for (int j = 0; j < Support; ++j, row += stride) {
-      const Real tap = chunk.taps[1][j][n];
-#pragma GCC unroll 16
-      for (int i = 0; i < Support; ++i) along_u[i] += row[i] * tap;
-    }
-    Vector sums[2]{};
-#pragma GCC unroll 16
-    for (int i = 0; i < Support; ++i) sums[i % 2] += along_u[i] * chunk.taps[0][i][n];
-    reinterpret_cast<Vector*>(out)[n] = sums[0] + sums[1];
-  }
-}
-
-template <class Real>
-struct FootprintLoops {
-  void (*evaluate_taps)(const Real*, Chunk<Real>&);
-  void (*spread)(const Chunk<Real>&, Real*, std::size_t);
-  void (*interpolate)(const Chunk<Real>&, const Real*, std::size_t, Real*);
-};
-
-template <class Real, int Support = wide_field::max_support_in<Real>>
-FootprintLoops<Real> footprint_loops(int support) {
-  if constexpr (Support > 2) {
-    if (support < Support) return footprint_loops<Real, Support - 1>(support);
-  }
-  return {evaluate_taps<Real, Support>, spread<Real, Support>, interpolate<Real, Support>};
-}
 
 template <class Real>
 class Tower {
@@ -108,6 +28,7 @@ class Tower {
         loops_(footprint_loops<Real>(work.windows.support)),
         side_(scratch.patch.side),
         tile_side_(wide_field::tile_cells(work.boxes.side, work.windows.support)),
+        stride_(wide_field::tile_stride(tile_side_)),
         step_(work.boxes.slab_planes),
         slots_(work.windows.sheets * sheet_slots),
         planes_(work.boxes.height + work.windows.w_support - 1),
@@ -147,7 +68,7 @@ class Tower {
   }
   int planes_from(int bottom) const { return least(step_, work_.boxes.height - bottom); }
   Vector* sheet(int index) const {
-    return reinterpret_cast<Vector*>(scratch_.tile) + index * tile_side_ * (tile_side_ + 1);
+    return reinterpret_cast<Vector*>(scratch_.tile) + index * tile_side_ * stride_;
   }
   E* lines(int plane) const { return reinterpret_cast<E*>(scratch_.lines) + plane * side_; }
   E* zeros() const { return lines(max_slab_planes); }
@@ -157,6 +78,7 @@ class Tower {
            (plane * transform_.groups() + group) * transform_.half_stride();
   }
   E* image(int group) const { return reinterpret_cast<E*>(scratch_.image) + group * side_; }
+  E* chained(int group) const { return image(group) + transform_.groups() * side_; }
   unsigned occupied(int plane) const { return plane < planes_ ? scratch_.occupied[plane] : 0; }
   static bool has_column(unsigned blocks, int u) { return (blocks >> u / block_cells & 1) != 0; }
 
@@ -166,6 +88,18 @@ class Tower {
     return {reinterpret_cast<const E*>(work_.windows.screens) +
                 (index * transform_.groups() + group) * (side_ / 2 + 8),
             twice < 0 ? -sign : sign};
+  }
+
+  // From one plane's screen to that of the plane below.
+  typename Transform::Factors step_down(int group) const {
+    const std::size_t index = (planes_ + 1) / 2;
+    return {reinterpret_cast<const E*>(work_.windows.screens) +
+                (index * transform_.groups() + group) * (side_ / 2 + 8),
+            1};
+  }
+  // Whether a plane's part of the image is reached from that of the plane below.
+  bool is_chained(int plane) const {
+    return plane % work_.windows.chain != 0 && occupied(plane) != 0 && occupied(plane - 1) != 0;
   }
 
   // From the ends of each run, with room for rounding that differs from the points' own.
@@ -218,7 +152,7 @@ class Tower {
       start(bottom);
       for_chunks<Loads>(work_.points, origin_of(work_, task_, bottom), begin, end, chunk_, [&] {
         split_positions(chunk_, work_.boxes.side, planes_from(bottom));
-        loops_.evaluate_taps(work_.windows.uv_taps, chunk_);
+        loops_.prepare_chunk(work_.windows.uv_taps, chunk_);
         use(bottom);
       });
     }
@@ -259,7 +193,7 @@ class Tower {
                                                                           times_i *
                                                                           chunk.values[2 * n + 1]);
       });
-      loops_.spread(chunk, reinterpret_cast<Real*>(sheet(index)), tile_side_ + 1);
+      loops_.spread(chunk, reinterpret_cast<Real*>(sheet(index)), stride_);
     }
   }
 
@@ -270,7 +204,7 @@ class Tower {
     const int count = chunk_.count;
     for (int n = count; n % 8 != 0; ++n) cells[n] = Vector{};
     for (int index = 0; index < work_.windows.sheets; ++index) {
-      loops_.interpolate(chunk_, reinterpret_cast<Real*>(sheet(index)), tile_side_ + 1,
+      loops_.interpolate(chunk_, reinterpret_cast<Real*>(sheet(index)), stride_,
                          reinterpret_cast<Real*>(cells));
       for_w_taps(bottom, index, [&](int n, Vector taps) {
         const Vector re = cells[n] * taps, im = Pairs<Real>::swapped(cells[n]) * over_i * taps;
@@ -287,7 +221,7 @@ class Tower {
   // and the blocks of rows in `blocks`. Taking leaves zeros behind.
   template <bool Takes>
   [[gnu::noinline, gnu::flatten]] void move_planes(int first, int count, int u, unsigned blocks) {
-    const std::size_t stride = tile_side_ + 1;
+    const std::size_t stride = stride_;
     for (int index = 0; index < work_.windows.sheets; ++index) {
       E* of_slot[sheet_slots]{};
       Vector kept = Vector{} + 1;
@@ -342,6 +276,32 @@ class Tower {
     return all;
   }
 
+  // Within a chain Horner's rule needs only one screen, where the whole table would miss the cache.
+  void add_plane(int plane, int group, const typename Transform::Lines& lines) {
+    if (is_chained(plane)) {
+      transform_.template add_to_image<Screen::step>(lines, step_down(group), chained(group));
+      if (!is_chained(plane + 1))
+        transform_.add_chain(chained(group), screen(plane, group, 1), image(group));
+    } else if (is_chained(plane + 1)) {
+      transform_.template add_to_image<Screen::none>(lines, {}, chained(group));
+    } else {
+      transform_.template add_to_image<Screen::folded>(lines, screen(plane, group, 1),
+                                                       image(group));
+    }
+  }
+
+  void make_plane(int plane, int group, const typename Transform::Lines& lines) {
+    if (is_chained(plane)) {
+      transform_.template from_image<Screen::step, true>(chained(group), step_down(group), lines,
+                                                         chained(group));
+    } else if (is_chained(plane + 1)) {
+      transform_.template from_image<Screen::folded, true>(image(group), screen(plane, group, -1),
+                                                           lines, chained(group));
+    } else {
+      transform_.template from_image<Screen::folded>(image(group), screen(plane, group, -1), lines);
+    }
+  }
+
   void finish_planes(int first) {
     const unsigned all = blocks_of(first, step_);
     if (all == 0) return;
@@ -359,9 +319,7 @@ class Tower {
       for (int plane = 0; plane < step_; ++plane) {
         const unsigned blocks = occupied(first + plane);
         if (blocks == 0) continue;
-        transform_.template add_to_image<true>(
-            transform_.lines_of(half(plane, group), blocks, zeros()),
-            screen(first + plane, group, 1), image(group));
+        add_plane(first + plane, group, transform_.lines_of(half(plane, group), blocks, zeros()));
       }
     }
   }
@@ -374,9 +332,7 @@ class Tower {
       for (int plane = 0; plane < count; ++plane) {
         const unsigned blocks = occupied(first + plane);
         if (blocks == 0) continue;
-        transform_.template from_image<true>(
-            image(group), screen(first + plane, group, -1),
-            transform_.lines_of(half(plane, group), blocks, unused()));
+        make_plane(first + plane, group, transform_.lines_of(half(plane, group), blocks, unused()));
       }
     }
     for (int u = 0; u < tile_side_; u += lanes) {
@@ -398,6 +354,7 @@ class Tower {
   FootprintLoops<Real> loops_;
   int side_;
   int tile_side_;
+  int stride_;
   int step_;
   int slots_;
   int planes_;
@@ -416,10 +373,10 @@ void move_subgrid(const SubgridTables<Real>& tables, const Scratch<Real>& scratc
     const E* const ramp = reinterpret_cast<const E*>(tables.ramp) + group * side;
     E* const image = reinterpret_cast<E*>(scratch.image) + group * side;
     if constexpr (ToPatch) {
-      transform.template from_image<false>(image, {ramp, -1}, lines);
+      transform.template from_image<Screen::whole>(image, {ramp, -1}, lines);
     } else {
       __builtin_memset(image, 0, sizeof(E) * side);
-      transform.template add_to_image<false>(lines, {ramp, 1}, image);
+      transform.template add_to_image<Screen::whole>(lines, {ramp, 1}, image);
     }
   };
   for (int group = 0; ToPatch && group < transform.groups(); ++group) along_u(group);
