@@ -17,7 +17,8 @@ int degrid(const DegridArguments& arguments, const Context& context) {
   const jobs::Choice degridder = arguments.job.choose("degridding", context.registry, setup);
   const jobs::GridInputs inputs = arguments.job.inputs();
   const jobs::GridAccount account =
-      jobs::degrid(inputs, arguments.grid, arguments.out, arguments.force, degridder, setup);
+      jobs::degrid(inputs, arguments.grid, arguments.out, arguments.job.batch(), arguments.force,
+                   degridder, setup);
   setup.print(
       fmt::format("{0} visibilities from a {1} x {1} grid", account.visibilities, inputs.side()),
       inputs, degridder, account);
@@ -26,7 +27,7 @@ int degrid(const DegridArguments& arguments, const Context& context) {
 
 Action degrid_command(Options& options) {
   const auto a = std::make_shared<DegridArguments>();
-  a->job.declare(options);
+  a->job.declare(options, "VIS.h5", "The coordinates");
   options.add("--grid", "IN", a->grid, "The grid, as `image --grid` writes it", Need::required);
   options.add("--out", "OUT.h5", a->out, "Write a copy of VIS.h5 with the new values",
               Need::required);

@@ -27,10 +27,11 @@ function(fringe_module name library header)
   install(TARGETS fringe_${name} LIBRARY DESTINATION lib/fringebench)
 endfunction()
 
-fringe_module(measurement_set casacore casacore/tables/Tables/Table.h casa_tables casa_casa)
+fringe_module(measurement_set casacore casacore/tables/Tables/Table.h casa_measures casa_tables casa_casa)
 fringe_module(fits cfitsio fitsio.h cfitsio)
 fringe_module(png libpng png.h png)
 if(TARGET fringe_measurement_set)
+  target_sources(fringe_measurement_set PRIVATE lib/formats/ms_centre.module.cpp)
   # The headers of casacore 3.5 are not valid C++20.
   set_target_properties(fringe_measurement_set PROPERTIES CXX_STANDARD 17)
 endif()

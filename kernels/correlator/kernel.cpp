@@ -179,7 +179,7 @@ class CorrelatorKernel final : public KernelBase {
                  {Parameter::integer("stations", 8, 1, 1 << 16, "Each has one real stream"),
                   Parameter::power_of_two("fft", 512, 2, 1 << 20, "Samples in a block"),
                   Parameter::integer("blocks", 2048, 1, 1 << 24, "Blocks in the integration"),
-                  Parameter::power_of_two("bits", 2, 1, 8, "Bits in a sample"),
+                  Parameter::power_of_two("bits", 2, 1, 16, "Bits in a sample"),
                   Parameter::flag("delays", true, "Whether the stations have moving delays"),
                   Parameter::integer("seed", 1, 0, 1'000'000'000, "Seed of samples and delays")},
              .traits = {.size_parameters = {"blocks"},

@@ -2,6 +2,7 @@
 // weighted, mirrored values.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <limits>
 #include <optional>
@@ -33,6 +34,14 @@ struct ProblemOptions {
   // A w beyond the planes is otherwise treated as a footprint that leaves the grid. Only for
   // generated workloads, whose work is the same and whose image nobody uses.
   bool takes_closest_plane = false;
+
+  // A length that is not finite is left for the caller to count as such.
+  bool leaves_out(const double* uvw_m) const {
+    const double length_km =
+        std::sqrt(uvw_m[0] * uvw_m[0] + uvw_m[1] * uvw_m[1] + uvw_m[2] * uvw_m[2]) / 1000;
+    return std::isfinite(length_km) &&
+           (length_km < min_baseline_km || length_km >= max_baseline_km);
+  }
 };
 
 struct Kernels {

@@ -1,7 +1,5 @@
 #include "kernels/uv/problem_builder.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 
@@ -9,17 +7,6 @@
 #include "support/parallel.hpp"
 
 namespace fringe::uv {
-
-Tally& Tally::operator+=(const Tally& other) {
-  used += other.used;
-  unselected += other.unselected;
-  not_finite += other.not_finite;
-  outside += other.outside;
-  beyond_planes += other.beyond_planes;
-  largest_uv = std::max(largest_uv, other.largest_uv);
-  largest_w = std::max(largest_w, other.largest_w);
-  return *this;
-}
 
 ProblemBuilder::ProblemBuilder(std::string name, Kernels kernels, ProblemOptions options,
                                double spare_bytes)
@@ -66,6 +53,7 @@ void ProblemBuilder::clear() {
   blocks_ = 0;
   problem_.rows.resize(0);
   problem_.frequency_hz.clear();
+  problem_.gaps.clear();
   channel_lists_.clear();
   baselines_.clear();
 }
@@ -97,11 +85,7 @@ void ProblemBuilder::add(const VisibilityBlock& block, const std::function<void(
   std::uint32_t first_channel = place_of(block.frequency_hz);
   if (beams_) beams_->start_block(block);
   for (std::size_t row = 0; row < block.rows(); ++row) {
-    const double* uvw_m = &block.uvw_m[3 * row];
-    const double length_km =
-        std::sqrt(uvw_m[0] * uvw_m[0] + uvw_m[1] * uvw_m[1] + uvw_m[2] * uvw_m[2]) / 1000;
-    if (std::isfinite(length_km) &&
-        (length_km < options_.min_baseline_km || length_km >= options_.max_baseline_km)) {
+    if (options_.leaves_out(&block.uvw_m[3 * row])) {
       leave_out(tally_.unselected, block.channels());
     } else if (beams_ && !std::isfinite(block.time_mjd.at(row))) {
       leave_out(tally_.not_finite, block.channels());
@@ -139,6 +123,10 @@ std::uint32_t ProblemBuilder::baseline_of(const VisibilityBlock& block, std::siz
 
 void ProblemBuilder::leave_out(std::uint64_t& reason, std::uint64_t count) {
   reason += count;
+  add_gap(count);
+}
+
+void ProblemBuilder::add_gap(std::uint64_t count) {
   if (is_gridding_) return;
   if (problem_.gaps.empty() || problem_.gaps.back().before != count_)
     problem_.gaps.push_back({count_, 0});
@@ -186,65 +174,16 @@ void ProblemBuilder::add_row(const VisibilityBlock& block, std::size_t row,
 // Also tallies the odd ones.
 inline bool ProblemBuilder::is_usable(const Position& position, Complex value, const double* uvw_m,
                                       double frequency_hz) {
-  const auto wavelengths = [&](int axis) {
-    return std::abs(uvw_m[axis] * frequency_hz / speed_of_light_m_per_s);
-  };
   // Times zero, anything but infinity and NaN gives zero.
-  if (position.place == Position::Place::not_finite || value.real() * 0 + value.imag() * 0 != 0) {
+  if (value.real() * 0 + value.imag() * 0 != 0) {
     leave_out(tally_.not_finite, 1);
     return false;
   }
-  if (position.place == Position::Place::outside) {
-    leave_out(tally_.outside, 1);
-    tally_.largest_uv = std::max({tally_.largest_uv, wavelengths(0), wavelengths(1)});
-    return false;
-  }
-  if (position.beyond_planes && problem_.kernels.w.taps.size() > 1) {
-    tally_.largest_w = std::max(tally_.largest_w, wavelengths(2));
-    if (!takes_closest_plane()) {
-      leave_out(tally_.beyond_planes, 1);
-      return false;
-    }
-    ++tally_.beyond_planes;
-  }
-  return true;
-}
-
-std::vector<std::string> ProblemBuilder::warnings_for(const Tally& tally) const {
-  std::vector<std::string> warnings;
-  const KernelTable& kernels = problem_.kernels.w;
-  const auto warn = [&](const std::string& text) { warnings.push_back(name_ + ": " + text); };
-  if (tally.outside > 0) {
-    const std::string leave = fmt::format("{} visibilities whose footprint leaves the {} x {} grid",
-                                          tally.outside, problem_.grid_side, problem_.grid_side);
-    const double lambda = lambda_to_hold(tally.largest_uv, options_.theta, kernels.support);
-    if (!options_.clip) {
-      throw InputError(fmt::format("{}: {}; lambda {} would hold them, or drop them with {}", name_,
-                                   leave, lambda, options_.clip_remedy));
-    }
-    warn(fmt::format("dropped {}; lambda {} would hold them", leave, lambda));
-  }
-  if (tally.beyond_planes > 0) {
-    const std::string beyond = fmt::format(
-        "{} visibilities have w beyond the planes ({} to {}), up to |w| = {:.1f}",
-        tally.beyond_planes, kernels.plane_w.front(), kernels.plane_w.back(), tally.largest_w);
-    if (!options_.clip && !takes_closest_plane()) {
-      throw InputError(
-          fmt::format("{}: {}; make kernels for them with `generate wkern`, or drop them with {}",
-                      name_, beyond, options_.clip_remedy));
-    }
-    warn(beyond +
-         (takes_closest_plane() ? "; they take the closest plane" : "; they were dropped"));
-  }
-  if (tally.used == 0) {
-    throw InputError(fmt::format(
-        "{}: no usable visibilities ({} outside the baseline bounds, {} not finite, {} off the "
-        "grid)",
-        name_, tally.unselected, tally.not_finite, tally.outside));
-  }
-  if (tally.not_finite > 0)
-    warn(fmt::format("dropped {} non-finite visibilities", tally.not_finite));
-  return warnings;
+  if ((position.place == Position::Place::inside && !position.beyond_planes) ||
+      tally_.admits(position, uvw_m, frequency_hz, options_, problem_.kernels.w))
+    return true;
+  add_gap(1);
+  return false;
 }
 
 }  // namespace fringe::uv

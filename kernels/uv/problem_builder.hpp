@@ -6,22 +6,9 @@
 
 #include "kernels/uv/beam_finder.hpp"
 #include "kernels/uv/cell_counts.hpp"
-#include "kernels/uv/problem.hpp"
+#include "kernels/uv/tally.hpp"
 
 namespace fringe::uv {
-
-// What became of the visibilities that were read.
-struct Tally {
-  std::uint64_t used = 0;
-  std::uint64_t unselected = 0;
-  std::uint64_t not_finite = 0;
-  std::uint64_t outside = 0;
-  std::uint64_t beyond_planes = 0;
-  double largest_uv = 0;  // Of those outside.
-  double largest_w = 0;   // Of those beyond the planes.
-
-  Tally& operator+=(const Tally& other);
-};
 
 class ProblemBuilder {
  public:
@@ -48,7 +35,9 @@ class ProblemBuilder {
   const Tally& tally() const { return tally_; }
   CellCounts& counts() { return counts_; }
   // Throws InputError if a problem with this tally must be refused.
-  std::vector<std::string> warnings_for(const Tally& tally) const;
+  std::vector<std::string> warnings_for(const Tally& tally) const {
+    return tally.warnings(name_, options_, problem_.kernels.w);
+  }
 
   // Weights what it holds. Call it once before each clear().
   Problem& finish();
@@ -61,16 +50,13 @@ class ProblemBuilder {
   void clear_and_free();
 
  private:
-  // A table of one plane ignores w by design, as simple imaging does.
-  bool takes_closest_plane() const {
-    return options_.takes_closest_plane || problem_.kernels.w.plane_w.size() == 1;
-  }
   bool has_room_for(std::size_t more) const;
   void resize(std::size_t count);
   void add(const VisibilityBlock& block, const std::function<void()>& when_full);
   std::uint32_t place_of(const std::vector<double>& frequency_hz);
   std::uint32_t baseline_of(const VisibilityBlock& block, std::size_t row);
   void leave_out(std::uint64_t& reason, std::uint64_t count);
+  void add_gap(std::uint64_t count);
   void add_row(const VisibilityBlock& block, std::size_t row, std::uint32_t first_channel);
   bool is_usable(const Position& position, Complex value, const double* uvw_m, double frequency_hz);
 

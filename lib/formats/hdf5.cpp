@@ -42,6 +42,7 @@ hid_t complex_type(const std::string& real, const std::string& imaginary) {
 template <class T>
 hid_t memory_type() {
   if constexpr (std::is_same_v<T, Complex>) return complex_type("r", "i");
+  if constexpr (std::is_same_v<T, float>) return H5T_NATIVE_FLOAT;
   return std::is_same_v<T, double> ? H5T_NATIVE_DOUBLE : H5T_NATIVE_INT64;
 }
 
@@ -178,6 +179,7 @@ void Dataset::write_rows(const T* values, std::uint64_t first_row, std::uint64_t
   checked(H5Dwrite(id_.get(), memory_type<T>(), memory.get(), space_.get(), H5P_DEFAULT, values),
           "write a dataset");
 }
+template void Dataset::write_rows(const float*, std::uint64_t, std::uint64_t) const;
 template void Dataset::write_rows(const Complex*, std::uint64_t, std::uint64_t) const;
 
 template <class T>
@@ -197,6 +199,7 @@ void Dataset::read(T* out, const Shape& count, std::uint64_t first_row) const {
   const Id memory = select(count, first_row);
   checked(H5Dread(id_.get(), type, memory.get(), space_.get(), H5P_DEFAULT, out), action);
 }
+template void Dataset::read(float*, const Shape&, std::uint64_t) const;
 template void Dataset::read(double*, const Shape&, std::uint64_t) const;
 template void Dataset::read(std::int64_t*, const Shape&, std::uint64_t) const;
 template void Dataset::read(Complex*, const Shape&, std::uint64_t) const;
@@ -290,6 +293,33 @@ std::vector<double> Group::numbers_in_attribute(const std::string& name, std::si
   return values;
 }
 
+std::string Group::text_in_attribute(const std::string& name) const {
+  constexpr hssize_t most_texts = 1000;
+  if (!has_attribute(name)) return {};
+  const Id attribute(H5Aopen(id_.get(), name.c_str(), H5P_DEFAULT));
+  const Id type(H5Aget_type(attribute.get()));
+  const hssize_t count = H5Sget_simple_extent_npoints(Id(H5Aget_space(attribute.get())).get());
+  if (H5Tget_class(type.get()) != H5T_STRING || count < 1 || count > most_texts)
+    fail(fmt::format("the attribute '{}' is not text", name));
+  std::vector<std::string> texts;
+  if (H5Tis_variable_str(type.get()) > 0) {
+    std::vector<char*> stored(count);
+    checked(H5Aread(attribute.get(), type.get(), static_cast<void*>(stored.data())),
+            "read an attribute");
+    for (char* const text : stored) {
+      texts.emplace_back(text != nullptr ? text : "");
+      H5free_memory(text);
+    }
+  } else {
+    const std::size_t each = H5Tget_size(type.get());
+    std::string stored(H5Aget_storage_size(attribute.get()), '\0');
+    checked(H5Aread(attribute.get(), type.get(), stored.data()), "read an attribute");
+    for (std::size_t at = 0; at < stored.size(); at += each)
+      texts.push_back(stored.substr(at, std::min(each, stored.find('\0', at) - at)));
+  }
+  return join(texts, " ");
+}
+
 Group Group::create_group(const std::string& name) const {
   static const hid_t creation = without_times(H5P_GROUP_CREATE);
   return {Id(checked(H5Gcreate2(id_.get(), name.c_str(), H5P_DEFAULT, creation, H5P_DEFAULT),
@@ -305,6 +335,7 @@ Dataset Group::create_dataset(const std::string& name, const Shape& shape) const
                      "write a dataset")),
           place_of(name)};
 }
+template Dataset Group::create_dataset<float>(const std::string&, const Shape&) const;
 template Dataset Group::create_dataset<Complex>(const std::string&, const Shape&) const;
 
 template <class T>
@@ -324,6 +355,7 @@ void Group::set_attribute(const std::string& name, std::span<const double> value
 }
 
 void Group::set_attribute(const std::string& name, const std::string& text) const {
+  if (has_attribute(name)) checked(H5Adelete(id_.get(), name.c_str()), "write an attribute");
   const Id type(H5Tcopy(H5T_C_S1));
   H5Tset_size(type.get(), H5T_VARIABLE);
   H5Tset_cset(type.get(), H5T_CSET_UTF8);

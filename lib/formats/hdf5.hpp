@@ -57,7 +57,8 @@ class Dataset : public Object {
   const Shape& shape() const { return shape_; }
 
   // Reads the box of size `count` that starts at row `first_row` and at 0 on every other axis.
-  // T is double, std::int64_t or std::complex<double>; the file may hold any width or byte order.
+  // T is float, double, std::int64_t or std::complex<double>; the file may hold any width or byte
+  // order.
   template <class T>
   void read(T* out, const Shape& count, std::uint64_t first_row = 0) const;
   // REQUIRES: T is the type that the dataset was created with.
@@ -96,6 +97,8 @@ class Group : public Object {
   bool has_attribute(const std::string& name) const;
   // Empty if there is no such attribute.
   std::vector<double> numbers_in_attribute(const std::string& name, std::size_t count) const;
+  // Empty if there is no such attribute. A list of texts is joined by blanks.
+  std::string text_in_attribute(const std::string& name) const;
 
   Group create_group(const std::string& name) const;
   template <class T>
@@ -103,6 +106,7 @@ class Group : public Object {
   template <class T>
   void write(const std::string& name, const Shape& shape, const T* values) const;
   void set_attribute(const std::string& name, std::span<const double> values) const;
+  // It replaces one of that name.
   void set_attribute(const std::string& name, const std::string& text) const;
 
  protected:

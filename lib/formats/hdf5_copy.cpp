@@ -187,7 +187,7 @@ void CopiedGroup::write_values(const std::string& name, Id dataset, const ValueS
                                std::uint64_t depth) const {
   Shape box = shape_of(dataset.get(), place_of(name));
   if (box.size() < 2 || std::ranges::count(box, 0) > 0) return;
-  if (box.size() > 2) box[2] = depth;
+  if (box.size() > 2) box[2] = std::max<std::uint64_t>(depth, 1);
   const Id stored(H5Dget_type(dataset.get()));
   const hid_t type = complex_type_for(stored.get());
   if (type < 0 || holds_integers(stored.get(), type)) {
@@ -214,7 +214,7 @@ void CopiedGroup::replace_values(const std::string& name, std::span<const std::s
     values = stored_inside(name);
     has_moved = true;
   }
-  if (depth > 1) values = deepened(name, std::move(values), depth);
+  if (depth > 0) values = deepened(name, std::move(values), depth);
   write_values(name, std::move(values), supply, depth);
   // Opening the companions of every ordinary group would take longer than all the rest.
   if (!has_moved) return;

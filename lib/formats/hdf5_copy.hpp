@@ -23,8 +23,8 @@ class CopiedGroup : private Group {
   std::optional<CopiedGroup> own_group(const std::string& name) const;
 
   // Replaces the complex dataset's elements [:, :] or [:, :, 0]. If it has to be brought into the
-  // copy, so are the datasets `companions`. Does nothing if there is no such dataset. With more
-  // than one of `depth`, the dataset becomes [:, :, depth] in double precision, and all of it is
+  // copy, so are the datasets `companions`. Does nothing if there is no such dataset. Unless
+  // `depth` is 0, the dataset becomes [:, :, depth] in double precision, and all of it is
   // replaced.
   void replace_values(const std::string& name, std::span<const std::string> companions,
                       const ValueSupply& supply, std::uint64_t depth) const;

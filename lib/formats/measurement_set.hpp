@@ -1,5 +1,4 @@
-// The parts of a Measurement Set (version 2) that a visibility file needs, without casacore's
-// types.
+// The parts of a Measurement Set (version 2) that are read, without casacore's types.
 #pragma once
 
 #include <array>
@@ -8,19 +7,17 @@
 #include <string>
 #include <vector>
 
-namespace fringe::ms {
+#include "model/observation_info.hpp"
 
-struct Field {
-  std::string name;
-  std::array<double, 2> centre_rad{};
-  std::string frame;  // Such as "J2000".
-};
+namespace fringe::ms {
 
 // A row of the table DATA_DESCRIPTION.
 struct Band {
   int window = 0;
   std::vector<double> frequency_hz;
-  std::vector<int> correlations;  // casacore's Stokes codes.
+  std::vector<double> width_hz;  // Empty if the set has none.
+  std::string spectral_frame;
+  std::vector<std::string> polarisations;
 };
 
 struct RowKey {
@@ -28,27 +25,33 @@ struct RowKey {
   int antenna2 = 0;
   int field = 0;
   int band = 0;
+  double time_s = 0;
 };
 
-struct Row {
-  double time_s = 0;
-  std::array<double, 3> uvw_m{};
+// Rows of one band, as they are stored.
+struct Cells {
+  std::vector<double> uvw_m;  // [row][3]
+  std::vector<double> interval_s;
+  std::vector<std::complex<float>> values;  // [row][channel][polarisation]
+  std::vector<float> weights;               // The same. Zero where a value is flagged.
 };
 
 // Faults throw std::exception.
 class MeasurementSet {
  public:
   virtual ~MeasurementSet() = default;
-  virtual std::vector<Field> fields() const = 0;
+  virtual std::vector<std::string> field_names() const = 0;
   virtual std::vector<Band> bands() const = 0;
   // The columns that hold complex values.
   virtual std::vector<std::string> value_columns() const = 0;
   virtual std::uint64_t rows() const = 0;
-  virtual RowKey key(std::uint64_t row) const = 0;
-  virtual void use_column(const std::string& name) = 0;
-  // `values` is [channel][correlation] of `band`, and gets NaN where they are flagged.
-  // REQUIRES: use_column() has been called.
-  virtual Row read(std::uint64_t row, const Band& band, std::complex<float>* values) = 0;
+  virtual std::vector<RowKey> keys(std::uint64_t first, std::uint64_t count) const = 0;
+  // Fills in the telescope, and the field's centre at that time. Returns the angle from the north
+  // of `info.frame`, through east, to the axis v of the set's uvw.
+  virtual double describe(int field, double time_s, ObservationInfo& info) const = 0;
+  // REQUIRES: `rows` ascend, and there is one.
+  virtual void read(const std::vector<std::uint64_t>& rows, const Band& band,
+                    const std::string& column, Cells& cells) const = 0;
 };
 
 }  // namespace fringe::ms

@@ -5,30 +5,37 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 
 #include "formats/hdf5.hpp"
+#include "formats/ms_reading.hpp"
 #include "formats/visibility_file.hpp"
 #include "fringe/error.hpp"
-#include "support/installation.hpp"
-#include "support/text.hpp"
 
 namespace fringe::ms {
 namespace {
 
-using Stored = std::complex<float>;
+using Antennas = std::pair<int, int>;
 
 constexpr std::size_t batch_values = 1 << 20;
+constexpr std::size_t max_baselines = 1 << 23;
+
+struct Stored {
+  std::complex<float> value{NAN, NAN};
+  float weight = 0;
+};
 
 // What the scratch file holds of a row beside its values.
 struct Head {
-  Row row;
+  double time_s = 0;
+  double interval_s = 0;
+  std::array<double, 3> uvw_m{};
   std::int64_t band = 0;
   std::uint64_t values_at = 0;
 };
 
 // One baseline's heads lie together in the scratch file, and its values follow them.
 struct Region {
+  std::map<int, std::uint64_t> rows;  // By band.
   std::uint64_t start = 0;
   std::uint64_t heads = 0;
   std::uint64_t next_values = 0;
@@ -37,26 +44,23 @@ struct Region {
 // The channels of a baseline's bands together, ascending.
 struct Channels {
   std::vector<double> frequency_hz;
+  std::vector<double> width_hz;                             // Empty unless all are known.
   std::map<std::int64_t, std::vector<std::size_t>> places;  // Of each band's own.
 };
-
-std::string polarisation_name(int code) {
-  constexpr std::array names{"I", "Q", "U", "V", "RR", "RL", "LR", "LL", "XX", "XY", "YX", "YY"};
-  return code >= 1 && code <= std::ssize(names) ? names.at(code - 1) : std::to_string(code);
-}
 
 // The output row of each head. Bands share a row where their times and coordinates agree.
 std::vector<std::size_t> merged_rows(const std::vector<Head>& heads) {
   std::vector<std::size_t> rows;
   std::set<std::int64_t> filled;
-  const Row* first = nullptr;
+  const Head* first = nullptr;
   for (const Head& head : heads) {
-    const bool joins =
-        first != nullptr && first->time_s == head.row.time_s && !filled.contains(head.band) &&
-        std::ranges::equal(first->uvw_m, head.row.uvw_m,
-                           [](double a, double b) { return std::abs(a - b) < 1e-6; });
+    const bool joins = first != nullptr && first->time_s == head.time_s &&
+                       first->interval_s == head.interval_s && !filled.contains(head.band) &&
+                       std::ranges::equal(first->uvw_m, head.uvw_m, [](double a, double b) {
+                         return std::abs(a - b) < 1e-6;
+                       });
     if (!joins) {
-      first = &head.row;
+      first = &head;
       filled.clear();
     }
     filled.insert(head.band);
@@ -67,10 +71,10 @@ std::vector<std::size_t> merged_rows(const std::vector<Head>& heads) {
 
 class Conversion {
  public:
-  Conversion(MeasurementSet& set, const Request& request, const fs::path& output)
+  Conversion(const MeasurementSet& set, const Request& request, const fs::path& output)
       : set_(set),
         selection_(set, request),
-        polarisations_(selection_.correlations().size()),
+        polarisations_(selection_.info().polarisations.size()),
         output_(output),
         scratch_(output.string() + ".rows") {}
 
@@ -78,10 +82,10 @@ class Conversion {
     describe();
     lay_out();
     sort_rows();
-    if (result_.usable == 0) {
+    if (!has_usable_) {
       throw InputError(fmt::format(
-          "nothing is usable: all {} values of the first polarisation are flagged or not finite",
-          result_.values));
+          "nothing is usable: all {} values of {} are flagged, of weight zero or not finite",
+          result_.values, result_.info.column));
     }
     hdf5::write_file(output_, [&](const hdf5::Group& root) { write(root.create_group("vis")); });
     return result_;
@@ -93,29 +97,24 @@ class Conversion {
   }
 
   void describe() {
-    const Field& field = selection_.field();
-    result_.field = field.name;
+    result_.info = selection_.info();
     result_.autocorrelations_left_out = selection_.autocorrelations_left_out();
-    std::vector<std::string> names;
-    for (const int code : selection_.correlations()) names.push_back(polarisation_name(code));
-    result_.polarisations = join(names, " ");
-    if (field.frame == "J2000" || field.frame == "ICRS") {
-      constexpr double degrees = 180 / std::numbers::pi;
-      const double ra = std::fmod(field.centre_rad[0] * degrees, 360);
-      result_.centre_deg = {ra < 0 ? ra + 360 : ra, field.centre_rad[1] * degrees};
-    } else {
-      result_.warnings.push_back(fmt::format(
-          "the phase centre is in the frame {}, not J2000 or ICRS, and is left out", field.frame));
-    }
+    if (!result_.info.centre_deg)
+      result_.warnings.push_back("the phase centre is left out: " + result_.info.why_no_centre);
   }
 
   void lay_out() {
+    for (std::size_t part = 0; part < selection_.parts(); ++part) {
+      for (const RowKey& key : selection_.keys(set_, part))
+        ++regions_[{key.antenna1, key.antenna2}].rows[key.band];
+      if (regions_.size() > max_baselines)
+        throw InputError(fmt::format("it has more than {} baselines", max_baselines));
+    }
     std::uint64_t end = 0;
-    for (const auto& [antennas, counts] : selection_.rows()) {
-      Region& region = regions_[antennas];
+    for (auto& [antennas, region] : regions_) {
       region.start = region.next_values = end;
       std::size_t channels = 0;
-      for (const auto& [band, rows] : counts) {
+      for (const auto& [band, rows] : region.rows) {
         region.next_values += rows * sizeof(Head);
         end += rows * (sizeof(Head) + values_of(band) * sizeof(Stored));
         channels += values_of(band) / polarisations_;
@@ -125,35 +124,46 @@ class Conversion {
                                      channels, max_channels));
       }
     }
-    // The output is in double, and so twice the scratch file.
+    // The output is in double, and so less than twice the scratch file.
     require_disk(scratch_.file().path().parent_path(), 3.0 * static_cast<double>(end),
                  "the output and its scratch file");
   }
 
+  // False if it has no place or time.
+  bool store(const RowKey& key, const Cells& cells, std::size_t row) {
+    const double* const uvw = &cells.uvw_m[3 * row];
+    if (!std::isfinite(key.time_s + uvw[0] + uvw[1] + uvw[2])) return false;
+    std::vector<Stored> values(values_of(key.band));
+    for (std::size_t n = 0; n < values.size(); ++n) {
+      const Stored given{cells.values[row * values.size() + n],
+                         cells.weights[row * values.size() + n]};
+      const bool counts =
+          given.weight > 0 &&
+          std::isfinite(double{given.weight} + given.value.real() + given.value.imag());
+      if (counts) values[n] = given;
+      has_usable_ = has_usable_ || counts;
+      result_.usable += counts && n % polarisations_ == 0 ? 1 : 0;
+    }
+    Region& region = regions_.at({key.antenna1, key.antenna2});
+    const Head head{
+        key.time_s, cells.interval_s[row], {uvw[0], uvw[1], uvw[2]}, key.band, region.next_values};
+    scratch_.file().write_at(region.start + region.heads++ * sizeof(Head),
+                             std::as_bytes(std::span(&head, 1)));
+    scratch_.file().write_at(head.values_at, std::as_bytes(std::span(values)));
+    region.next_values += values.size() * sizeof(Stored);
+    ++result_.rows;
+    result_.values += values.size() / polarisations_;
+    return true;
+  }
+
   void sort_rows() {
-    const auto is_finite = [](double x) { return std::isfinite(x); };
-    std::vector<Stored> values;
+    Cells room;
     std::uint64_t dropped = 0;
-    for (std::uint64_t index = 0; index < set_.rows(); ++index) {
-      const RowKey key = set_.key(index);
-      if (!selection_.has(key)) continue;
-      Region& region = regions_.at({key.antenna1, key.antenna2});
-      values.resize(values_of(key.band));
-      const Head head{set_.read(index, selection_.bands()[key.band], values.data()), key.band,
-                      region.next_values};
-      if (!is_finite(head.row.time_s) || !std::ranges::all_of(head.row.uvw_m, is_finite)) {
-        ++dropped;
-        continue;
-      }
-      scratch_.file().write_at(region.start + region.heads++ * sizeof(Head),
-                               std::as_bytes(std::span(&head, 1)));
-      scratch_.file().write_at(head.values_at, std::as_bytes(std::span(values)));
-      region.next_values += values.size() * sizeof(Stored);
-      ++result_.rows;
-      for (std::size_t i = 0; i < values.size(); i += polarisations_) {
-        ++result_.values;
-        if (is_finite(values[i].real()) && is_finite(values[i].imag())) ++result_.usable;
-      }
+    for (std::size_t part = 0; part < selection_.parts(); ++part) {
+      selection_.read(set_, part, room, [&](const std::vector<RowKey>& keys, const Cells& cells) {
+        for (std::size_t row = 0; row < keys.size(); ++row)
+          dropped += store(keys[row], cells, row) ? 0 : 1;
+      });
     }
     if (dropped > 0) {
       result_.warnings.push_back(
@@ -161,10 +171,10 @@ class Conversion {
     }
   }
 
-  Channels channels_of(const Antennas& antennas) const {
+  Channels channels_of(const Region& region) const {
     std::vector<std::tuple<double, int, std::size_t>> all;
     Channels channels;
-    for (const auto& [band, rows] : selection_.rows().at(antennas)) {
+    for (const auto& [band, rows] : region.rows) {
       const std::vector<double>& own = selection_.bands()[band].frequency_hz;
       channels.places[band].resize(own.size());
       for (std::size_t c = 0; c < own.size(); ++c) all.emplace_back(own[c], band, c);
@@ -173,12 +183,15 @@ class Conversion {
     for (const auto& [hz, band, c] : all) {
       channels.places[band][c] = channels.frequency_hz.size();
       channels.frequency_hz.push_back(hz);
+      if (const std::vector<double>& widths = selection_.bands()[band].width_hz; !widths.empty())
+        channels.width_hz.push_back(widths[c]);
     }
+    if (channels.width_hz.size() < all.size()) channels.width_hz.clear();
     return channels;
   }
 
   void write(const hdf5::Group& top) {
-    top.set_attribute("polarisations", result_.polarisations);
+    write_info(top, result_.info);
     std::optional<hdf5::Group> first;
     int current = 0;
     for (const auto& [antennas, region] : regions_) {
@@ -197,78 +210,73 @@ class Conversion {
     require_memory(3.0 * static_cast<double>(region.heads * sizeof(Head)), "a baseline's times");
     std::vector<Head> heads(region.heads);
     scratch_.file().read_at(region.start, std::as_writable_bytes(std::span(heads)));
-    std::ranges::stable_sort(heads, {}, [](const Head& head) { return head.row.time_s; });
+    std::ranges::stable_sort(heads, {}, [](const Head& head) { return head.time_s; });
     const std::vector<std::size_t> rows = merged_rows(heads);
-    const Channels channels = channels_of(antennas);
+    const Channels channels = channels_of(region);
 
-    VisibilityBlock block{.frequency_hz = channels.frequency_hz};
+    VisibilityBlock block{.frequency_hz = channels.frequency_hz,
+                          .channel_width_hz = channels.width_hz};
     for (std::size_t i = 0; i < heads.size(); ++i) {
       if (rows[i] < block.rows()) continue;
-      block.time_mjd.push_back(heads[i].row.time_s / 86'400);
-      for (const double metres : heads[i].row.uvw_m) block.uvw_m.push_back(-metres);
+      block.time_mjd.push_back(heads[i].time_s / 86'400);
+      block.integration_s.push_back(heads[i].interval_s);
+      block.uvw_m.insert(block.uvw_m.end(), heads[i].uvw_m.begin(), heads[i].uvw_m.end());
     }
     block.antenna1.assign(block.rows(), antennas.first);
     block.antenna2.assign(block.rows(), antennas.second);
-    write_coordinates(group, block, result_.centre_deg);
-    write_values(
-        group.create_dataset<Complex>("vis", {block.rows(), block.channels(), polarisations_}),
-        heads, rows, channels);
+    write_coordinates(group, block, result_.info.centre_deg);
+    write_values(group, heads, rows, channels);
   }
 
-  void write_values(const hdf5::Dataset& dataset, const std::vector<Head>& heads,
+  void write_values(const hdf5::Group& group, const std::vector<Head>& heads,
                     const std::vector<std::size_t>& rows, const Channels& channels) const {
+    const hdf5::Shape shape{rows.back() + 1, channels.frequency_hz.size(), polarisations_};
+    const hdf5::Dataset value_dataset = group.create_dataset<Complex>("vis", shape);
+    const hdf5::Dataset weight_dataset = group.create_dataset<float>("weight", shape);
     const std::size_t width = channels.frequency_hz.size() * polarisations_;
     const std::size_t step = std::max<std::size_t>(1, batch_values / width);
     std::vector<Complex> batch;
+    std::vector<float> weights;
     std::vector<Stored> values;
     for (std::size_t i = 0, first = 0; i < heads.size(); first += step) {
       const std::size_t count = std::min(step, rows.back() + 1 - first);
       batch.assign(count * width, {NAN, NAN});
+      weights.assign(count * width, 0);
       for (; i < heads.size() && rows[i] < first + count; ++i) {
         values.resize(values_of(heads[i].band));
         scratch_.file().read_at(heads[i].values_at, std::as_writable_bytes(std::span(values)));
         const Stored* next = values.data();
         for (const std::size_t place : channels.places.at(heads[i].band)) {
-          std::copy_n(next, polarisations_,
-                      &batch[(rows[i] - first) * width + place * polarisations_]);
-          next += polarisations_;
+          const std::size_t at = (rows[i] - first) * width + place * polarisations_;
+          for (std::size_t n = at; n < at + polarisations_; ++n, ++next) {
+            batch[n] = next->value;
+            weights[n] = next->weight;
+          }
         }
       }
-      dataset.write_rows(batch.data(), first, count);
+      value_dataset.write_rows(batch.data(), first, count);
+      weight_dataset.write_rows(weights.data(), first, count);
     }
   }
 
-  MeasurementSet& set_;
+  const MeasurementSet& set_;
   Selection selection_;
   std::size_t polarisations_;
   fs::path output_;
   OutputFile scratch_;  // Never committed.
   std::map<Antennas, Region> regions_;
+  bool has_usable_ = false;
   Converted result_;
 };
 
 }  // namespace
 
 Converted convert(const fs::path& set, const Request& request, const fs::path& output) {
-  if (!fs::exists(set / "table.dat")) {
-    throw InputError(set.string() + (fs::exists(set) ? ": is no Measurement Set" : ": is missing") +
-                     "; name the unpacked folder that holds table.dat");
-  }
-  const auto open = casacore_module.function<decltype(fringe_open_measurement_set)>(
-      "fringe_open_measurement_set");
-  try {
-    // casacore would expand a leading ~.
-    const std::unique_ptr<MeasurementSet> tables(open(fs::absolute(set).c_str()));
-    return Conversion(*tables, request, output).run();
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: {}", set.string(), error.what()));
-  } catch (const std::bad_alloc&) {
-    throw;
-  } catch (const std::exception& error) {
-    throw InputError(
-        fmt::format("{}: cannot be read as a Measurement Set ({}); check that it was copied whole",
-                    set.string(), join(split(error.what(), '\n'), " ")));
-  }
+  Converted result;
+  with_set(set, [&](const MeasurementSet& tables) {
+    result = Conversion(tables, request, output).run();
+  });
+  return result;
 }
 
 }  // namespace fringe::ms

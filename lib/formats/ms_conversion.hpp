@@ -1,17 +1,13 @@
 // From a Measurement Set to the SOW's visibility file. docs/observations.md has the rules.
 #pragma once
 
-#include <optional>
-
 #include "formats/ms_selection.hpp"
 #include "support/files.hpp"
 
 namespace fringe::ms {
 
 struct Converted {
-  std::string field;
-  std::optional<std::array<double, 2>> centre_deg;
-  std::string polarisations;  // Such as "XX XY YX YY".
+  ObservationInfo info;
   std::uint64_t baselines = 0;
   std::uint64_t rows = 0;
   // Of the first polarisation.

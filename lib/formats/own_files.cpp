@@ -1,10 +1,11 @@
 #include "formats/own_files.hpp"
 
+#include <endian.h>
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstring>
 
-#include "formats/image_file.hpp"
 #include "formats/kernel_files.hpp"
 #include "formats/visibility_file.hpp"
 #include "model/snapshot.hpp"
@@ -18,12 +19,15 @@ Output raw(const fs::path& path, const char* what, int side, std::uint64_t cell_
           }};
 }
 
-// Square, of at most 1024 pixels a side, and 8 bits of grey.
-bool is_preview(const fs::path& file) {
+// It has 8 bits of grey, and is square with at most 1024 pixels a side, or of the size expected.
+bool is_preview(const fs::path& file, std::array<int, 2> expected) {
   const std::string start = read_start(file, 26);
-  return start.size() == 26 && start.starts_with("\x89PNG") &&
-         start.substr(16, 4) == start.substr(20, 4) &&
-         start.substr(16, 4) <= std::string("\0\0\4\0", 4) && start[24] == 8 && start[25] == 0;
+  if (start.size() < 26 || !start.starts_with("\x89PNG") || start[24] != 8 || start[25] != 0)
+    return false;
+  std::array<std::uint32_t, 2> size{};
+  std::memcpy(size.data(), &start[16], sizeof size);
+  const std::int64_t width = be32toh(size[0]), height = be32toh(size[1]);
+  return (width == height && width <= 1024) || (width == expected[0] && height == expected[1]);
 }
 
 bool is_model(const fs::path& file) {
@@ -47,10 +51,13 @@ bool starts_with_taps(const Buffer<Complex>& stored, const Buffer<Complex>& made
 
 Output grid(const fs::path& path, int side) { return raw(path, "grid", side, sizeof(Complex)); }
 
-Output image(const fs::path& path, int side) {
-  const ImageFormat format = image_format_of(path);
-  if (format == ImageFormat::raw) return raw(path, "image", side, sizeof(double));
-  if (format == ImageFormat::png) return {path, "a preview from `image`", is_preview};
+Output image(const fs::path& path, int side) { return raw(path, "image", side, sizeof(double)); }
+
+Output sky_image(const fs::path& path, const ImageFrame& frame) {
+  if (image_format_of(path) == ImageFormat::png) {
+    return {path, "a preview from `image`",
+            [=](const fs::path& file) { return is_preview(file, preview_size(frame)); }};
+  }
   return {path, "a FITS file from `image`", [](const fs::path& file) {
             return read_start(file, 4 * 2880).find("ORIGIN  = 'fringebench") != std::string::npos;
           }};

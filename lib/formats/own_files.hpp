@@ -2,12 +2,14 @@
 // of them, and the snapshot's checksums must stay the same, so their contents tell.
 #pragma once
 
+#include "formats/sky_image_file.hpp"
 #include "support/outputs.hpp"
 
 namespace fringe::own {
 
 Output grid(const fs::path& path, int side);
-Output image(const fs::path& path, int side);  // FITS, PNG or raw, by its name.
+Output image(const fs::path& path, int side);
+Output sky_image(const fs::path& path, const ImageFrame& frame);  // FITS or PNG, by its name.
 Output correlation(const fs::path& path);
 Output planned_result(const fs::path& path);
 Output conversion(const fs::path& path);

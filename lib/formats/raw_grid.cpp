@@ -114,4 +114,14 @@ double sparse_grid_bytes(int side, std::size_t tiles) {
                   static_cast<double>(tiles) * Grid::tile_side * 2 * block_bytes);
 }
 
+void RawImage::write(int first_row, std::span<const double> pixels) {
+  file_.write_at(offset_of(first_row), std::as_bytes(pixels));
+  // Now and then, start the disk and give back the pages that it has finished with. Reusing them
+  // is much faster than taking gigabytes of new ones, and this never waits for the data.
+  constexpr std::uint64_t step_bytes = std::uint64_t{32} << 20;
+  const std::uint64_t before = written_bytes_.fetch_add(pixels.size_bytes());
+  if (before / step_bytes != (before + pixels.size_bytes()) / step_bytes)
+    posix_fadvise(file_.descriptor(), 0, 0, POSIX_FADV_DONTNEED);
+}
+
 }  // namespace fringe

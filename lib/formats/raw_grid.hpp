@@ -1,6 +1,7 @@
-// The SOW's grid file: N x N complex doubles, row-major, with no header.
+// The SOW's grid and image files: N x N doubles, complex in a grid, row-major, with no header.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <span>
 
@@ -29,5 +30,21 @@ class GridReader {
 
 // At most the disk that this many tiles take in such a file.
 double sparse_grid_bytes(int side, std::size_t tiles);
+
+// Takes whole rows from any number of threads.
+class RawImage {
+ public:
+  RawImage(int side, const File& file) : side_(side), file_(file) {}
+
+  std::uint64_t bytes() const { return offset_of(side_); }
+  void write(int first_row, std::span<const double> pixels);
+
+ private:
+  std::uint64_t offset_of(int row) const { return sizeof(double) * row * side_; }
+
+  int side_;
+  const File& file_;
+  std::atomic<std::uint64_t> written_bytes_ = 0;
+};
 
 }  // namespace fringe

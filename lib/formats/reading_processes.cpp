@@ -27,6 +27,7 @@ enum class Message : std::uint64_t { block, end_of_part, error };
 // earlier one.
 constexpr std::size_t part_ahead_bytes = std::size_t{32} << 20;
 constexpr std::size_t piece_bytes = std::size_t{256} << 10;
+constexpr int max_processes = 16;
 constexpr int pipe_bytes = 1 << 20;
 
 // Both ends of the pipe list a block's fields through this.
@@ -38,6 +39,9 @@ void for_each_field(Block& block, const Visit& visit) {
   visit(block.time_mjd);
   visit(block.antenna1);
   visit(block.antenna2);
+  visit(block.weights);
+  visit(block.channel_width_hz);
+  visit(block.integration_s);
 }
 
 // Holds what the pipe has no room for.
@@ -182,7 +186,7 @@ class Child {
 void read_in_processes(const std::string& name, std::size_t parts, int processes,
                        std::size_t ahead_bytes, const std::function<PartReader()>& open,
                        const BlockVisitor& visit) {
-  const std::size_t count = std::min<std::size_t>(parts, processes);
+  const std::size_t count = std::min<std::size_t>(parts, std::clamp(processes, 1, max_processes));
   std::deque<Child> children;
   for (std::size_t index = 0; index < count; ++index) {
     children.emplace_back(name, ahead_bytes / count, [&](Sender& sender) {

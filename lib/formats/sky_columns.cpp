@@ -95,6 +95,7 @@ void require_known(std::string_view column) {
                          "u",
                          "v",
                          "referencefrequency",
+                         "referencewavelength",
                          "spectralindex",
                          "logarithmicsi",
                          "majoraxis",
@@ -163,6 +164,34 @@ std::vector<double> tigger_terms(const Row& row) {
   return terms;
 }
 
+// A polarised fraction and an angle are another way to give Q and U.
+void take_fraction(SkySource& source, double fraction, double angle_rad) {
+  if (source.stokes_jy[1] != 0 || source.stokes_jy[2] != 0)
+    refuse("the source has Q or U beside a polarised fraction; give only one of them");
+  source.stokes_jy[1] = source.stokes_jy[0] * fraction * std::cos(2 * angle_rad);
+  source.stokes_jy[2] = source.stokes_jy[0] * fraction * std::sin(2 * angle_rad);
+}
+
+// `columns` names those that say where Q and U hold.
+void take_reference_wavelength(SkySource& source, double given_m, const char* columns) {
+  if (source.rotation_rad_per_m2 == 0 || (source.stokes_jy[1] == 0 && source.stokes_jy[2] == 0))
+    return;
+  if (given_m <= 0 && source.reference_hz <= 0)
+    refuse(fmt::format("Q and U with a rotation measure need a positive {}", columns));
+  source.reference_wavelength_m =
+      given_m > 0 ? given_m : PsvProblem::light_m_per_s / source.reference_hz;
+}
+
+void take_makesourcedb_rotation(const Row& row, SkySource& source) {
+  source.rotation_rad_per_m2 = row.number_or_zero("rotationmeasure");
+  const double fraction = row.number_or_zero("polarizedfraction");
+  const double angle_rad = row.number_or_zero("polarizationangle");
+  source.has_fixed_fraction = source.rotation_rad_per_m2 != 0 || fraction != 0;
+  if (fraction != 0 || angle_rad != 0) return take_fraction(source, fraction, angle_rad);
+  take_reference_wavelength(source, row.number_or_zero("referencewavelength"),
+                            "ReferenceWavelength or ReferenceFrequency");
+}
+
 }  // namespace
 
 std::optional<SkySource> makesourcedb_source(const Row& row) {
@@ -171,8 +200,6 @@ std::optional<SkySource> makesourcedb_source(const Row& row) {
   if (!is_one_of(type, {"point", "gaussian"}))
     refuse(fmt::format("the type {} is not supported; use POINT or GAUSSIAN", shown(type)));
   for (const auto& field : row.fields()) require_known(field.first);
-  for (const char* const column : {"rotationmeasure", "polarizedfraction", "polarizationangle"})
-    row.require_zero(column);
 
   SkySource source;
   source.position = {makesourcedb_angle(row, "ra"), makesourcedb_angle(row, "dec")};
@@ -180,25 +207,25 @@ std::optional<SkySource> makesourcedb_source(const Row& row) {
   source.spectrum = truth(row, "logarithmicsi", true) ? Spectrum::base_10 : Spectrum::polynomial;
   source.reference_hz = row.number_or_zero("referencefrequency");
   if (row.has("spectralindex")) source.terms = terms_in(row.text("spectralindex"));
+  take_makesourcedb_rotation(row, source);
   if (type == "point") return source;
-  if (truth(row, "orientationisabsolute", false))
-    refuse(
-        "OrientationIsAbsolute is true, which is not supported; give the angle at the phase "
-        "centre");
+  source.is_shape_local = truth(row, "orientationisabsolute", false);
   source.shape = {row.number("majoraxis") * arcsecond_rad, row.number("minoraxis") * arcsecond_rad,
                   row.number_or_zero("orientation") * degree_rad};
   return source;
 }
 
 SkySource tigger_source(const Row& row) {
-  row.require_zero("rm");
-  row.require_zero("pol_frac");
   SkySource source;
   source.position = {tigger_coordinate(row, "ra"), tigger_coordinate(row, "dec")};
   source.stokes_jy = row.stokes_jy();
   source.spectrum = Spectrum::natural;
   source.reference_hz = row.number_or_zero("freq0");
   source.terms = tigger_terms(row);
+  if (const double fraction = row.number_or_zero("pol_frac"); fraction != 0)
+    take_fraction(source, fraction, tigger_angle(row, "pol_pa"));
+  source.rotation_rad_per_m2 = row.number_or_zero("rm");
+  take_reference_wavelength(source, 0, "freq0");
   source.shape = {tigger_angle(row, "emaj"), tigger_angle(row, "emin"), tigger_angle(row, "pa")};
   return source;
 }

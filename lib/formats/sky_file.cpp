@@ -222,12 +222,6 @@ std::array<double, 4> Row::stokes_jy() const {
   return {number("i"), number_or_zero("q"), number_or_zero("u"), number_or_zero("v")};
 }
 
-void Row::require_zero(std::string_view column) const {
-  if (number_or_zero(column) == 0) return;
-  refuse(fmt::format(
-      "'{}' is not zero, and is not supported; give Q and U, with no rotation measure", column));
-}
-
 }  // namespace sky_text
 
 Sky read_sky(const std::filesystem::path& path) {

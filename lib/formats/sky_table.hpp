@@ -47,7 +47,6 @@ class Row {
   double number_or_zero(std::string_view column) const { return has(column) ? number(column) : 0; }
 
   std::array<double, 4> stokes_jy() const;
-  void require_zero(std::string_view column) const;
 
  private:
   std::map<std::string_view, std::string> fields_;

@@ -134,12 +134,12 @@ void FrameFile::scan() {
 }
 
 void FrameFile::load(std::span<const Interval> codes) {
-  const std::int64_t per_byte = 8 / format_.bits;
   const Interval all_bytes{0, ticks_.size() * format_.payload_bytes()};
   std::vector<Interval> wanted;
   bool has_all = true;
   for (std::size_t thread = 0; thread < windows_.size(); ++thread) {
-    wanted.push_back(codes[thread].within({0, all_bytes.end * per_byte}).in_units(per_byte));
+    const Interval bits{codes[thread].first * format_.bits, codes[thread].end * format_.bits};
+    wanted.push_back(bits.within({0, 8 * all_bytes.end}).in_units(8));
     has_all = has_all && windows_[thread].bytes.covers(wanted.back());
   }
   if (has_all) return;
@@ -206,8 +206,7 @@ void FrameFile::place(const Header& header, std::int64_t offset, const std::uint
 template <class Visit>
 void FrameFile::visit_frames(std::size_t thread, const CodeRun& run, const Visit& visit) const {
   const Window& window = windows_[thread];
-  const std::int64_t per_byte = 8 / format_.bits;
-  const std::int64_t per_frame = format_.payload_bytes() * per_byte;
+  const std::int64_t per_frame = format_.payload_bytes() * 8 / format_.bits;
   const auto stride = static_cast<std::int64_t>(run.stride);
   for (std::size_t done = 0; done < run.count;) {
     const auto first = static_cast<std::int64_t>(run.first + done * run.stride);
@@ -215,7 +214,7 @@ void FrameFile::visit_frames(std::size_t thread, const CodeRun& run, const Visit
     const auto groups = std::min<std::size_t>(run.count - done,
                                               ceiling_of((frame + 1) * per_frame - first, stride));
     visit(done, window.has_frame[frame - window.frames.first] != 0, window.payload.data(),
-          CodeRun{static_cast<std::size_t>(first - window.bytes.first * per_byte), groups,
+          CodeRun{static_cast<std::size_t>(first - window.bytes.first * 8 / format_.bits), groups,
                   run.width, run.stride});
     done += groups;
   }

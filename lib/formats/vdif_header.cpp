@@ -62,7 +62,7 @@ std::string Format::fault() const {
                        header_bytes());
   }
   if (!Decoder::knows(bits))
-    return fmt::format("samples have {} bits, and only 1, 2, 4 and 8 can be read", bits);
+    return fmt::format("samples have {} bits, and only 1, 2, 4, 8 and 16 can be read", bits);
   if (8 * payload_bytes() % step_bits() != 0) {
     return fmt::format("a payload of {} bytes holds no whole number of samples of {} channels",
                        payload_bytes(), channels);

@@ -8,164 +8,17 @@
 
 #include "formats/hdf5_copy.hpp"
 #include "formats/reading_processes.hpp"
+#include "formats/visibility_group.hpp"
 #include "fringe/error.hpp"
+#include "support/text.hpp"
 
 namespace fringe {
 namespace {
 
-using hdf5::Dataset;
 using hdf5::Group;
 using hdf5::Numbered;
-using hdf5::Shape;
 
-constexpr std::uint64_t max_group_visibilities = (std::uint64_t{1} << 32) - 1;
-constexpr std::uint64_t block_visibilities = 1 << 20;
-constexpr int max_processes = 16;
-
-struct Baseline {
-  double antenna1;
-  double antenna2;
-};
-
-// The length of a list, which people also save as a scalar, a single row or a single column.
-std::uint64_t list_length(const Dataset& list) {
-  const Shape& shape = list.shape();
-  if (std::ranges::count_if(shape, [](std::uint64_t extent) { return extent != 1; }) > 1) {
-    list.fail(fmt::format("has shape {}; expected a list", hdf5::to_text(shape)));
-  }
-  std::uint64_t length = 1;
-  for (const std::uint64_t extent : shape) length *= extent;
-  return length;
-}
-
-// The datasets of one baseline, or of a whole quick file, with their shapes checked.
-class GroupReader {
- public:
-  GroupReader(const Group& group, Dataset values, std::optional<Baseline> baseline,
-              const ReadOptions& options)
-      : group_(group),
-        values_(std::move(values)),
-        uvw_(group.dataset("uvw")),
-        frequency_(group.dataset("frequency")),
-        baseline_(baseline),
-        options_(options) {}
-
-  void read(VisibilityBlock& block, const BlockVisitor& visit) {
-    if (!check_shapes()) return;
-    block.frequency_hz.resize(channels_);
-    frequency_.read(block.frequency_hz.data(), frequency_.shape());
-    if (options_.quick) block.frequency_hz.resize(1);
-    // A quick file has one row for each baseline already.
-    const std::uint64_t end = baseline_ ? (options_.quick ? 1 : rows_) : edge(options_.share + 1);
-    const std::uint64_t step = std::max<std::uint64_t>(1, block_visibilities / block.channels());
-    for (std::uint64_t first = baseline_ ? 0 : edge(options_.share); first < end; first += step) {
-      const std::uint64_t count = std::min(step, end - first);
-      block.uvw_m.resize(3 * count);
-      uvw_.read(block.uvw_m.data(), {count, 3}, first);
-      if (options_.values) read_values(first, count, block);
-      if (options_.labels) {
-        read_labels(first, count, block);
-      } else if (!baseline_) {
-        try_antennas(first, count, block);
-      }
-      visit(block);
-    }
-  }
-
- private:
-  std::uint64_t edge(int share) const { return rows_ * share / options_.shares; }
-
-  // False if the group holds no visibilities.
-  bool check_shapes() {
-    const Shape& shape = values_.shape();
-    const Shape& uvw = uvw_.shape();
-    const auto is_empty = [](const Shape& s) { return std::ranges::count(s, 0) > 0; };
-    if (is_empty(shape) && is_empty(uvw)) return false;
-    if (uvw.size() != 2 || uvw[1] != 3) {
-      uvw_.fail(fmt::format("has shape {}; expected times x 3", hdf5::to_text(uvw)));
-    }
-    rows_ = uvw[0];
-    channels_ = list_length(frequency_);
-    if (shape.size() < 2 || shape.size() > 3 || shape[0] != rows_ || shape[1] != channels_ ||
-        (shape.size() == 3 && shape[2] == 0)) {
-      values_.fail(fmt::format(
-          "has shape {}, but uvw has {} rows and frequency {} channels; expected {} x {} x "
-          "polarisations",
-          hdf5::to_text(shape), rows_, channels_, rows_, channels_));
-    }
-    if (channels_ == 0) return false;
-    if (channels_ > max_channels || rows_ > max_group_visibilities / channels_) {
-      values_.fail(fmt::format("has shape {}; the limits are {} channels and {} visibilities",
-                               hdf5::to_text(shape), max_channels, max_group_visibilities));
-    }
-    return true;
-  }
-
-  void read_values(std::uint64_t first, std::uint64_t count, VisibilityBlock& block) const {
-    block.values.resize(count * block.channels());
-    Shape box{count, block.channels(), 1};
-    box.resize(values_.shape().size());
-    values_.read(block.values.data(), box, first);
-  }
-
-  template <class T>
-  void read_label(const std::string& name, std::optional<double> fallback, std::uint64_t first,
-                  std::uint64_t count, std::vector<T>& out) const {
-    if (fallback && !group_.has(name)) {
-      out.assign(count, static_cast<T>(std::clamp(*fallback, -1e15, 1e15)));
-      return;
-    }
-    const Dataset list = group_.dataset(name);
-    if (list_length(list) != rows_) {
-      list.fail(
-          fmt::format("has shape {}, but uvw has {} rows", hdf5::to_text(list.shape()), rows_));
-    }
-    out.resize(count);
-    Shape box = list.shape();
-    for (std::uint64_t& extent : box) extent = std::min(extent, count);
-    list.read(out.data(), box, first);
-  }
-
-  void read_labels(std::uint64_t first, std::uint64_t count, VisibilityBlock& block) const {
-    read_label("time", std::nullopt, first, count, block.time_mjd);
-    read_antennas(first, count, block);
-  }
-
-  // They tell a quick file's baselines apart, but nobody has asked for them, so a fault is none.
-  void try_antennas(std::uint64_t first, std::uint64_t count, VisibilityBlock& block) const {
-    try {
-      read_antennas(first, count, block);
-    } catch (const InputError&) {
-      block.antenna1.clear();
-      block.antenna2.clear();
-    }
-  }
-
-  void read_antennas(std::uint64_t first, std::uint64_t count, VisibilityBlock& block) const {
-    read_label("antenna1", baseline_ ? std::optional(baseline_->antenna1) : std::nullopt, first,
-               count, block.antenna1);
-    read_label("antenna2", baseline_ ? std::optional(baseline_->antenna2) : std::nullopt, first,
-               count, block.antenna2);
-  }
-
-  const Group& group_;
-  Dataset values_;
-  Dataset uvw_;
-  Dataset frequency_;
-  std::optional<Baseline> baseline_;
-  const ReadOptions& options_;
-  std::uint64_t rows_ = 0;
-  std::uint64_t channels_ = 0;
-};
-
-void read_group(const Group& group, std::optional<Baseline> baseline, const ReadOptions& options,
-                VisibilityBlock& block, const BlockVisitor& visit) {
-  if (std::optional<Dataset> values = group.find_dataset("vis")) {
-    GroupReader(group, std::move(*values), baseline, options).read(block, visit);
-  } else if (group.has("uvw") || group.has("frequency")) {
-    group.fail("the dataset 'vis' is missing");
-  }
-}
+constexpr const char* only_first = "first polarisation";
 
 // Every `step`th baseline of an antenna's group, from the one numbered `first`.
 struct Part {
@@ -190,7 +43,7 @@ std::vector<Part> parts_of(const std::vector<Numbered>& antennas, const ReadOpti
   return parts;
 }
 
-void read_part(const Group& top, const Part& part, const ReadOptions& options,
+void read_part(const Group& top, const Part& part, const GroupReading& options,
                const BlockVisitor& visit) {
   const std::optional<Group> antenna = top.find_group(part.antenna.name);
   if (!antenna) return;
@@ -198,7 +51,8 @@ void read_part(const Group& top, const Part& part, const ReadOptions& options,
   const std::vector<Numbered> seconds = antenna->numbered_members();
   for (std::size_t index = part.first; index < seconds.size(); index += part.step) {
     if (const std::optional<Group> group = antenna->find_group(seconds[index].name))
-      read_group(*group, Baseline{part.antenna.value, seconds[index].value}, options, block, visit);
+      read_group(*group, BaselineName{part.antenna.value, seconds[index].value}, options, block,
+                 visit);
   }
 }
 
@@ -227,6 +81,25 @@ void for_each_copied_group(const hdf5::CopiedGroup& top, const Visit& visit) {
   }
 }
 
+Polarisations polarisations_in(const Group& top) {
+  std::string text = top.text_in_attribute("polarisations");
+  std::ranges::replace(text, ',', ' ');
+  std::ranges::transform(text, text.begin(), [](unsigned char c) { return std::toupper(c); });
+  Polarisations labels = split(text, ' ');
+  std::erase(labels, "");
+  return labels;
+}
+
+// The attributes of the group `vis` that are text, but for the polarisations.
+template <class Info, class Visit>
+void for_each_text(Info& info, const Visit& visit) {
+  visit("frame", info.frame);
+  visit("spectral_frame", info.spectral_frame);
+  visit("field", info.field);
+  visit("telescope", info.telescope);
+  visit("column", info.column);
+}
+
 // What one reading process holds open.
 struct OpenFile {
   explicit OpenFile(const fs::path& path) : mapped(path), top(open_top(path, mapped.bytes())) {}
@@ -251,11 +124,40 @@ void write_coordinates(const Group& group, const VisibilityBlock& block,
   group.write("uvw", {block.rows(), 3}, block.uvw_m.data());
   group.write("antenna1", {block.rows()}, block.antenna1.data());
   group.write("antenna2", {block.rows()}, block.antenna2.data());
+  if (!block.channel_width_hz.empty())
+    group.write("channel_width", {block.channels()}, block.channel_width_hz.data());
+  if (!block.integration_s.empty())
+    group.write("integration_time", {block.rows()}, block.integration_s.data());
 }
 
-VisibilitySource open_visibilities(const fs::path& path, ReadOptions options) {
+void write_info(const Group& top, const ObservationInfo& info) {
+  top.set_attribute("polarisations", join(info.polarisations, " "));
+  for_each_text(info, [&](const char* name, const std::string& text) {
+    if (!text.empty()) top.set_attribute(name, text);
+  });
+  if (info.dish_diameter_m > 0)
+    top.set_attribute("dish_diameter", std::span(&info.dish_diameter_m, 1));
+}
+
+ObservationInfo read_info(const fs::path& path) {
+  const Group top = open_top(path);
+  ObservationInfo info{.polarisations = polarisations_in(top)};
+  for_each_text(info, [&](const char* name, std::string& text) {
+    if (top.has_attribute(name)) text = top.text_in_attribute(name);
+  });
+  if (info.frame != "FK5" && info.frame != "ICRS")
+    top.fail(fmt::format("its 'frame' is '{}'; it must be FK5 or ICRS", info.frame));
+  for (const double metres : top.numbers_in_attribute("dish_diameter", 1))
+    info.dish_diameter_m = metres;
+  return info;
+}
+
+VisibilitySource open_visibilities(const fs::path& path, ReadOptions asked) {
   // The file is closed again before any child opens it, so that they share no library state.
   const Group top = open_top(path);
+  const GroupReading options{
+      asked, polarisations_in(top),
+      Group::open_file(path).text_in_attribute(model_attribute) == only_first};
   const bool is_quick = is_quick_form(top);
   const std::vector<Part> parts = parts_of(top.numbered_members(), options);
   const auto open = [=]() -> PartReader {
@@ -275,9 +177,8 @@ VisibilitySource open_visibilities(const fs::path& path, ReadOptions options) {
         };
   };
   return {path.string(), [=](const BlockVisitor& visit) {
-            read_in_processes(path.string(), is_quick ? 1 : parts.size(),
-                              std::clamp(options.processes, 1, max_processes), options.ahead_bytes,
-                              open, visit);
+            read_in_processes(path.string(), is_quick ? 1 : parts.size(), options.processes,
+                              options.ahead_bytes, open, visit);
           }};
 }
 
@@ -287,7 +188,7 @@ VisibilityBlock read_first_block(const fs::path& path) {
   const auto keep = [&](const VisibilityBlock& block) {
     if (!first) first = block;
   };
-  const ReadOptions options{.labels = false};
+  const GroupReading options{{.labels = false}};
   VisibilityBlock room;
   if (is_quick_form(top)) read_group(top, std::nullopt, options, room, keep);
   for (const Part& part : parts_of(top.numbered_members(), options)) {
@@ -298,13 +199,16 @@ VisibilityBlock read_first_block(const fs::path& path) {
 
 void copy_with_values(const fs::path& original, const OutputFile& output, std::uint64_t count,
                       const std::function<void(std::span<Complex>)>& supply,
-                      std::uint64_t polarisations) {
-  const std::vector<std::string> companions{"uvw", "frequency", "time", "antenna1", "antenna2"};
+                      const Polarisations& polarisations) {
+  const std::vector<std::string> companions{"uvw",           "frequency",       "time",
+                                            "antenna1",      "antenna2",        "weight",
+                                            "channel_width", "integration_time"};
   std::uint64_t written = 0;
   hdf5::edit_copy(original, output, [&](const hdf5::CopiedGroup& root) {
-    if (!root.has_attribute(model_attribute)) root.set_attribute(model_attribute, "model");
+    root.set_attribute(model_attribute, polarisations.empty() ? only_first : "model");
     const auto top = root.own_group("vis");
     if (!top) return;
+    if (!polarisations.empty()) top->set_attribute("polarisations", join(polarisations, " "));
     for_each_copied_group(*top, [&](const hdf5::CopiedGroup& group) {
       group.replace_values(
           "vis", companions,
@@ -312,7 +216,7 @@ void copy_with_values(const fs::path& original, const OutputFile& output, std::u
             supply(values);
             written += values.size();
           },
-          polarisations);
+          polarisations.size());
     });
   });
   if (written != count)

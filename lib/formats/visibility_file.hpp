@@ -6,7 +6,8 @@
 #include <span>
 
 #include "formats/hdf5.hpp"
-#include "model/visibilities.hpp"
+#include "model/observation_info.hpp"
+#include "model/polarisations.hpp"
 #include "support/files.hpp"
 
 namespace fringe {
@@ -26,10 +27,14 @@ struct ReadOptions {
   int shares = 1;
   // The processes go on reading, while the caller is busy, until together they hold this much.
   std::size_t ahead_bytes = 0;
+  // With I, Q, U or V, blocks hold that in place of the first polarisation, with its weights and,
+  // where the file has them, times.
+  char stokes = 0;
+  bool widths = false;  // Also read channel widths and integration times, where there are any.
 };
 
 // Checks at once that the file opens. Reading throws InputError at the first fault.
-VisibilitySource open_visibilities(const std::filesystem::path& path, ReadOptions options);
+VisibilitySource open_visibilities(const std::filesystem::path& path, ReadOptions asked);
 
 // Without labels. It is empty if the file has no visibilities.
 VisibilityBlock read_first_block(const std::filesystem::path& path);
@@ -39,16 +44,20 @@ constexpr const char* model_attribute = "fringebench_values";
 
 // Makes `output` a copy of `original` with new values in the first polarisation. `supply` gives all
 // `count` of them, a few at a time, in the order in which the file is read. No other file changes.
-// With more `polarisations`, the copy has so many, and all are new.
+// Given `polarisations`, the copy has those, and all are new.
 void copy_with_values(const std::filesystem::path& original, const OutputFile& output,
                       std::uint64_t count, const std::function<void(std::span<Complex>)>& supply,
-                      std::uint64_t polarisations = 1);
+                      const Polarisations& polarisations = {});
 
 // The attribute `phasecentre`: right ascension and declination, or nothing. Throws InputError if
 // the file's groups disagree on it.
 std::vector<double> read_phase_centre_deg(const std::filesystem::path& path);
 
-// All of a baseline's group but its values. REQUIRES: `block` is labelled.
+// Both leave out the centre, which each group holds.
+ObservationInfo read_info(const std::filesystem::path& path);
+void write_info(const hdf5::Group& top, const ObservationInfo& info);
+
+// All of a baseline's group but its values and weights. REQUIRES: `block` is labelled.
 void write_coordinates(const hdf5::Group& group, const VisibilityBlock& block,
                        const std::optional<std::array<double, 2>>& phase_centre_deg);
 

@@ -6,9 +6,10 @@
 
 namespace fringe::jobs {
 
-// `grid` is as ImageJob::grid. Values that cannot be computed are NaN, and the account leaves them
-// out. Throws InputError, and then leaves no output.
-GridAccount degrid(GridInputs inputs, const fs::path& grid, const fs::path& out, bool force,
-                   const Choice& degridder, Observer& observer);
+// `grid` is as ImageJob::grid. It holds `batch` visibilities at a time, or with 0 a number that
+// suits. Values that cannot be computed are NaN, and the account leaves them out. Throws
+// InputError, and then leaves no output.
+GridAccount degrid(GridInputs inputs, const fs::path& grid, const fs::path& out, std::size_t batch,
+                   bool force, const Choice& degridder, Observer& observer);
 
 }  // namespace fringe::jobs

@@ -5,7 +5,6 @@
 #include <atomic>
 #include <optional>
 
-#include "formats/image_file.hpp"
 #include "formats/own_files.hpp"
 #include "formats/raw_grid.hpp"
 #include "formats/visibility_file.hpp"
@@ -42,8 +41,7 @@ class Outputs {
     }
     if (!job.image.empty()) {
       image_.emplace(job.image);
-      writer_ = make_image_file(image_format_of(job.image),
-                                {side_, 1 / job.problem.lambda, job.centre_deg}, image_->file());
+      writer_ = std::make_unique<RawImage>(side_, image_->file());
       require_disk(folder_of(*image_), image_bytes(), fmt::format("a {0} x {0} image", side_));
       image_->file().resize(writer_->bytes());
       if (job.dense_fft) require_memory(fft::dense_transform_bytes(side_), "a dense transform");
@@ -81,7 +79,6 @@ class Outputs {
       } else {
         flops = (job_.dense_fft ? fft::dense_transform : fft::pruned_transform)(grid, sink);
       }
-      writer_->finish();
       image_->commit();
     }
     if (grid_) grid_->commit();
@@ -97,7 +94,7 @@ class Outputs {
   int side_;
   std::optional<OutputFile> grid_;
   std::optional<OutputFile> image_;
-  std::unique_ptr<ImageFile> writer_;
+  std::unique_ptr<RawImage> writer_;
 };
 
 class Imaging {

@@ -1,4 +1,5 @@
-// The job behind `image` and the kernel `imaging`: read, grid, make Hermitian, transform, write.
+// The SOW's job, behind the raw outputs of `image` and the kernel `imaging`: read, grid, make
+// Hermitian, transform, write.
 #pragma once
 
 #include "jobs/data_files.hpp"
@@ -14,7 +15,6 @@ struct ImageJob : GridInputs {
   bool force = false;  // Replace an output of another kind.
   bool dense_fft = false;
   const VariantInfo* dense_variant = nullptr;  // In place of FFTW's dense transform.
-  std::array<double, 2> centre_deg{};          // For FITS.
 };
 
 struct ImageAccount : GridAccount {

@@ -42,6 +42,10 @@ void copy_codes(int bits, const std::uint8_t* from, const CodeRun& run, std::uin
   const auto copy = [&](std::size_t code) {
     const std::size_t in = code * bits;
     const std::size_t out = at++ * bits;
+    if (bits >= 8) {
+      std::copy_n(from + in / 8, bits / 8, to + out / 8);
+      return;
+    }
     const unsigned value = (from[in / 8] >> in % 8) & ((1U << bits) - 1);
     to[out / 8] = static_cast<std::uint8_t>((out % 8 == 0 ? 0 : to[out / 8]) | value << out % 8);
   };
@@ -61,7 +65,7 @@ void copy_codes(int bits, const std::uint8_t* from, const CodeRun& run, std::uin
 ParcelSource::ParcelSource(const VoltageShape& shape, std::vector<Packing> packings)
     : shape_(shape),
       packings_(std::move(packings)),
-      decoders_{Decoder(1), Decoder(2), Decoder(4), Decoder(8)} {}
+      decoders_(Decoder::known_bits.begin(), Decoder::known_bits.end()) {}
 
 void ParcelSource::unpack(int stream, Interval samples, float* out) const {
   const ParcelPart& part = parts_[stream];

@@ -75,7 +75,7 @@ class ParcelSource : public PackedSource {
  private:
   VoltageShape shape_;
   std::vector<Packing> packings_;
-  std::vector<Decoder> decoders_;  // For 1, 2, 4 and 8 bits.
+  std::vector<Decoder> decoders_;  // For each of Decoder::known_bits.
   std::span<const ParcelPart> parts_;
   const std::uint8_t* parcel_ = nullptr;
 };

@@ -18,6 +18,12 @@ struct SkyPosition {
 // (l, m, n - 1) of `position`, seen from the phase centre `centre`.
 PsvProblem::Vector direction_of(SkyPosition position, SkyPosition centre);
 
+// The unit vectors east, north and outwards at `position`, in the axes u, v and w of `centre`.
+using TangentAxes = std::array<PsvProblem::Vector, 3>;
+TangentAxes axes_at(SkyPosition position, SkyPosition centre);
+// The components of `vector` along them.
+PsvProblem::Vector along(const TangentAxes& axes, const PsvProblem::Vector& vector);
+
 // With r = frequency / reference frequency and the terms c0, c1, ...
 enum class Spectrum {
   base_10,     // I · r^(c0 + c1 log10 r + ...); Q, U and V are flat.
@@ -33,6 +39,12 @@ struct SkySource {
   double reference_hz = 0;    // Positive if there are terms.
   std::vector<double> terms;  // None for a flat spectrum.
   PsvProblem::Shape shape;
+  // Whether the shape lies on the sky at the source, and not in the plane of the phase centre.
+  bool is_shape_local = false;
+  // Q + iU turns by twice this times the change in the squared wavelength.
+  double rotation_rad_per_m2 = 0;
+  double reference_wavelength_m = 0;  // At which Q and U are as given.
+  bool has_fixed_fraction = false;    // Whether Q and U follow the spectrum of I in any case.
 
   std::array<double, 4> stokes_at(double frequency_hz) const;
   bool is_polarised() const { return stokes_jy[1] != 0 || stokes_jy[2] != 0 || stokes_jy[3] != 0; }

@@ -12,7 +12,7 @@ namespace fringe {
 
 constexpr double speed_of_light_m_per_s = 299'792'458;
 
-// Rows that share their channels, in the first polarisation: usually one baseline.
+// Rows that share their channels, in one polarisation or Stokes parameter: often one baseline.
 struct VisibilityBlock {
   std::vector<double> frequency_hz;
   std::vector<double> uvw_m;    // rows × 3
@@ -21,6 +21,11 @@ struct VisibilityBlock {
   std::vector<double> time_mjd;
   std::vector<std::int64_t> antenna1;
   std::vector<std::int64_t> antenna2;
+  // Only with a Stokes parameter, one for each value. Where it is zero, so is the value.
+  std::vector<float> weights;
+  // Empty unless they are asked for and known.
+  std::vector<double> channel_width_hz;  // One for each channel.
+  std::vector<double> integration_s;     // One for each row.
 
   std::size_t rows() const { return uvw_m.size() / 3; }
   std::size_t channels() const { return frequency_hz.size(); }

@@ -38,6 +38,17 @@ void decode_codes(const float* of_bytes, const std::uint8_t* bytes, std::size_t 
   for (first += whole * PerByte; first < end; ++first) *out++ = level(first);
 }
 
+// The full range is that of 8 bits.
+void decode_wide_codes(const std::uint8_t* bytes, std::size_t first, std::size_t count,
+                       std::size_t width, std::size_t stride, float* out) {
+  for (std::size_t part = 0; part < width; ++part) {
+    for (std::size_t n = 0; n < count; ++n) {
+      const std::uint8_t* const code = bytes + 2 * (first + n * stride + part);
+      out[n * width + part] = (static_cast<float>(code[0] | code[1] << 8) - 32767.5F) / 9088;
+    }
+  }
+}
+
 }  // namespace
 
 Interval Interval::within(const Interval& other) const {
@@ -51,7 +62,7 @@ Interval Interval::joined(const Interval& other) const {
 }
 
 Decoder::Decoder(int bits) : bits_(bits) {
-  for (int byte = 0; byte < 256; ++byte) {
+  for (int byte = 0; bits <= 8 && byte < 256; ++byte) {
     for (int shift = 0; shift < 8; shift += bits)
       of_bytes_.push_back(level_of((byte >> shift) & ((1 << bits) - 1), bits));
   }
@@ -64,6 +75,7 @@ void Decoder::decode(const std::uint8_t* bytes, std::size_t first, std::size_t c
   if (bits_ == 2) decode_codes<4>(table, bytes, first, count, width, stride, out);
   if (bits_ == 4) decode_codes<2>(table, bytes, first, count, width, stride, out);
   if (bits_ == 8) decode_codes<1>(table, bytes, first, count, width, stride, out);
+  if (bits_ == 16) decode_wide_codes(bytes, first, count, width, stride, out);
 }
 
 }  // namespace fringe

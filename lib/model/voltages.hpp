@@ -1,6 +1,8 @@
 // Sampled voltages, as a correlator takes them, and the delays of their stations.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -64,10 +66,11 @@ class VoltageSource {
 };
 
 // Turns offset-binary codes, which fill each byte from its least significant bit, into the levels
-// that the package baseband gives them.
+// that the package baseband gives them. A code of 16 bits has its low byte first.
 class Decoder {
  public:
-  static bool knows(int bits) { return bits == 1 || bits == 2 || bits == 4 || bits == 8; }
+  static constexpr std::array known_bits{1, 2, 4, 8, 16};
+  static bool knows(int bits) { return std::ranges::count(known_bits, bits) > 0; }
   // REQUIRES: knows(bits).
   explicit Decoder(int bits);
 

@@ -35,7 +35,7 @@ struct Module {
 };
 
 constexpr Module casacore_module{"measurement_set", "casacore", "reading Measurement Sets"};
-constexpr Module cfitsio_module{"fits", "cfitsio", "writing FITS"};
+constexpr Module cfitsio_module{"fits", "cfitsio", "reading and writing FITS"};
 constexpr Module python_module{"python", "its module python.so", "a plug-in in Python"};
 constexpr Module libpng_module{"png", "libpng", "writing PNG"};
 

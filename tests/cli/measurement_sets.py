@@ -53,7 +53,7 @@ def make_set(path, windows, centres_deg=((-10, 40),), seed=1):
 
 
 def unflagged(path, column="DATA", keep=lambda row: row["ANTENNA1"] != row["ANTENNA2"]):
-    """Every unflagged value, by antennas, MJD, negated uvw, frequency and polarisation."""
+    """Every value that counts, by antennas, MJD, negated uvw, frequency and polarisation."""
     with opened(path / "SPECTRAL_WINDOW") as windows, opened(path / "DATA_DESCRIPTION") as bands:
         hertz = [windows.getcell("CHAN_FREQ", int(w)) for w in bands.getcol("SPECTRAL_WINDOW_ID")]
     names = ["ANTENNA1", "ANTENNA2", "FIELD_ID", "DATA_DESC_ID", "TIME", "UVW", "FLAG", "FLAG_ROW"]
@@ -63,6 +63,8 @@ def unflagged(path, column="DATA", keep=lambda row: row["ANTENNA1"] != row["ANTE
             row = {name: table.getcell(name, index) for name in (*names, column)}
             if row["FLAG_ROW"] or not keep(row):
                 continue
+            if "WEIGHT_SPECTRUM" in table.colnames():
+                row["FLAG"] |= table.getcell("WEIGHT_SPECTRUM", index) == 0
             place = (row["ANTENNA1"], row["ANTENNA2"], row["TIME"] / 86400, *-row["UVW"])
             for channel, pol in np.argwhere(~row["FLAG"]):
                 values[*place, hertz[row["DATA_DESC_ID"]][channel], pol] = row[column][channel, pol]

@@ -13,6 +13,7 @@ LEVELS = {
     2: np.array([-3.316505, -1, 1, 3.316505]),
     4: (np.arange(16) - 8) / 2.95,
     8: (np.arange(256) - 127.5) / 35.5,
+    16: (np.arange(65536) - 32767.5) / 9088,
 }
 
 
@@ -34,7 +35,7 @@ class Recorder:
     def codes(self, rng: np.random.Generator, frames: int) -> Array:
         """[sample][channel][component]"""
         shape = (frames * self.samples_per_frame, self.channels, 1 + self.is_complex)
-        return rng.integers(1 << self.bits, size=shape, dtype=np.uint8)
+        return rng.integers(1 << self.bits, size=shape, dtype="<u2" if self.bits > 8 else np.uint8)
 
     def values(self, codes: Array) -> Array:
         """[channel][sample]"""
@@ -44,7 +45,9 @@ class Recorder:
     def frames(self, codes: Array, thread: int = 0, tick: int = 0) -> list[bytes]:
         """The first is `tick` frames after the epoch."""
         shifts = np.arange(0, 8, self.bits, dtype=np.uint8)
-        packed = (codes.reshape(-1, shifts.size) << shifts).sum(axis=1, dtype=np.uint8)
+        packed = (
+            (codes.reshape(-1, shifts.size) << shifts).sum(axis=1, dtype=codes.dtype).view(np.uint8)
+        )
         payloads = packed.reshape(len(codes) // self.samples_per_frame, -1)
         return [
             self.header(thread, tick + index, payload.size) + payload.tobytes()

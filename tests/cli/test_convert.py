@@ -3,17 +3,18 @@
 import h5py
 import numpy as np
 import pytest
-from measurement_sets import make_set, opened, unflagged, unpacked
+from known_cases import write_set
+from measurement_sets import make_set, opened, tables, unflagged, unpacked
 from program import fringebench, needs, refusal
 
 pytestmark = needs("casacore")
 WINDOWS = [[130e6, 120e6, 110e6], [100e6, 105e6], [120e6]]
 
 
-def converted(path, *words):
+def converted(path, *words, **options):
     """The finite values, with the keys of unflagged()."""
     out = path.with_suffix(".h5")
-    fringebench("convert", path, "--out", out, *words)
+    fringebench("convert", path, "--out", out, *words, **options)
     values = {}
     with h5py.File(out) as file:
         for first, second, group in (
@@ -35,7 +36,8 @@ def first_group(path):
 
 def test_a_lofar_set_has_the_published_figures(tmp_path):
     path = unpacked("tNDPPP-generic", tmp_path)
-    values = converted(path)
+    assert converted(path) == unflagged(path, "CORRECTED_DATA")
+    values = converted(path, "--column=DATA")
     assert values == unflagged(path)
     usable = [value for key, value in values.items() if key[-1] == 0]
     assert len(usable) == 928
@@ -89,12 +91,92 @@ def test_repeated_rows_and_frequencies_are_all_kept(tmp_path):
     assert f"{finite} usable of 108" in done.stdout
 
 
-def test_a_centre_in_another_frame_is_left_out(tmp_path):
+def test_weights_widths_and_integration_times_are_kept(tmp_path):
+    path = tmp_path / "a.ms"
+    with write_set(str(path), [(0, 0, 1)], antennas=2, times=3, hertz=[3e8, 2e8, 1e8]) as table:
+        weights = np.arange(36, dtype=np.float32).reshape(3, 3, 4)
+        table.putcol("WEIGHT_SPECTRUM", weights)
+        table.putcol("INTERVAL", [1.0, 2, 3])
+    converted(path)
+    group = first_group(path)
+    assert (group["weight"] == weights[:, ::-1]).all()
+    assert (np.isnan(group["vis"]) == (group["weight"][()] == 0)).all()
+    assert list(group["channel_width"]) == [1e8] * 3
+    assert list(group["integration_time"]) == [1, 2, 3]
+
+
+def test_it_needs_no_home_and_expands_no_dollar(tmp_path):
     path = make_set(tmp_path / "a.ms", WINDOWS)
+    expected = converted(path)
+    (tmp_path / "$PATH").mkdir()
+    path = path.rename(tmp_path / "$PATH" / "${PWD}$HOME.ms")
+    assert converted(path) == expected
+    assert converted(path, under=["env", "-u", "HOME"]) == expected
+
+
+def set_frame(path, frame):
     with opened(path / "FIELD", readonly=False) as table:
-        table.putcolkeyword("PHASE_DIR", "MEASINFO", {"type": "direction", "Ref": "B1950"})
-    assert "B1950" in fringebench("convert", path, "--out", tmp_path / "a.h5").stderr
+        table.putcolkeyword("PHASE_DIR", "MEASINFO", {"type": "direction", "Ref": frame})
+
+
+@pytest.mark.parametrize(("frame", "astropys"), [("B1950", "fk4"), ("GALACTIC", "galactic")])
+def test_a_centre_in_a_fixed_frame_is_converted(tmp_path, frame, astropys):
+    coordinates = pytest.importorskip("astropy.coordinates")
+    path = make_set(tmp_path / "a.ms", WINDOWS)
+    set_frame(path, frame)
+    assert (
+        fringebench("convert", path, "--out", tmp_path / "a.h5", under=["env", "-u", "HOME"]).stderr
+        == ""
+    )
+    centre = coordinates.SkyCoord(350, 40, unit="deg", frame=astropys).fk5
+    assert first_group(path).attrs["phasecentre"] == pytest.approx(
+        [centre.ra.deg, centre.dec.deg], abs=2e-4
+    )
+
+
+@pytest.mark.parametrize("frame", ["AZEL", "NONSENSE"])
+def test_a_centre_without_a_place_on_the_sky_is_left_out_or_refused(tmp_path, frame):
+    path = make_set(tmp_path / "a.ms", WINDOWS)
+    set_frame(path, frame)
+    assert frame in fringebench("convert", path, "--out", tmp_path / "a.h5").stderr
     assert "phasecentre" not in first_group(path).attrs
+    assert "give --centre" in refusal("predict", "--sky=none", "--out", tmp_path / "b.h5", path)
+
+
+@pytest.mark.parametrize("frame", ["ICRF/ICRS", "APP"])
+def test_a_field_that_follows_an_ephemeris_gets_the_bodys_place(tmp_path, frame):
+    path, day = make_set(tmp_path / "a.ms", WINDOWS, [(0, 0)]), 5e9 / 86400
+    with opened(path / "FIELD", readonly=False) as table:
+        table.addcols(tables.makescacoldesc("EPHEMERIS_ID", 0))
+        table.putcell("EPHEMERIS_ID", 0, 0)
+    assert "ephemeris" in fringebench("convert", path, "--out", tmp_path / "a.h5").stderr
+    steps = np.arange(-2.5, 3)
+    columns = {
+        "MJD": day + steps / 10,
+        "RA": 200 + steps / 100,
+        "DEC": -8 + 0 * steps,
+        "Rho": 1 + 0 * steps,
+    }
+    columns |= dict.fromkeys(["RadVel", "DiskLong", "DiskLat"], 0 * steps)
+    description = tables.maketabdesc([tables.makescacoldesc(name, 0.0) for name in columns])
+    with tables.table(str(path / "FIELD/EPHEM0_Mars.tab"), description, nrow=6, ack=False) as table:
+        for name, values in columns.items():
+            table.putcol(name, values)
+        versions = {
+            "VS_CREATE": "2017/01/01/00:00",
+            "VS_DATE": "2017/01/01/00:00",
+            "VS_VERSION": "1.0",
+        }
+        table.putkeywords(
+            versions | {"VS_TYPE": "Table of comet/planetary positions", "NAME": "Mars"}
+        )
+        table.putkeywords({"MJD0": day - 0.35, "dMJD": 0.1, "posrefsys": frame})
+        table.putkeywords(dict.fromkeys(["GeoDist", "GeoLat", "GeoLong"], 0.0))
+        table.putinfo({"type": "IERS", "subType": "Comet", "readme": ""})
+    assert fringebench("convert", path, "--out", tmp_path / "a.h5").stderr == ""
+    # From the equinox of 2017.3, by the yearly precession there. Aberration adds 20 arcseconds.
+    expected, within = ([199.7738, -7.9093], 0.01) if frame == "APP" else ([200, -8], 1e-5)
+    assert first_group(path).attrs["phasecentre"] == pytest.approx(expected, abs=within)
 
 
 @pytest.mark.parametrize(

@@ -101,6 +101,7 @@ def test_every_xengine_gives_the_same_answer(correlate, save, rng):
         (Recorder(bits=1, channels=2, legacy=True), 6, 8.4e6, "f64"),
         (Recorder(bits=4, is_complex=True), 33, 1e6, "f32"),
         (Recorder(bits=8, channels=2, is_complex=True), 32, 1e6, "f64"),
+        (Recorder(bits=16, channels=2, is_complex=True), 30, 1e6, "f64"),
         (Recorder(), 50, 0, "f32"),
     ],
 )

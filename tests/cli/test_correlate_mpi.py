@@ -33,7 +33,7 @@ def observed(tmp_path_factory):
     folder = tmp_path_factory.mktemp("recordings")
     rng = np.random.default_rng(6)
     streams, delays = [], []
-    for index, (bits, channels, late) in enumerate([(2, 1, 2), (1, 4, 0), (8, 2, 5), (4, 4, 1)]):
+    for index, (bits, channels, late) in enumerate([(2, 1, 2), (1, 4, 0), (16, 2, 5), (4, 4, 1)]):
         recorder = Recorder(bits=bits, channels=channels)
         codes = recorder.codes(rng, 395)
         frames, values = recorder.frames(codes, tick=late), recorder.values(codes)

@@ -82,7 +82,16 @@ def test_reads_only_the_covered_tiles_of_what_image_writes(values, observation, 
     )
 
 
-def test_what_cannot_be_computed_becomes_nan(values, observation, grid, tmp_path):
+@pytest.mark.parametrize("method", METHODS)
+def test_batches_give_the_same_values(values, observation, grid, method):
+    expected = oracle.values_of(
+        grid, observation.samples(), observation.field, observation.method(method)
+    )
+    assert error(values(observation, method, "--batch=20")[0], expected) < EXACT
+
+
+@pytest.mark.parametrize("batch", [1, 30, 1000])
+def test_what_cannot_be_computed_becomes_nan(values, observation, grid, tmp_path, batch):
     case = Observation.random(tmp_path / "data", observation.field)
     datasets = read(case.vis)
     datasets["vis/0/1/uvw"][0, 0] = np.nan
@@ -96,7 +105,7 @@ def test_what_cannot_be_computed_becomes_nan(values, observation, grid, tmp_path
 
     flags = [*case.flags("w"), "--grid", tmp_path / "grid", "--out", tmp_path / "out.h5"]
     assert "--clip" in refusal("degrid", *flags, case.vis)
-    actual, warnings = values(case, "w", "--clip")
+    actual, warnings = values(case, "w", "--clip", "--batch", batch)
     assert f"{np.count_nonzero(~usable)} of the {len(samples)} values could not be" in warnings
     assert np.isnan(actual[~usable].real).all() and np.isnan(actual[~usable].imag).all()
     expected = oracle.values_of(grid, samples.where(usable), case.field, case.method("w"))

@@ -216,16 +216,74 @@ def test_image_puts_a_source_at_large_w_on_its_pixel(tmp_path, image):
     assert abs(image(*flags).image[place]) < 0.3 * pixels[place]
 
 
+def labelled(folder, label, depth, **more):
+    words = words_for(
+        folder,
+        f"{TIGGER} q u v\na 0 0 1 0.3 0.2 0.1",
+        group(vis=np.ones((3, 3, depth), complex), **more),
+    )
+    with h5py.File(folder / "vis.h5", "r+") as file:
+        file["vis"].attrs["polarisations"] = label
+    return words
+
+
+@pytest.mark.parametrize(
+    ("label", "depth", "expected"),
+    [("LL RR", 2, [0.9, 1.1]), ("YY", 1, [0.7]), ("YY", 4, [0.7]), ("I V U", 3, [1, 0.1, 0.2])],
+)
+def test_writes_as_many_polarisations_as_are_named(tmp_path, label, depth, expected):
+    fringebench(*labelled(tmp_path, label, depth))
+    assert read(tmp_path / "out.h5")["vis/vis"] == pytest.approx(np.tile(expected, (3, 3, 1)))
+
+
+def test_smears_with_the_files_own_widths_or_refuses(tmp_path):
+    assert "--channel-width" in refusal(*words_for(tmp_path, ONE), "--smear")
+    widths, times = np.array([1e6, 9e6, 4e6]), np.array([600.0, 0, 2000])
+    own = group(channel_width=widths, integration_time=times)
+    values = predicted(tmp_path, ONE, "--smear", datasets=own)["vis/vis"][..., 0]
+    dec = np.radians(0.5)
+    direction = [0, np.sin(dec), np.cos(dec) - 1]
+    rate_m_per_s = -7.292115e-5 * UVW[:, 0] * direction[2]
+    in_frequency = np.sinc(np.outer(UVW @ direction, widths) / SPEED_OF_LIGHT)
+    in_time = np.sinc(np.outer(rate_m_per_s * times, HZ) / SPEED_OF_LIGHT)
+    assert abs(values - response(0, 0.5) * in_frequency * in_time).max() < 1e-10
+
+
+@pytest.mark.parametrize(
+    ("columns", "values", "at_zero"),
+    [
+        ("PolarizedFraction, PolarizationAngle", "0.1, 0.4", 0.2 * np.exp(0.8j)),
+        ("Q, U, ReferenceWavelength", "0.1, -0.2, 2", (0.1 - 0.2j) * np.exp(-2j * 0.7 * 2**2)),
+    ],
+)
+def test_a_makesourcedb_rotation_measure_keeps_the_fraction(tmp_path, columns, values, at_zero):
+    sky = f"{BBS}, RotationMeasure, {columns}\na, POINT, 0:0:0, 0.0.0, 2, , [-1], 0.7, {values}"
+    rl = predicted(tmp_path, sky, "--feeds=circular")["vis/vis"][0, :, 1]
+    assert rl == pytest.approx(at_zero * 1e8 / HZ * np.exp(2j * 0.7 * (SPEED_OF_LIGHT / HZ) ** 2))
+
+
+def test_local_gaussians_among_other_sources_keep_their_jones_matrices(tmp_path):
+    head = f"{BBS}, MajorAxis, MinorAxis, OrientationIsAbsolute"
+    rows = [f"s{n}, GAUSSIAN, {n}deg, 9deg, 1, , , 99, 50, {n == 0}" for n in range(3)]
+    alone = [predicted(tmp_path, f"{head}\n{row}")["vis/vis"] for row in rows]
+    matrices = np.multiply.outer([1, 2, 3], np.tile(np.eye(2, dtype=complex), (2, 1, 1, 1)))
+    jones = write(tmp_path / "jones.h5", {"jones": matrices})
+    values = predicted(
+        tmp_path, "\n".join([head, *rows]), "--jones", jones, datasets=group("vis/0/1")
+    )
+    assert values["vis/0/1/vis"] == pytest.approx(alone[0] + 4 * alone[1] + 9 * alone[2])
+
+
 AT = "a, POINT, 0:0:0, 0.0.0"
 
 
 @pytest.mark.parametrize(
     ("sky", "cause"),
     [
-        (f"{BBS}, RotationMeasure\n{AT}, 1, , [], 5", "rotationmeasure"),
+        (f"{BBS}, RotationMeasure, Q\n{AT}, 1, 0, [], 5, 1", "ReferenceWavelength"),
+        (f"{BBS}, PolarizedFraction, Q\n{AT}, 1, , [], 0.5, 1", "only one of them"),
         (f"{BBS}, SpectralIndx\n{AT}, 1, , , [1]", "'spectralindx' is not supported"),
         (f"{BBS}\na, SHAPELET, 0:0:0, 0.0.0, 1", "shapelet"),
-        (f"{BBS}, OrientationIsAbsolute\na, GAUSSIAN, 0:0:0, 0.0.0, 1, , , true", "IsAbsolute"),
         (f"{BBS}\na, GAUSSIAN, 0:0:0, 0.0.0, 1", "majoraxis"),
         (f"{BBS}\na, POINT, 0:0:0, 10:20:30, 1", "dd.mm.ss"),
         (f"{BBS}\na, POINT, 12.5, 0.0.0, 1", "deg or rad"),
@@ -239,7 +297,7 @@ AT = "a, POINT, 0:0:0, 0.0.0"
         (f"{BBS}\n{AT}, 1, , {[1] * 17}", "16 terms"),
         (f"{BBS}\n# (Name, Ra, Dec, I) = format", "header differs"),
         (f"# none\n{AT}, 1", "no header"),
-        (f"{TIGGER} rm\na 0 0 1 3", "'rm'"),
+        (f"{TIGGER} rm q\na 0 0 1 3 1", "freq0"),
         (f"{TIGGER}\na 0,5 0 1", "not a number"),
     ],
 )

@@ -22,12 +22,12 @@ using Value = gpu::Pair<float>;
 static_assert(CorrelatorOptions::max_batch <= xengine::block_spectra<float>);
 
 std::vector<float> all_levels() {
-  std::vector<float> levels(512);
-  for (const int bits : {1, 2, 4, 8}) {
+  std::vector<float> levels(std::size_t{2} << Decoder::known_bits.back());
+  for (const int bits : Decoder::known_bits) {
     const Decoder decoder(bits);
     for (int code = 0; code < 1 << bits; ++code) {
-      const auto byte = static_cast<std::uint8_t>(code);
-      decoder.decode(&byte, 0, 1, 1, 1, &levels[(1 << bits) + code]);
+      const std::array bytes{static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(code >> 8)};
+      decoder.decode(bytes.data(), 0, 1, 1, 1, &levels[(1 << bits) + code]);
     }
   }
   return levels;

@@ -29,7 +29,9 @@ __device__ Value sample_of(const Batch& batch, const ParcelPart& part, std::int6
   const auto level = [&](std::size_t code) {
     const std::size_t bit = code * packing.bits;
     const int codes = 1 << packing.bits;
-    return batch.levels[codes + ((batch.parcel[part.codes_at + bit / 8] >> bit % 8) & (codes - 1))];
+    const std::uint8_t* const bytes = batch.parcel + part.codes_at + bit / 8;
+    const int stored = packing.bits > 8 ? bytes[0] | bytes[1] << 8 : bytes[0] >> bit % 8;
+    return batch.levels[codes + (stored & (codes - 1))];
   };
   const std::size_t n = sample - part.samples.first;
   return batch.is_complex ? Value{level(2 * n), level(2 * n + 1)} : Value{level(n), 0};

@@ -23,7 +23,9 @@ constexpr const char* gpu_xengine = "cuda-tiles";
 class Noise final : public VoltageSource {
  public:
   Noise(const VoltageShape& shape, int bits, int length)
-      : shape_(shape), decoder_(bits), bytes_((period + length) * shape.components()) {
+      : shape_(shape),
+        decoder_(bits),
+        bytes_((period + length) * shape.components() * ceiling_of(bits, 8)) {
     std::ranges::generate(bytes_, std::minstd_rand());
   }
 
@@ -48,9 +50,9 @@ class Correlator final : public Pipeline {
   Correlator(const Values& parameters, Voltages voltages) : source_(std::move(voltages.source)) {
     const int streams = parameter_within(parameters, "NUM_ANT", 1, 1 << 16);
     problem_.length = parameter_within(parameters, "FFT_SIZE", 1, Problem::max_length);
-    bits_ = parameter_within(parameters, "BITS", 1, 8);
+    bits_ = parameter_within(parameters, "BITS", 1, 16);
     if (!Decoder::knows(bits_))
-      throw InputError(fmt::format("BITS is {}; give 1, 2, 4 or 8", bits_));
+      throw InputError(fmt::format("BITS is {}; give 1, 2, 4, 8 or 16", bits_));
     slices_ = parameter_within(parameters, "SLICES", 1, 1 << 20);
     tile_streams_ = parameter_within(parameters, "TILE_ANT", 1, streams);
     tile_blocks_ = parameter_within(parameters, "TILE_FFTS", 1, 1024);

@@ -111,8 +111,8 @@ class NoiseSource final : public PackedSource {
  public:
   NoiseSource(const VoltageShape& shape, std::mt19937& engine) : shape_(shape) {
     for (int stream = 0; stream < shape.streams; ++stream) {
-      packings_.push_back({1 << engine() % 4, Interval{0, 13 * 20}.shifted(engine() % 9), 13});
-      codes_.emplace_back(2 * 13 * 20);
+      packings_.push_back({1 << engine() % 5, Interval{0, 13 * 20}.shifted(engine() % 9), 13});
+      codes_.emplace_back(4 * 13 * 20);
       for (std::uint8_t& byte : codes_.back()) byte = static_cast<std::uint8_t>(engine());
     }
   }
