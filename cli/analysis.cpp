@@ -15,33 +15,9 @@ namespace {
 
 using Texts = PythonOptions::Texts;
 
-// Prints what is wrong with a Python. Its path must not begin with the user's folder.
-constexpr const char* python_check = R"(
-import sys
-del sys.path[0]
-from importlib.util import find_spec
-missing = [name for name in sys.argv[1:] if not find_spec(name)]
-if sys.version_info < (3, 11): print("is older")
-elif missing: print("lacks " + ", ".join(missing))
-)";
-
-std::string find_python(Texts packages) {
+std::string python_with(Texts packages) {
   packages.emplace_back("webencodings");  // Every command reads text.
-  const char* chosen = std::getenv("FRINGEBENCH_PYTHON");
-  Texts faults;
-  // The python3 on the path is often an environment that cannot see the system's packages.
-  for (const auto& python : chosen ? Texts{chosen} : Texts{"python3", "/usr/bin/python3"}) {
-    Texts words{python, "-c", python_check};
-    words.insert(words.end(), packages.begin(), packages.end());
-    const ProgramOutput done = run_program(words, {}, false);
-    const std::string_view fault = done.failure.empty() ? trim(done.output) : "does not run";
-    if (fault.empty()) return python;
-    faults.push_back(fmt::format("{} {}", python, fault));
-  }
-  throw InputError(
-      fmt::format("this command needs Python 3.11 or later with {}, but {}; install what is "
-                  "missing, or name another Python in FRINGEBENCH_PYTHON",
-                  join(packages), join(faults, " and ")));
+  return find_python("this command", packages).name;
 }
 
 }  // namespace
@@ -70,7 +46,7 @@ Action PythonOptions::hand_over(const std::string& module, const Texts& packages
         "import sys; sys.path[0] = sys.argv[1]; from analysis.command import main; "
         "sys.exit(main(*sys.argv[2:]))";
     const fs::path share = shipped("analysis").parent_path();
-    Texts words{find_python(packages), "-B", "-Xutf8", "-c", script, share.string(), module};
+    Texts words{python_with(packages), "-B", "-Xutf8", "-c", script, share.string(), module};
     for (const auto& [name, texts] : values) {
       for (const std::string& text : texts()) words.push_back(fmt::format("{}={}", name, text));
     }

@@ -8,6 +8,7 @@ Action study_command(Options& options) {
   python.add("--out", "DIR", "The study's folder; an unfinished one is completed", Need::required);
   python.flag("--full", "Run every shipped sweep at full size, not the small ones");
   python.add("--sweeps", "DIR", "Run the sweep files in this folder instead");
+  python.flag("--in-turns", "Let those sweeps take turns, as the small ones do");
   python.add<std::optional<int>>("--stations", "N",
                                  "Of the snapshot (default: 128, or all with --full)");
   python.add("--layout", "FILE", "Station positions of the snapshot");

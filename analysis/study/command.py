@@ -5,7 +5,9 @@ import json
 import re
 import sys
 import time
+from itertools import count
 from pathlib import Path
+from subprocess import CompletedProcess
 from typing import Any
 
 from analysis.command import Options
@@ -14,6 +16,7 @@ from analysis.files import LimitError, read_text, read_toml
 from analysis.folder import NOT_RUN
 from analysis.output_kinds import MACHINE, NOT_RUN_LIST, REPORT_FILES
 from analysis.study.catalogue import call_program, output_of
+from analysis.study.turns import TurnTaker
 from analysis.writing import Output, check_outputs, write_outputs
 
 PARAMS = Path(__file__).parents[2] / "params"
@@ -52,6 +55,9 @@ class Study:
         self.plugins = [f"--plugin={path}" for path in options.texts("--plugin")]
         self.not_run: list[str] = []
         self.has_failed = False
+        # Sweeps that take turns keep their inputs at the same time, so they must be small.
+        self.in_turns = options["--in-turns"] or not (options["--full"] or options["--sweeps"])
+        self.waiting: list[TurnTaker] = []
         self.force = bool(options["--force"])
         self.inputs = sweeps + options.paths("--layout") + options.paths("--plugin")
         self.machine = self.out / "machine.json"
@@ -72,8 +78,22 @@ class Study:
         print(f"== {name}", flush=True)
         start = time.monotonic()
         done = call_program(*self.plugins, *words, stdout=None)
+        return self.conclude(name, done, time.monotonic() - start)
+
+    def take_turns(self) -> None:
+        for number in count(1):
+            if not self.waiting:
+                return
+            print(f"== round {number}, of {len(self.waiting)} sweeps", flush=True)
+            for sweep in list(self.waiting):
+                if done := sweep.take_turn():
+                    self.waiting.remove(sweep)
+                    print(f"== {sweep.name}\n{done.stdout}", end="", flush=True)
+                    self.conclude(sweep.name, done, sweep.seconds)
+
+    def conclude(self, name: str, done: CompletedProcess[str], seconds: float) -> bool:
         print(done.stderr, end="", file=sys.stderr, flush=True)
-        print(f"== {name} took {time.monotonic() - start:.0f} s", flush=True)
+        print(f"== {name} took {seconds:.0f} s", flush=True)
         self.has_failed |= done.returncode != 0
         if done.returncode not in (0, 1):
             cause = done.stderr.strip().rpartition("\n")[2].removeprefix("fringebench: ")
@@ -104,7 +124,11 @@ class Study:
             self.not_run.append(f"{name} was left out, because its data are missing")
         else:
             shared = ("--ceilings", self.ceilings(), "--out", self.out / name)
-            self.call(name, *words, *shared, *self.options.texts("options"))
+            words += (*shared, *self.options.texts("options"))
+            if self.in_turns:
+                self.waiting.append(TurnTaker(name, [*self.plugins, *words]))
+            else:
+                self.call(name, *words)
 
     def sweep(self, path: Path, file: dict[str, Any], keys: dict[str, Any]) -> str:
         """Measure a sweep file, and return its kernel."""
@@ -144,6 +168,7 @@ def main(options: Options) -> int:
     study.out.mkdir(parents=True, exist_ok=True)
     try:
         study.measure_the_rest({study.sweep(path, *files[path]) for path in sweeps})
+        study.take_turns()
         not_run = "".join(f"{line}\n" for line in study.not_run)
         study.write(Output(study.out / NOT_RUN, NOT_RUN_LIST, not_run.encode(errors="replace")))
         words = [*study.plugins, "report", study.out, "--out", study.out / "report"]
@@ -151,5 +176,8 @@ def main(options: Options) -> int:
     except KeyboardInterrupt:
         print("fringebench: interrupted; repeat the command to go on", file=sys.stderr)
         return 130
+    finally:
+        for sweep in study.waiting:
+            sweep.close()
     print(not_run, end="", file=sys.stderr)
     return 2 if report.returncode else int(study.has_failed)

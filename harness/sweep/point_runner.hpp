@@ -53,6 +53,9 @@ class PointRunner {
 
   // The parameters that decide a point's inputs.
   Settings input_settings(const Point& point) const;
+  bool is_default(const Point& point) const {
+    return point.variant == kernel_.info().default_variant;
+  }
   // Made once. Throws InputError if they cannot be.
   const Inputs& inputs_of(const Point& point) {
     return inputs_for(input_settings(point), sweep_.data);

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "harness/progress.hpp"
+#include "harness/sweep/study_turns.hpp"
 
 namespace fringe {
 namespace {
@@ -13,6 +14,9 @@ namespace {
 constexpr double group_s = 10;
 // A group waits at least this long for a burst of other work to end.
 constexpr double least_patience_s = 8;
+// A study's headlines are mostly the default variant's. Three visits would all fall into slow
+// spells too often.
+constexpr std::size_t visits_of_a_studys_default = 5;
 
 struct OpenPoint {
   const Point& point;
@@ -28,13 +32,15 @@ void measure_in_turns(std::span<const Point> points, std::optional<int> repetiti
   using Need = Visits::Need;
   LoadJudge judge(ignores_load);
   Progress progress(points.size());
+  const StudyTurns study;
   std::deque<OpenPoint> group;
+  double spent_s = 0;  // In visits, since the group or its extra visits began.
   const auto visit = [&](OpenPoint& open) {
     const Stopwatch watch;
     Visit made = runner.visit(open.point, open.visits.next_order());
     judge.learn_from(made);
     open.visits.add(std::move(made));
-    open.last_visit_s = watch.seconds();
+    spent_s += open.last_visit_s = watch.seconds();
   };
   const auto close_first = [&] {
     Record record = group.front().visits.record();
@@ -47,25 +53,26 @@ void measure_in_turns(std::span<const Point> points, std::optional<int> repetiti
     for (bool again = true; std::exchange(again, false);) {
       for (OpenPoint& open : group) {
         if (!is_due(open)) continue;
+        if (!std::exchange(again, true)) study.pass();
         visit(open);
-        again = true;
       }
     }
   };
   while (!points.empty()) {
-    Stopwatch watch;
-    for (; !points.empty() && watch.seconds() < group_s; points = points.subspan(1)) {
+    for (spent_s = 0; !points.empty() && spent_s < group_s; points = points.subspan(1)) {
       progress.begin(points[0].variant);
-      visit(group.emplace_back(OpenPoint{points[0], {repetitions, judge}}));
+      const bool is_headline = study.is_in_study() && runner.is_default(points[0]);
+      visit(group.emplace_back(OpenPoint{
+          points[0], {repetitions, judge, is_headline ? visits_of_a_studys_default : 1}}));
       if (group.size() == 1 && group.front().visits.need() == Need::nothing) close_first();
     }
     take_turns([](const OpenPoint& open) { return open.visits.need() == Need::share; });
-    const double planned_s = watch.lap();
+    const double planned_s = std::exchange(spent_s, 0);
     take_turns([&](const OpenPoint& open) {
       const Need need = open.visits.need();
       const double budget_s =
           need == Need::quiet ? std::max(least_patience_s, planned_s) : planned_s / 2;
-      return need != Need::nothing && watch.seconds() + open.last_visit_s <= budget_s;
+      return need != Need::nothing && spent_s + open.last_visit_s <= budget_s;
     });
     while (!group.empty()) close_first();
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "support/statistics.hpp"
 
@@ -14,6 +15,11 @@ constexpr std::size_t most_repetitions = 30;
 constexpr double most_lost_share = 0.05;
 // Wide vectors lower some processors' clocks by a fifth, and that is the variant's own doing.
 constexpr double most_calibration_excess = 0.3;
+// A visit that takes this many times as long as the fastest has met a slow spell of the machine.
+// Beyond the second, the variant itself is the likelier cause, and the visit counts.
+constexpr double least_slowness = 1.1;
+constexpr double most_slowness = 2;
+constexpr std::size_t most_visits_for_spells = 8;
 
 // Half the 95 % interval of the median, as a share of it. The scatter comes from the quartiles.
 std::optional<double> uncertainty_of(std::vector<double> seconds) {
@@ -48,19 +54,42 @@ int Visits::wanted() const {
 
 std::vector<Visits::Timed> Visits::all_repetitions() const {
   std::vector<Timed> all;
-  for (const auto& [record, loads] : visits_) {
+  for (std::size_t visit = 0; const auto& [record, loads] : visits_) {
     for (std::size_t n = 0; n < record.seconds.size(); ++n)
-      all.push_back({record.seconds[n], judge_.severity(loads.of_repetitions[n], record)});
+      all.push_back(
+          {record.seconds[n], judge_.severity(loads.of_repetitions[n], record), 1, visit});
+    ++visit;
   }
+  if (!repetitions_ && !judge_.ignores_load()) find_slow_visits(all);
   return all;
 }
 
-std::vector<double> Visits::quiet_seconds() const {
-  std::vector<double> seconds;
-  for (const Timed& timed : all_repetitions()) {
-    if (timed.severity <= 1) seconds.push_back(timed.seconds);
+// No short loop shows a neighbour that takes cache or bandwidth, or a host that has moved the cores
+// apart. The point's own faster visits do.
+void Visits::find_slow_visits(std::vector<Timed>& all) const {
+  std::vector<std::vector<double>> quiet_s(visits_.size());
+  for (const Timed& timed : all) {
+    if (timed.is_quiet()) quiet_s[timed.visit].push_back(timed.seconds);
   }
-  return seconds;
+  double fastest_s = HUGE_VAL;
+  for (const std::vector<double>& seconds : quiet_s) {
+    if (!seconds.empty()) fastest_s = std::min(fastest_s, median(seconds));
+  }
+  for (Timed& timed : all) {
+    const double slowness = timed.is_quiet() ? median(quiet_s[timed.visit]) / fastest_s : 1;
+    if (slowness > least_slowness && slowness <= most_slowness) timed.slowness = slowness;
+  }
+}
+
+// The steady ones in their order, and where those are too few, the least slow or disturbed.
+std::vector<Visits::Timed> Visits::kept_repetitions() const {
+  std::vector<Timed> all = all_repetitions();
+  std::ranges::stable_sort(all, {}, [](const Timed& timed) {
+    return std::pair(std::max(timed.severity, 1.0), timed.slowness);
+  });
+  const auto steady = static_cast<int>(std::ranges::count_if(all, &Timed::is_steady));
+  all.resize(std::min<std::size_t>(all.size(), repetitions_.value_or(std::max(steady, wanted()))));
+  return all;
 }
 
 bool Visits::is_quiet(const Visit& visit) const {
@@ -81,12 +110,18 @@ const Visit& Visits::counted_visit() const { return visits_[with_counters_.back(
 
 Visits::Need Visits::need() const {
   if (!visits_.empty() && visits_.back().record.status != "ok") return Need::nothing;
-  if (std::ssize(all_repetitions()) < wanted()) return Need::share;
-  const std::vector<double> quiet = quiet_seconds();
-  if (std::ssize(quiet) < wanted() || !has_quiet_preparation()) return Need::quiet;
-  const bool is_precise = uncertainty_of(quiet) <= wanted_uncertainty;
-  return repetitions_ || is_precise || quiet.size() >= most_repetitions ? Need::nothing
-                                                                        : Need::precision;
+  const std::vector<Timed> all = all_repetitions();
+  if (std::ssize(all) < wanted()) return Need::share;
+  if (!repetitions_ && visits_.size() < least_visits_ && !visits_[0].loads.is_long)
+    return Need::share;
+  const std::ptrdiff_t quiet = std::ranges::count_if(all, &Timed::is_quiet);
+  if (quiet < wanted() || !has_quiet_preparation()) return Need::quiet;
+  if (repetitions_ || std::cmp_greater_equal(quiet, most_repetitions)) return Need::nothing;
+  if (std::ranges::count_if(all, &Timed::is_steady) < wanted())
+    return visits_.size() < most_visits_for_spells ? Need::precision : Need::nothing;
+  std::vector<double> seconds;
+  for (const Timed& timed : kept_repetitions()) seconds.push_back(timed.seconds);
+  return uncertainty_of(seconds) <= wanted_uncertainty ? Need::nothing : Need::precision;
 }
 
 VisitOrder Visits::next_order() const {
@@ -105,11 +140,21 @@ void Visits::add(Visit visit) {
   visits_.push_back(std::move(visit));
 }
 
-void Visits::add_preparation(Record& record) const {
+void Visits::add_preparation(const std::vector<Timed>& kept, Record& record) const {
   const std::string excess = "first_pass_excess_seconds";
-  const bool takes_all = !has_quiet_preparation();
-  for (const Visit& visit : visits_) {
-    if (!takes_all && judge_.severity(visit.loads.of_preparation, visit.record) > 1) continue;
+  const std::vector<Timed> all = all_repetitions();
+  // 0 is the best. A slow visit whose repetitions were left out has a slow preparation too.
+  const auto rank = [&](std::size_t index) {
+    if (judge_.severity(visits_[index].loads.of_preparation, visits_[index].record) > 1) return 2;
+    const auto is_slow = [&](const Timed& timed) {
+      return timed.visit == index && timed.slowness > 1;
+    };
+    return std::ranges::any_of(all, is_slow) && std::ranges::none_of(kept, is_slow) ? 1 : 0;
+  };
+  int best = 2;
+  for (std::size_t index = 0; index < visits_.size(); ++index) best = std::min(best, rank(index));
+  for (std::size_t index = 0; const Visit& visit : visits_) {
+    if (rank(index++) > best) continue;
     record.prepare_repetitions.push_back(visit.record.prepare_seconds.value_or(0));
     record.first_pass_excesses.push_back(visit.record.counters.at(excess).value.value_or(0));
   }
@@ -127,20 +172,17 @@ Record Visits::record() const {
     record.threads_used = visit.record.threads_used;
     record.warnings = visit.record.warnings;
   }
-  // The quiet repetitions in their order, and then the least disturbed.
-  std::vector<Timed> all = all_repetitions();
-  std::ranges::stable_sort(all, {},
-                           [](const Timed& timed) { return std::max(timed.severity, 1.0); });
-  const auto quiet = static_cast<int>(quiet_seconds().size());
-  const std::size_t kept = repetitions_.value_or(std::max(quiet, wanted()));
+  const std::vector<Timed> all = all_repetitions(), kept = kept_repetitions();
+  const auto quiet = static_cast<int>(std::ranges::count_if(all, &Timed::is_quiet));
   record.seconds.clear();
-  for (std::size_t n = 0; n < std::min(kept, all.size()); ++n)
-    record.seconds.push_back(all[n].seconds);
+  for (const Timed& timed : kept) record.seconds.push_back(timed.seconds);
   record.uncertainty = uncertainty_of(record.seconds);
-  add_preparation(record);
+  add_preparation(kept, record);
   if (judge_.ignores_load()) return record;
   const std::string name = "disturbed_repetitions";
   record.counters[name] = {name, static_cast<double>(all.size()) - quiet, "repetitions"};
+  if (const double slowness = std::ranges::max(all, {}, &Timed::slowness).slowness; slowness > 1)
+    record.counters["slowest_spell"] = {"slowest_spell", slowness, "ratio"};
   record.disturbed = 2 * quiet <= wanted() || !has_quiet_preparation();
   if (*record.disturbed) {
     record.warnings.emplace_back(

@@ -47,9 +47,10 @@ class Visits {
 
   enum class Need { nothing, precision, quiet, share };  // Most urgent last.
 
-  // Without a count of repetitions, it takes as many as the precision needs.
-  Visits(std::optional<int> repetitions, const LoadJudge& judge)
-      : repetitions_(repetitions), judge_(judge) {}
+  // Without a count of repetitions, it takes as many as the precision needs, in `least_visits` or
+  // more.
+  Visits(std::optional<int> repetitions, const LoadJudge& judge, std::size_t least_visits = 1)
+      : repetitions_(repetitions), judge_(judge), least_visits_(least_visits) {}
 
   Need need() const;
   VisitOrder next_order() const;
@@ -61,18 +62,25 @@ class Visits {
   struct Timed {
     double seconds;
     double severity;
+    double slowness;  // Above 1, its visit fell into a slow spell.
+    std::size_t visit;
+
+    bool is_quiet() const { return severity <= 1; }
+    bool is_steady() const { return is_quiet() && slowness <= 1; }
   };
 
   int wanted() const;
   std::vector<Timed> all_repetitions() const;
-  std::vector<double> quiet_seconds() const;
+  void find_slow_visits(std::vector<Timed>& all) const;
+  std::vector<Timed> kept_repetitions() const;
   bool is_quiet(const Visit& visit) const;
   bool has_quiet_preparation() const;
   const Visit& counted_visit() const;
-  void add_preparation(Record& record) const;
+  void add_preparation(const std::vector<Timed>& kept, Record& record) const;
 
   std::optional<int> repetitions_;
   const LoadJudge& judge_;
+  std::size_t least_visits_;
   std::vector<Visit> visits_;
   std::vector<std::size_t> with_counters_;
 };

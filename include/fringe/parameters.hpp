@@ -5,6 +5,7 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -35,6 +36,12 @@ struct Parameter {
   // The first option is the default.
   static Parameter choice(std::string name, std::vector<std::string> options, std::string help);
   static Parameter flag(std::string name, bool default_value, std::string help);
+
+  // The same, where 0 is allowed too.
+  Parameter or_chosen() && {
+    zero_chooses = true;
+    return std::move(*this);
+  }
 
   // Converts `given`, which may be text, to this parameter's type. Throws InputError if it has
   // another type or lies out of bounds.

@@ -91,10 +91,8 @@ class WideFieldImager : public Variant {
 // gives. Where a point leaves it 0, the harness finds the loosest value that meets `epsilon`,
 // untimed, and prepare() gets that.
 inline Parameter own_epsilon_parameter() {
-  Parameter parameter =
-      Parameter::real("own_epsilon", 0, 1e-15, 0.9, "The accuracy to ask of the library");
-  parameter.zero_chooses = true;
-  return parameter;
+  return Parameter::real("own_epsilon", 0, 1e-15, 0.9, "The accuracy to ask of the library")
+      .or_chosen();
 }
 
 // Describes an imager that is a template over float and double, for Registry::add().

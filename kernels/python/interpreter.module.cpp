@@ -14,40 +14,19 @@ namespace {
 
 using Answer = const char* (*)(const char*);
 
-// Prints the interpreter's path and its library's, if it has NumPy.
+// Prints the interpreter's path and its library's.
 constexpr const char* probe = R"(
-import sys
-del sys.path[0]
 import os, sysconfig
-from importlib.util import find_spec
-if sys.version_info < (3, 11): sys.exit("is older")
-if not find_spec("numpy"): sys.exit("lacks numpy")
 folder, version = sysconfig.get_config_vars("LIBDIR", "LDVERSION")
 print(sys.executable, os.path.join(folder, f"libpython{version}.so.1.0"), sep="\n")
 )";
 
-std::vector<std::string> find_interpreter() {
-  using Texts = std::vector<std::string>;
-  const char* const chosen = std::getenv("FRINGEBENCH_PYTHON");
-  Texts faults;
-  for (const auto& python :
-       chosen != nullptr ? Texts{chosen} : Texts{"python3", "/usr/bin/python3"}) {
-    const ProgramOutput done = run_program({python, "-c", probe}, {}, false);
-    if (Texts paths = split(trim(done.output), '\n'); done.failure.empty() && paths.size() == 2)
-      return paths;
-    faults.push_back(python + " " +
-                     std::string(done.errors.empty() ? "does not run" : trim(done.errors)));
-  }
-  throw InputError("a plug-in in Python needs Python 3.11 or later with numpy, but " +
-                   join(faults, " and ") +
-                   "; install what is missing, or name another Python in FRINGEBENCH_PYTHON");
-}
-
 // Only five functions of the stable interface are called, so any version of the library serves.
 Answer start() {
-  const std::vector<std::string> paths = find_interpreter();
+  const std::vector<std::string> paths =
+      split(trim(find_python("a plug-in in Python", {"numpy"}, probe).output), '\n');
   // Extension modules look for the interpreter's functions among the global ones.
-  void* const library = dlopen(paths[1].c_str(), RTLD_NOW | RTLD_GLOBAL);
+  void* const library = dlopen(paths.at(1).c_str(), RTLD_NOW | RTLD_GLOBAL);
   if (library == nullptr) {
     throw InputError(
         std::string("a plug-in in Python needs the interpreter's library: ") + dlerror() +

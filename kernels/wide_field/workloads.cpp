@@ -36,11 +36,6 @@ constexpr std::array<Workload, 5> workloads{{
 }};
 // clang-format on
 
-Parameter or_its_own(Parameter parameter) {
-  parameter.zero_chooses = true;
-  return parameter;
-}
-
 std::int64_t given_or(const Settings& settings, const char* name, std::int64_t own) {
   return settings.integer(name) != 0 ? settings.integer(name) : own;
 }
@@ -94,12 +89,13 @@ std::vector<Parameter> workload_parameters() {
       Parameter::choice("direction", {"invert", "predict"}, "Values to an image, or the other way"),
       Parameter::real("epsilon", 1e-4, 1e-11, 1e-1, "The relative L2 error that is allowed"),
       Parameter::choice("workload", names, "The generated observation"),
-      or_its_own(Parameter::integer("stations", 0, 2, max_stations,
-                                    "Stations, at even steps through the layout")),
-      or_its_own(Parameter::integer("times", 0, 1, 1'000'000, "Times on the longest baseline")),
-      or_its_own(Parameter::integer("channels", 0, 1, 65'536, "Channels on the longest baseline")),
-      or_its_own(Parameter::real("theta", 0, 1e-9, 2, "Width of the image in l and m")),
-      or_its_own(Parameter::real("lambda", 0, 1, 1e12, "Pixels for each unit of l and m")),
+      Parameter::integer("stations", 0, 2, max_stations,
+                         "Stations, at even steps through the layout")
+          .or_chosen(),
+      Parameter::integer("times", 0, 1, 1'000'000, "Times on the longest baseline").or_chosen(),
+      Parameter::integer("channels", 0, 1, 65'536, "Channels on the longest baseline").or_chosen(),
+      Parameter::real("theta", 0, 1e-9, 2, "Width of the image in l and m").or_chosen(),
+      Parameter::real("lambda", 0, 1, 1e12, "Pixels for each unit of l and m").or_chosen(),
       Parameter::choice("sky", {"lattice", "noise", "corner"},
                         "Nine sources and noise, only noise, or one source in a corner"),
       Parameter::flag("screens", false, "Give each station a Jones screen"),

@@ -64,4 +64,33 @@ std::string output_of(const std::vector<std::string>& words, const std::string& 
   return std::move(done.output);
 }
 
+FoundPython find_python(const std::string& user, const std::vector<std::string>& packages,
+                        const std::string& script) {
+  using Texts = std::vector<std::string>;
+  // Its path must not begin with the user's folder.
+  constexpr const char* check = R"(
+import sys
+del sys.path[0]
+from importlib.util import find_spec
+missing = [name for name in sys.argv[1:] if not find_spec(name)]
+if sys.version_info < (3, 11): sys.exit("is older")
+if missing: sys.exit("lacks " + ", ".join(missing))
+)";
+  const char* const chosen = std::getenv("FRINGEBENCH_PYTHON");
+  Texts faults;
+  // The python3 on the path is often an environment that cannot see the system's packages.
+  for (const auto& python :
+       chosen != nullptr ? Texts{chosen} : Texts{"python3", "/usr/bin/python3"}) {
+    Texts words{python, "-c", check + script};
+    words.insert(words.end(), packages.begin(), packages.end());
+    const ProgramOutput done = run_program(words, {}, false);
+    if (done.failure.empty()) return {python, done.output};
+    const std::string fault = split(trim(done.errors), '\n').back();
+    faults.push_back(python + " " + (fault.empty() ? "does not run" : fault));
+  }
+  throw InputError(user + " needs Python 3.11 or later with " + join(packages) + ", but " +
+                   join(faults, " and ") +
+                   "; install what is missing, or name another Python in FRINGEBENCH_PYTHON");
+}
+
 }  // namespace fringe

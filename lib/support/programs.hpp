@@ -28,4 +28,13 @@ ProgramOutput run_program(std::vector<std::string> words, const std::string& inp
 // Its standard output. Throws InputError if it is missing or fails.
 std::string output_of(const std::vector<std::string>& words, const std::string& input = {});
 
+struct FoundPython {
+  std::string name;
+  std::string output;  // Of `script`.
+};
+// The first Python 3.11 or later that has `packages`, or the one in FRINGEBENCH_PYTHON. It runs
+// `script` too. Throws InputError, which says that `user` needs one.
+FoundPython find_python(const std::string& user, const std::vector<std::string>& packages,
+                        const std::string& script = {});
+
 }  // namespace fringe

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -19,13 +20,15 @@ def tool(name, *words, status=0):
     assert done.returncode == status, done.stderr
 
 
-def study_of(home, sweeps, *words, measured=(), status=0):
+def study_of(home, sweeps, *words, measured=(), repetitions=1, status=0):
     """Leaves out the kernels that have no sweep, but for those in `measured`."""
     for name, text in sweeps.items():
         (home / f"{name}.toml").write_text(text, "utf-16")
     skipped = [f"--skip={k['name']}" for k in listing()["kernels"] if k["name"] not in measured]
     words = ["--sweeps", home, "--out", home / "out", *skipped, *words]
-    return fringebench("study", *words, "--", "--repetitions=1", "--ignore-load", status=status)
+    return fringebench(
+        "study", *words, "--", f"--repetitions={repetitions}", "--ignore-load", status=status
+    )
 
 
 @pytest.fixture
@@ -67,6 +70,28 @@ def test_a_study_covers_kernels_without_a_sweep_and_keeps_what_it_has(tmp_path, 
     assert first.keys() == {"xengine", "beamformer-plugins"}
     assert {len(record["seconds"]) for record in first["xengine"]} == {1}
     assert measure() == first
+
+
+def test_sweeps_in_turns_visit_their_points_round_by_round(tmp_path, out):
+    sweeps = {"bad": TINY + "knob = 1", "one": TINY, "two": TINY + "channels = [1, 2]"}
+    done = study_of(tmp_path, sweeps, "--in-turns", repetitions=3, status=1)
+    headings = [
+        line for line in done.stdout.splitlines() if line.startswith("==") and "took" not in line
+    ]
+    rounds = [f"== round {n}, of {count} sweeps" for n, count in ((1, 3), (2, 2), (3, 2))]
+    assert headings == [rounds[0], "== bad", *rounds[1:], "== one", "== two"]
+    assert [len(record["prepare_repetitions"]) for record in records_in(out / "two")] == [3, 3]
+    assert re.match("bad stopped: .*knob", (out / "not-run.txt").read_text())
+
+
+def test_a_sweep_whose_study_has_ended_refuses_to_go_on(tmp_path, ceilings):
+    ours, theirs = socket.socketpair()
+    ours.close()
+    (tmp_path / "s.toml").write_text(TINY)
+    words = ["sweep", tmp_path / "s.toml", "--ceilings", ceilings, "--out", tmp_path / "out"]
+    with theirs:
+        env = {"FRINGEBENCH_TURNS": str(theirs.fileno())}
+        assert "study that started" in refusal(*words, env=env, pass_fds=[theirs.fileno()])
 
 
 def test_a_study_needs_sweeps(tmp_path):

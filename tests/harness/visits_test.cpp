@@ -86,6 +86,32 @@ TEST_F(MadeUpVisits, GoOnUntilTheMedianIsPrecise) {
   EXPECT_NEAR(scattered.record().uncertainty.value_or(0), 0.0288, 1e-4);
 }
 
+TEST_F(MadeUpVisits, ReplaceThoseThatFellIntoASlowSpell) {
+  Visits visits(std::nullopt, judge);
+  add(visits, {1.3, 1.3}, quiet_load, 9);
+  add(visits, {1, 1});
+  add(visits, {1.2, 1.2}, quiet_load, 9);
+  ASSERT_EQ(visits.need(), Need::precision);
+  EXPECT_THAT(visits.record().seconds, ElementsAre(1, 1, 1.2, 1.2, 1.3, 1.3));
+  add(visits, {1.01, 1.01});
+  add(visits, {1.02, 1.02});
+  EXPECT_EQ(visits.need(), Need::nothing);
+  const Record record = visits.record();
+  EXPECT_THAT(record.seconds, ElementsAre(1, 1, 1.01, 1.01, 1.02, 1.02));
+  EXPECT_THAT(record.prepare_repetitions, ElementsAre(1, 1, 1));
+  EXPECT_EQ(record.counters.at("slowest_spell").value, 1.3);
+  EXPECT_EQ(record.disturbed, false);
+}
+
+TEST_F(MadeUpVisits, KeepOneThatNoSpellExplains) {
+  Visits visits(std::nullopt, judge, 4);
+  for (const double seconds : {1, 50, 1, 1}) {
+    EXPECT_EQ(visits.need(), Need::share);
+    add(visits, {seconds, seconds});
+  }
+  EXPECT_THAT(visits.record().seconds, ElementsAre(1, 1, 50, 50, 1, 1, 1, 1));
+}
+
 TEST(FlopEvidence, FlagsAClaimThatAnyOfItRulesOut) {
   const Ceilings ceilings{.fma = {{"f64", "avx2", 1, 10}, {"f64", "avx2", 2, 20}}};
   const auto bound = [&](double claim, int threads_used, const Counter& counter = {}) {

@@ -18,11 +18,6 @@ constexpr double most_screen_bytes = 32e6;
 // Of the transforms and the sums together, in units of the last place, before the correction.
 constexpr double rounding_ulps = 3;
 
-Parameter or_chosen(Parameter parameter) {
-  parameter.zero_chooses = true;
-  return parameter;
-}
-
 class Planner {
  public:
   explicit Planner(const PlanRequest& request)
@@ -239,18 +234,21 @@ class Planner {
 }  // namespace
 
 std::vector<Parameter> window_parameters() {
-  return {or_chosen(Parameter::integer("support", 0, 2, max_support, "Cells under the window")),
-          or_chosen(Parameter::real("oversampling", 0, 1.25, most_uv_oversampling,
-                                    "Grid over image: 1.25, 1.375, 1.5, 1.75, 2, 2.5, 3 or 4")),
-          or_chosen(Parameter::integer("w_support", 0, 2, max_support, "Planes under the window")),
-          or_chosen(Parameter::real("w_oversampling", 0, 1.25, 10,
-                                    "The same for the w-planes, where it may also be 6 or 10"))};
+  return {Parameter::integer("support", 0, 2, max_support, "Cells under the window").or_chosen(),
+          Parameter::real("oversampling", 0, 1.25, most_uv_oversampling,
+                          "Grid over image: 1.25, 1.375, 1.5, 1.75, 2, 2.5, 3 or 4")
+              .or_chosen(),
+          Parameter::integer("w_support", 0, 2, max_support, "Planes under the window").or_chosen(),
+          Parameter::real("w_oversampling", 0, 1.25, 10,
+                          "The same for the w-planes, where it may also be 6 or 10")
+              .or_chosen()};
 }
 
 std::vector<Parameter> subgrid_parameters() {
-  return {or_chosen(Parameter::integer("subgrid", 0, subgrid_sides.front(), subgrid_sides.back(),
-                                       "Side of a subgrid: 32, 64, 96, 128, 192 or 256")),
-          or_chosen(Parameter::integer("layers", 0, 1, 100'000, "Transforms of the whole grid"))};
+  return {Parameter::integer("subgrid", 0, subgrid_sides.front(), subgrid_sides.back(),
+                             "Side of a subgrid: 32, 64, 96, 128, 192 or 256")
+              .or_chosen(),
+          Parameter::integer("layers", 0, 1, 100'000, "Transforms of the whole grid").or_chosen()};
 }
 
 Recipe plan_towers(const PlanRequest& request) { return Planner(request).with_windows(true); }
