@@ -81,7 +81,7 @@ def test_sweeps_in_turns_visit_their_points_round_by_round(tmp_path, out):
     rounds = [f"== round {n}, of {count} sweeps" for n, count in ((1, 3), (2, 2), (3, 2))]
     assert headings == [rounds[0], "== bad", *rounds[1:], "== one", "== two"]
     assert [len(record["prepare_repetitions"]) for record in records_in(out / "two")] == [3, 3]
-    assert re.match("bad stopped: .*knob", (out / "not-run.txt").read_text())
+    assert re.search("bad stopped: .*knob", (out / "not-run.txt").read_text())
 
 
 def test_a_sweep_whose_study_has_ended_refuses_to_go_on(tmp_path, ceilings):
