@@ -11,7 +11,7 @@ from launcher import mpirun
 from matplotlib.image import imread
 from measurement_sets import make_set, opened, unpacked
 from observations import noise, read, write
-from program import exact_names, fringebench, needs, refusal
+from program import ROOT, exact_names, fringebench, needs, refusal
 from scipy.optimize import least_squares
 from sky_oracle import direct_image, distance, samples, sky_of, weighted
 
@@ -350,3 +350,13 @@ def test_inputs_and_outputs_that_do_not_fit_are_refused(tmp_path, noisy):
         del file["vis/0/1/weight"]
         file["vis/0/1/weight"] = np.ones(8)
     assert "a weight for each value" in refused(vis)
+
+
+def test_a_released_file_without_weights_gives_its_source(tmp_path):
+    """It holds I = 1 and Q = 0.3 at the centre."""
+    words = ["--theta=0.02", "--lambda=12000", ROOT / "tests/released/8bb8a02/vis.h5"]
+    for stokes, flux in (("I", 1), ("Q", 0.3)):
+        header, planes, _ = sky_of(tmp_path, f"--stokes={stokes}", *words)
+        centre = planes[0, int(header["CRPIX2"]) - 1, int(header["CRPIX1"]) - 1]
+        assert centre == pytest.approx(flux, rel=1e-4)
+        assert centre == planes.max()
