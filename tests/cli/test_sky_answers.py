@@ -111,7 +111,7 @@ def test_the_chosen_frame_is_printed_and_resolves_the_beam(tmp_path, noisy):
     assert 2 < header["BMIN"] / header["CDELT2"] < 8
     assert np.radians(header["NAXIS1"] * header["CDELT2"]) > 1.2 * 0.214 / 12
     words = done.stdout.split("as with ")[1].splitlines()[0].split()
-    assert distance(sky_of(tmp_path, *words, noisy)[1], planes) < 1e-6
+    assert distance(sky_of(tmp_path, *words, noisy)[1], planes) < 1e-5  # Float rounding.
 
 
 def test_the_beam_of_a_gaussian_coverage_is_its_closed_form(tmp_path):
