@@ -85,8 +85,9 @@ PsvProblem::Shape fit_beam(std::span<const double> psf, int side, double pixel_r
                            double finest_rad) {
   double major = finest_rad / pixel_rad;
   Quadratic form{half_power / major / major, 0, half_power / major / major};
-  for (int box = 0; box < std::min<double>(8 * major, side / 2 * 2.0);) {
-    box = 2 * static_cast<int>(std::min<double>(std::ceil(5 * std::max(major, 1.0)), side / 2));
+  const int reach = side / 2;
+  for (int box = 0; box < std::min(8 * major, 2.0 * reach);) {
+    box = 2 * static_cast<int>(std::min<double>(std::ceil(5 * std::max(major, 1.0)), reach));
     form = fitted_in_box(psf, side, box, form);
     major = std::sqrt(half_power / curvatures(form)[0]);
   }

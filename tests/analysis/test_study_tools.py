@@ -91,7 +91,8 @@ def test_a_sweep_whose_study_has_ended_refuses_to_go_on(tmp_path, ceilings):
     words = ["sweep", tmp_path / "s.toml", "--ceilings", ceilings, "--out", tmp_path / "out"]
     with theirs:
         env = {"FRINGEBENCH_TURNS": str(theirs.fileno())}
-        assert "study that started" in refusal(*words, env=env, pass_fds=[theirs.fileno()])
+        done = fringebench(*words, status=2, env=env, pass_fds=[theirs.fileno()])
+    assert done.stderr.splitlines()[-1].startswith("fringebench: the study that started")
 
 
 def test_a_study_needs_sweeps(tmp_path):

@@ -57,12 +57,15 @@ void PlaneSum<Real>::invert(WideFieldProblem problem, std::span<const std::compl
                             std::span<Real> image) {
   constexpr double loosest = 0.5, step = 1.5;
   if (tables_ != nullptr) return tables_->invert(method_.choice, problem, values, image);
-  for (ChosenImager<Real> imager(method_.choice);; problem.epsilon = epsilon_ *= step) {
+  ChosenImager<Real> imager(method_.choice);
+  while (true) {
     try {
       return imager.prepared(problem).invert(values, image);
     } catch (const Unsuited&) {
       if (!method_.uses_table || method_.epsilon || epsilon_ * step > loosest) throw;
     }
+    epsilon_ *= step;
+    problem.epsilon = epsilon_;
   }
 }
 

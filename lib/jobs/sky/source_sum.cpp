@@ -6,6 +6,7 @@
 #include <cmath>
 #include <map>
 #include <numeric>
+#include <tuple>
 
 #include "fringe/error.hpp"
 #include "kernels/common/typed_kernel.hpp"
@@ -36,7 +37,9 @@ struct Batch {
 struct Channels {
   std::vector<double> frequency_hz;
   std::vector<double> width_hz;
-  auto operator<=>(const Channels&) const = default;
+  bool operator<(const Channels& other) const {
+    return std::tie(frequency_hz, width_hz) < std::tie(other.frequency_hz, other.width_hz);
+  }
 };
 
 // Sums the whole sky for a batch, giving the variant a part of the sources at a time.
@@ -49,13 +52,10 @@ class SkySum {
     const bool has_shapes = std::ranges::any_of(sources, &SkySource::is_gaussian);
     order_.resize(sources.size());
     std::iota(order_.begin(), order_.end(), 0);
-    plain_count_ = std::ranges::stable_partition(order_,
-                                                 [&](std::size_t index) {
-                                                   return !sources[index].is_shape_local ||
-                                                          !sources[index].is_gaussian();
-                                                 })
-                       .begin() -
-                   order_.begin();
+    const auto is_plain = [&](std::size_t index) {
+      return !sources[index].is_shape_local || !sources[index].is_gaussian();
+    };
+    plain_count_ = std::stable_partition(order_.begin(), order_.end(), is_plain) - order_.begin();
     for (const std::size_t index : order_) {
       directions_.push_back(direction_of(sources[index].position, scene.centre));
       if (has_shapes) shapes_.push_back(sources[index].shape);
