@@ -27,7 +27,6 @@ class Machine:
     facts: tuple[tuple[str, str], ...]
     failed_checks: tuple[str, ...]
     theoretical: tuple[Rate, ...]
-    bandwidth: tuple[Rate, ...]
     gpu: Gpu | None
     fields: Fields = field(compare=False, repr=False)  # The whole file.
 
@@ -72,6 +71,11 @@ def _facts(fields: Fields) -> tuple[tuple[str, str], ...]:
         f"L{c.number('level'):.0f} {c.number('instances'):.0f} x {c.number('bytes') / 1024:.0f} KiB"
         for c in hardware.tables("caches")
     )
+    latency = ", ".join(
+        f"{level.text('level')} {with_prefix(level.number('seconds'), 's')}"
+        + (f" ({size / 1024:.0f} KiB)" if (size := level.optional_number("usable_bytes")) else "")
+        for level in ceilings.tables("latency")
+    )
     counts = ("packages", "numa_nodes", "cores", "hardware_threads")
     edits = ", with uncommitted changes" if build.optional_text("diff") else ""
     libraries = build.table("libraries").scalars()
@@ -81,6 +85,7 @@ def _facts(fields: Fields) -> tuple[tuple[str, str], ...]:
         *([("GPU", f"{gpu.text('name')}, {gpu.text('details')}")] if gpu.has("name") else []),
         ("Job", ", ".join(f"{n.replace('_', ' ')} {hardware.number(n):.0f}" for n in counts)),
         ("Caches", ", ".join(caches)),
+        *([("Latency, and usable size", latency)] if latency else []),
         ("Clock, measured", _known(ceilings.table("clock"))),
         ("Governor", _known(hardware.table("governor"))),
         ("Disk read", _known(ceilings.table("disk_read"))),
@@ -108,7 +113,6 @@ def parse_machine(data: Any, place: str) -> Machine:
             if not check.flag("passed", if_absent=True)
         ),
         theoretical=_rates(ceilings.tables("fma"), "precision", "theoretical"),
-        bandwidth=_rates(ceilings.tables("bandwidth"), "level", "rate"),
         gpu=_gpu(fields.table("gpu")),
         fields=fields,
     )

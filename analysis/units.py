@@ -20,6 +20,10 @@ def percent(share: float | None) -> str:
     return MISSING if share is None else f"{100 * share:.1f} %"
 
 
+def whole_percent(share: float | None) -> str:
+    return f"{round(100 * (share or 0))} %"
+
+
 def digits(value: float) -> str:
     """Give three significant digits from 10 on, and otherwise two decimals at most."""
     if value >= 100:

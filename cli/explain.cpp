@@ -12,13 +12,15 @@ Action explain_command(Options& options) {
       "Change an assumption of the SDP parametric model or the telescope; may be repeated");
   python.add("--items", "N",
              "Predict the time for so many items (default: the snapshot, or ten times the most)");
-  python.flag("--brief", "Print only each record's limiter");
+  python.add("--against", "DIR",
+             "Say which parts of the budget set each record apart from its nearest in this folder");
+  python.flag("--brief", "Print only each record's limiter and first advice");
   python.flag("--json", "Print everything as JSON");
   return python.hand_over("analysis.explain.command", {"tabulate"});
 }
 
-const bool has_explain =
-    add_command({"explain", "Name what limits each record, with the evidence", explain_command});
+const bool has_explain = add_command(
+    {"explain", "Say where each record's time goes, and what to change", explain_command});
 
 }  // namespace
 }  // namespace fringe::cli

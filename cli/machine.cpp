@@ -58,19 +58,26 @@ void print_ceilings(const Ceilings& ceilings) {
   std::vector<std::vector<std::string>> rows{{"FMA", "isa", "threads", "measured", "theoretical"}};
   for (const FmaCeiling& fma : ceilings.fma) {
     rows.push_back({fma.precision, fma.isa, std::to_string(fma.threads),
-                    with_prefix(fma.flops_per_second, "flop/s"), text_of(fma.theoretical)});
+                    with_prefix(fma.flops_per_second, fma.precision == "i8" ? "op/s" : "flop/s"),
+                    text_of(fma.theoretical)});
   }
   fmt::print("{}\n", format_table(rows, "llrrr"));
-  rows = {{"Bandwidth", "access", "threads", "working set", "measured"}};
+  rows = {{"Bandwidth", "access", "threads", "placement", "working set", "measured"}};
   for (const BandwidthCeiling& level : ceilings.bandwidth) {
-    rows.push_back({level.level, level.access, std::to_string(level.threads),
+    rows.push_back({level.level, level.access, std::to_string(level.threads), level.placement,
                     with_prefix(static_cast<double>(level.working_set_bytes), "B"),
                     text_of(level.rate)});
   }
-  rows.push_back({"disk", "read", "1", "", text_of(ceilings.disk_read)});
-  rows.push_back({"disk", "write", "1", "", text_of(ceilings.disk_write)});
-  fmt::print("{}Theoretical memory bandwidth: {}\n\n", format_table(rows, "llrrl"),
+  rows.push_back({"disk", "read", "1", "", "", text_of(ceilings.disk_read)});
+  rows.push_back({"disk", "write", "1", "", "", text_of(ceilings.disk_write)});
+  fmt::print("{}Theoretical memory bandwidth: {}\n\n", format_table(rows, "llrlrl"),
              text_of(ceilings.theoretical_memory_bandwidth));
+  rows = {{"Level", "latency", "usable by one thread"}};
+  for (const LevelLatency& level : ceilings.latency) {
+    rows.push_back({level.level, with_prefix(level.seconds, "s"),
+                    level.usable_bytes ? fmt::format("{} KiB", *level.usable_bytes / 1024) : "-"});
+  }
+  fmt::print("{}\n", format_table(rows, "lrr"));
   rows.clear();
   for (const CeilingCheck& check : ceilings.checks) {
     rows.push_back({check.name, !check.passed ? "not made" : (*check.passed ? "passed" : "FAILED"),

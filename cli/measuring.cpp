@@ -48,7 +48,7 @@ void Measuring::declare(Options& options) {
               "Take the ceilings from this machine.json instead of measuring them");
   options.add(
       "--counters", "LIST", counters,
-      "Sources of counters: none, or a list of auto (the default) and what `machine` lists");
+      "Sources of counters: none, or a list of auto (the default), quick and what `machine` lists");
   options.flag("--nsight", nsight, "Also read a GPU's hardware counters, in a pass under ncu");
   options.flag("--dry-run", dry_run, "List the points, and measure nothing");
 }
@@ -70,7 +70,7 @@ int Measuring::perform(Sweep sweep, const Context& context) const {
   const std::vector<Record> records =
       run_sweep(sweep, context.registry, topology,
                 {out, context.plugins, limits, ceilings, nsight, chosen_sources(counters), shard,
-                 original, ignores_load});
+                 original, ignores_load, only});
   if (records.empty()) {
     fmt::print("The sweep has fewer points than shards, and none falls to this one\n");
     return 0;

@@ -41,6 +41,8 @@ Action sweep_command(Options& options) {
   arguments->measuring.declare(options);
   options.add("--shard", "I/N", arguments->shard,
               "Measure only part I of N, counted from 1; shards share one result folder");
+  options.add("--point", "ID", arguments->measuring.only,
+              "Measure only the point with this `point` in its record; may be repeated");
   Slurm& slurm = arguments->slurm;
   options.flag("--slurm", arguments->uses_slurm,
                "Submit the missing shards as a job array on exclusive nodes");
@@ -55,6 +57,9 @@ Action sweep_command(Options& options) {
     arguments->file = own_or_shipped(arguments->file, "params", ".toml");
     if (!arguments->shard.empty()) arguments->measuring.shard = parse_shard(arguments->shard);
     const Slurm& slurm = arguments->slurm;
+    if (!arguments->measuring.only.empty() &&
+        (arguments->uses_slurm || arguments->measuring.shard || arguments->measuring.dry_run))
+      throw InputError("--point excludes --shard, --slurm and --dry-run");
     if (arguments->uses_slurm) {
       arguments->measuring.plugins = context.plugins;
       const Slurm::Submitted done =

@@ -29,7 +29,7 @@ if(OPENBLAS_LIBRARY)
   list(APPEND depends libopenblas0)
 endif()
 list(JOIN depends ", " CPACK_DEBIAN_PACKAGE_DEPENDS)
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "binutils, graphviz, libpapi-dev, valgrind")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "binutils, graphviz, libpapi-dev, libzydis-dev, valgrind")
 # For building plug-ins, and the programs of `plan --emit`.
 set(suggests cmake g++ libbenchmark-dev libfftw3-dev libfmt-dev libhdf5-dev libhwloc-dev libicu-dev liblzf-dev libmuparser-dev libpugixml-dev
              libtomlplusplus-dev libxxhash-dev likwid)

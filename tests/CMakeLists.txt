@@ -45,6 +45,7 @@ foreach(source ${plugins})
 endforeach()
 fringe_plugin(beamformer ${PROJECT_SOURCE_DIR}/examples/beamformer/beamformer.cpp)
 target_compile_options(known_traffic PRIVATE -gdwarf-4 -g1)
+target_compile_options(planted PRIVATE -gdwarf-4 -g1 -march=native -fno-tree-vectorize)
 
 # The guide's example is its first block of C++.
 set(guide ${PROJECT_SOURCE_DIR}/docs/add-a-variant.md)

@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass
 
+from analysis.explain.advice import advice_of
 from analysis.explain.assumptions import Assumptions
+from analysis.explain.budget import Part, budget_of
+from analysis.explain.core_time import LoopTime
 from analysis.explain.hot_spots import HotSpots, hot_spots_of
 from analysis.explain.levels import Level, levels_of
 from analysis.explain.limiter import Limiter, limiter_of
@@ -20,6 +23,10 @@ from analysis.records import Record, grouped
 class Explanation:
     seconds: Quantity  # The median kernel time, which every rate and share is based on.
     limiter: Limiter
+    budget: tuple[Part, ...]  # The largest first, and the unexplained last.
+    loops: tuple[LoopTime, ...]
+    why_no_loops: str
+    advice: tuple[str, ...]
     hot_spots: HotSpots
     shares: tuple[Share, ...]
     counts: tuple[Count, ...]
@@ -52,9 +59,14 @@ def explain(
     """The prediction is for `items`, and rests on the `series`."""
     levels, sync = levels_of(point), synchronisation_of(point)
     shares = shares_of(point, levels[-1], assumed)
+    budget = budget_of(point, sync)
     return Explanation(
         seconds=point.seconds,
-        limiter=limiter_of(point, levels, shares, sync, assumed),
+        limiter=limiter_of(point, budget, levels, shares, sync, assumed),
+        budget=budget.parts,
+        loops=budget.loops,
+        why_no_loops=budget.reason,
+        advice=advice_of(point, budget),
         hot_spots=hot_spots_of(point),
         shares=shares,
         counts=counts_of(point, levels[-1], assumed),

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from analysis.explain.point import NEEDS_TRAFFIC, TimedPoint
 from analysis.explain.quantity import FACTOR, Quantity, first_known, measured, missing, modelled
 
-_VECTOR_BYTES = {"avx2": 32, "avx512": 64}
-_NARROWEST_BYTES = 16
+_SIMULATED_VECTOR_BYTES = 32
 AT_LEAST = "at least: only the compulsory traffic is known"
+_DEMAND_MISSES = "at least: the misses of loads, without prefetches and write-backs"
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Level:
 
     @property
     def is_lower_bound(self) -> bool:
-        return self.traffic.reason == AT_LEAST
+        return self.traffic.reason in (AT_LEAST, _DEMAND_MISSES)
 
     @property
     def is_counted(self) -> bool:
@@ -43,7 +43,7 @@ def _level(point: TimedPoint, name: str, traffic: Quantity, ceiling: Quantity) -
     rate = traffic.over(point.seconds, "B/s")
     intensity = point.executed_flops.over(traffic, "flop/B")
     excess = traffic.over(point.counter("compulsory_bytes", "B"), FACTOR)
-    if traffic.reason == AT_LEAST:
+    if traffic.reason in (AT_LEAST, _DEMAND_MISSES):
         excess = missing(FACTOR, why_no_traffic(point))
     return Level(
         name=name,
@@ -77,27 +77,32 @@ def _sum(read: Quantity, written: Quantity) -> Quantity:
 
 
 def _first_level(point: TimedPoint) -> Level:
-    """Only accesses are counted here, so each is taken to move a whole vector."""
-    isas = point.machine.fields.table("hardware").texts("isas")
-    widest = max((_VECTOR_BYTES.get(isa, _NARROWEST_BYTES) for isa in isas), default=16)
-    own = _VECTOR_BYTES.get(point.record.isa_used, _NARROWEST_BYTES)
-    simulated = min(own, _VECTOR_BYTES["avx2"])
+    """A trace has the bytes. Otherwise each access is taken to move a whole vector."""
+    if loops := point.table("budget_loops").rows:
+        traffic = Quantity(sum(loop.number("accessed_bytes") for loop in loops), "B")
+        return _level(point, "L1", traffic, _ceiling(point, "L1", traffic, missing("B", "")))
+    widest = point.widest_vector_bytes
+    each = min(point.vector_bytes, _SIMULATED_VECTOR_BYTES) if point.vector_bytes else widest
     loads, stores = (point.counter(name, "B", NEEDS_TRAFFIC) for name in ("loads", "stores"))
-    traffic = _sum(loads, stores).times(simulated, "B")
+    traffic = _sum(loads, stores).times(each, "B")
     if traffic.value is not None:
-        traffic = replace(traffic, reason=f"each load and store is taken as {simulated} bytes")
-    ceiling = _ceiling(point, "L1", traffic, stores.times(simulated, "B"))
-    return _level(point, "L1", traffic, ceiling.times(min(1, own / widest), "B/s"))
+        traffic = replace(traffic, reason=f"each load and store is taken as {each} bytes")
+    ceiling = _ceiling(point, "L1", traffic, stores.times(each, "B"))
+    filled = min(1, (point.vector_bytes or widest) / widest)
+    return _level(point, "L1", traffic, ceiling.times(filled, "B/s"))
 
 
 def _outer_level(point: TimedPoint, name: str, inner: str, whole: str, inner_bytes: float) -> Level:
     """`inner` names the cache whose misses come here, and `whole` a counter of all the traffic."""
     written = point.counter(f"{inner}_writeback_bytes", "B")
     misses = _sum(point.counter(f"{inner}_miss_bytes", "B"), written)
+    if inner != "l1" and misses.value is not None and misses.reason and misses.origin == "measured":
+        misses = replace(misses, reason=_DEMAND_MISSES)
     traffic = first_known(missing("B", why_no_traffic(point)), point.counter(whole, "B"), misses)
-    compulsory = point.timing.compulsory_bytes
+    compulsory = point.timing.compulsory_bytes or 0
+    is_open = traffic.value is None or traffic.reason == _DEMAND_MISSES
     # It counts outputs twice, so the caches would have to hold at least half of it.
-    if traffic.value is None and compulsory and compulsory / 2 > 2 * inner_bytes:
+    if is_open and compulsory > max(4 * inner_bytes, inner_bytes + (traffic.value or 0)):
         traffic = modelled(compulsory - inner_bytes, "B", AT_LEAST)
     return _level(point, name, traffic, _ceiling(point, name, traffic, written))
 
@@ -118,21 +123,11 @@ def _gpu_levels(point: TimedPoint) -> tuple[Level, ...]:
     )
 
 
-def cache_bytes(point: TimedPoint) -> dict[str, float]:
-    """Give the most that the threads that ran can hold in each cache, nearest first."""
-    caches = point.machine.fields.table("hardware").tables("caches")
-    threads = point.record.threads_used
-    return {
-        f"L{c.number('level'):.0f}": c.number("bytes") * min(c.number("instances"), threads)
-        for c in sorted(caches, key=lambda cache: cache.number("level"))
-    }
-
-
 def levels_of(point: TimedPoint) -> tuple[Level, ...]:
     """Give L1, L2, the last level if there is a third, and memory."""
     if point.record.device:
         return _gpu_levels(point)
-    names, sizes = list(cache_bytes(point)), list(cache_bytes(point).values())
+    names, sizes = list(point.cache_bytes()), list(point.cache_bytes().values())
     levels = [
         _first_level(point),
         _outer_level(point, "L2", "l1", "l2_traffic_bytes", sum(sizes[:1])),

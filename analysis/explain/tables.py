@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
 
+from analysis.explain.core_time import LoopTime
 from analysis.explain.explanation import Explanation
 from analysis.explain.hot_spots import HotSpots
 from analysis.explain.levels import Level
@@ -11,6 +12,7 @@ from analysis.explain.shares import Count, Share
 from analysis.units import percent, with_prefix
 
 _MARKS = {"measured": "", "simulated": " (s)", "modelled": " (m)"}
+LEAST_LISTED_SHARE = 0.005
 LEGEND = "(s) is simulated and (m) modelled. A dash is not known, and a note says why."
 
 
@@ -60,10 +62,32 @@ def _hot_spots(hot: HotSpots) -> Table:
     return Table(f"Hottest code, by {hot.share_of}", header, tuple(rows), notes)
 
 
+def _budget(explanation: Explanation) -> Table:
+    rows = tuple(
+        (part.part, percent(part.share) + _MARKS[part.origin], part.place)
+        for part in explanation.budget
+        if abs(part.share) >= LEAST_LISTED_SHARE or part is explanation.budget[-1]
+    )
+    notes = {explanation.why_no_loops: ["time budget"]} if explanation.why_no_loops else {}
+    return Table("the time budget", ("", "share", "most in"), rows, notes, question=2)
+
+
+def _loops(loops: tuple[LoopTime, ...]) -> Table:
+    columns = ("sampled", "useful", "narrow", "padding", "other", "branches", "waiting")
+    rows = tuple(
+        (loop.place or "all others", *(percent(getattr(loop, name)) for name in columns))
+        for loop in loops
+        if loop.sampled >= 4 * LEAST_LISTED_SHARE
+    )
+    return Table("the hot loops", ("", *columns), rows, {}, question=2)
+
+
 def tables_of(explanation: Explanation) -> list[Table]:
     sync, sizing = explanation.synchronisation, explanation.telescope
     prediction = explanation.prediction
     return [
+        _budget(explanation),
+        *([_loops(explanation.loops)] if explanation.loops else []),
         _hot_spots(explanation.hot_spots),
         table_of(
             "shares of the maximum",

@@ -59,8 +59,13 @@ def as_table(comparison: Comparison) -> str:
     return tabulate(_rows(comparison), COLUMNS, "plain", disable_numparse=True) + "\n"
 
 
+def _notes(comparison: Comparison) -> list[str]:
+    causes = [f"{comparison.name_of(f.record)}: {f.cause}" for f in comparison.findings if f.cause]
+    return [printable(text) for text in (*causes, *comparison.notes)]
+
+
 def as_text(comparison: Comparison) -> str:
-    notes = map(printable, comparison.notes)
+    notes = _notes(comparison)
     return "\n".join([as_table(comparison), *notes, headline(comparison), ""])
 
 
@@ -75,7 +80,7 @@ def _table(rows: list[list[str]]) -> list[str]:
 def as_markdown(comparison: Comparison) -> str:
     rows = _rows(comparison)
     lines = [f"### {headline(comparison)}", ""]
-    lines += [*(f"- {markdown_text(printable(note))}" for note in comparison.notes), ""]
+    lines += [*(f"- {markdown_text(note)}" for note in _notes(comparison)), ""]
     if notable := [row for row in rows if row[0] != Verdict.PASSED]:
         lines += _table(notable)
     if passed := [row for row in rows if row[0] == Verdict.PASSED]:
@@ -110,6 +115,6 @@ def as_junit(comparison: Comparison) -> str:
     suite.set("tests", str(len(suite)))
     for name, tag in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
         suite.set(name, str(len(suite.findall(f"*/{tag}"))))
-    ElementTree.SubElement(suite, "system-out").text = "\n".join(map(printable, comparison.notes))
+    ElementTree.SubElement(suite, "system-out").text = "\n".join(_notes(comparison))
     ElementTree.indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(root, "unicode")}\n'

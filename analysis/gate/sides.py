@@ -10,6 +10,7 @@ from analysis.folder import Folder, read_folder
 from analysis.records import Record, grouped, text_of
 
 MARK = "interleaved"  # A file that tools/perf-check writes, with the same text on both sides.
+BUDGETS = "budgets"  # A folder beside the runs, with result folders that are not judged.
 MACHINE_FACTS = ("Processor", "GPU", "Job", "Caches", "Governor")
 BUILD_FACTS = ("Compiler", "Libraries")
 
@@ -24,6 +25,7 @@ class Side:
     mark: bytes
     facts: list[dict[str, str]]  # Of each folder.
     repeats: dict[str, set[str]] = field(default_factory=dict)  # A run's, itself included.
+    budgets: list[Folder] = field(default_factory=list)
 
     def fact(self, label: str) -> list[str]:
         """List the values that the folders have for a fact of the machine or the build."""
@@ -85,8 +87,9 @@ def read_side(path: Path) -> Side:
                     "keep each run in a result folder of its own"
                 )
     mark = read_text(path / MARK, most_bytes=SMALL_FILE_BYTES) if (path / MARK).is_file() else ""
+    budgets = [read_folder(p.parent) for p in sorted(path.glob(f"{BUDGETS}/*/records.jsonl"))]
     facts = [dict(folder.machine.facts) for folder in folders]
-    return Side(folders, points, mark.encode(), facts, _repeats(folders))
+    return Side(folders, points, mark.encode(), facts, _repeats(folders), budgets)
 
 
 def differences(base: Side, new: Side, labels: tuple[str, ...]) -> list[str]:

@@ -8,6 +8,7 @@ from enum import StrEnum
 from itertools import chain, repeat
 
 from analysis.folder import varied_names
+from analysis.gate.causes import cause_of_regression
 from analysis.gate.checks import unknown_accuracy, weakening
 from analysis.gate.coverage import missing_runs, slow_runs, too_few_points
 from analysis.gate.estimates import Estimate, holm, trimmed_mean, with_assumed_noise
@@ -52,6 +53,7 @@ class Finding:
     new: float | None = None
     log_ratio: Estimate | None = None
     doubt: str = ""  # Why the ratio cannot show that all is well.
+    cause: str = ""  # Of a regression, from the time budgets.
 
 
 @dataclass(frozen=True)
@@ -291,6 +293,17 @@ def conclude(
     return Comparison(_judge_all(findings, rules, is_comparable), notes, varied, doubt)
 
 
+def with_causes(comparison: Comparison, base: Side, new: Side, pairs: list[Match]) -> Comparison:
+    """Add to each regression in time what the budgets of the two sides say of it."""
+    findings = list(comparison.findings)
+    for index, finding in enumerate(findings):
+        if finding.verdict is Verdict.REGRESSED and finding.metric is TIME:
+            pair = next(pair for pair in pairs if pair.record is finding.record)
+            if cause := cause_of_regression(base, new, pair):
+                findings[index] = replace(finding, cause=cause)
+    return replace(comparison, findings=findings)
+
+
 def compare(base: Side, new: Side, rules: Rules, any_machine: bool = False) -> Comparison:
     machines = differences(base, new, MACHINE_FACTS)
     notes = [f"The results come from different machines. {text}." for text in machines]
@@ -309,4 +322,6 @@ def compare(base: Side, new: Side, rules: Rules, any_machine: bool = False) -> C
 
     findings = findings_of(base, new, pairs, rules, measure)
     notes += _method(pairs, noise, is_interleaved)
-    return conclude(findings, pairs, notes, rules, any_machine or not machines)
+    return with_causes(
+        conclude(findings, pairs, notes, rules, any_machine or not machines), base, new, pairs
+    )

@@ -134,8 +134,9 @@ class Study:
         """Measure a sweep file, and return its kernel."""
         words = ["--data", self.out / "data"] if keys.get("snapshot") is True else []
         is_chosen = any(word.startswith("--counters") for word in self.options.texts("options"))
-        if "counters" in keys and not is_chosen:
-            words += ["--counters", keys["counters"]]
+        counters = keys.get("counters", "quick" if self.in_turns else None)
+        if counters and not is_chosen:
+            words += ["--counters", counters]
         self.measure(path.stem, "sweep", path, *words)
         return str(file.get("kernel"))
 

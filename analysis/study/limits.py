@@ -3,9 +3,10 @@
 import math
 
 from analysis.explain import tables
-from analysis.explain.levels import AT_LEAST, Level
+from analysis.explain.levels import Level
 from analysis.explain.quantity import Quantity
 from analysis.records import REFERENCE, grouped
+from analysis.study.budgets import budget_plot
 from analysis.study.collection import Chapter, Point, fastest_exact
 from analysis.study.document import Block, Bullets, Item, Paragraph, Table
 from analysis.study.figures import MAX_ROWS, Mark, row_chart, stacked_chart
@@ -48,7 +49,7 @@ def reasons_for_gaps(chapters: list[Chapter]) -> list[Item]:
 
 
 def _stated(quantity: Quantity) -> str:
-    bound = "at least " * (quantity.reason == AT_LEAST)
+    bound = "at least " * quantity.reason.startswith("at least:")
     return bound + quantity.text() + f" ({quantity.origin})" * (quantity.origin != "measured")
 
 
@@ -141,7 +142,8 @@ def _limiter(chapter: Chapter) -> list[Block]:
     best, panel = chapter.best, chapter.panels[0]
     limiter = best.explanation.limiter
     items = [Item(" ".join([limiter.sentence, *limiter.evidence]), f"{best.variant}:")]
-    items += _hottest(best)
+    items += [Item(text, "Advice:") for text in best.explanation.advice[:2]]
+    items += [] if best.explanation.loops else _hottest(best)
     items += [Item(" ".join(limiter.doubts), "Doubts:")] if limiter.doubts else []
     others = [point for point in panel[:MAX_ROWS] if point is not best]
     for kind, same in grouped(others, limit_of).items():
@@ -149,6 +151,8 @@ def _limiter(chapter: Chapter) -> list[Block]:
             items += [Item(p.explanation.limiter.sentence, f"{p.variant}:") for p in same]
         else:
             items.append(Item(f"Limited by {kind}: {listed([p.variant for p in same], 40)}."))
+    if budgets := budget_plot(panel, chapter.title):
+        return [Bullets(items), *budgets]
     points = _spread_over(panel, best)
     if not (series := _ceiling_shares(points)):
         return [Bullets(items)]

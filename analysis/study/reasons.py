@@ -1,5 +1,6 @@
 """Why one point is faster than another, as far as their records show."""
 
+from analysis.explain.difference import difference_of
 from analysis.study.collection import Point
 from analysis.study.noise import Ratio
 from analysis.units import digits, listed, with_prefix
@@ -15,9 +16,11 @@ _LIMITS = {
     "waiting": "waiting",
     "reduction": "the reduction",
     "storage": "storage",
-    "phase": "its longest phase",
-    "several": "several ceilings together",
-    "none": "no known ceiling",
+    "scalar": "scalar or narrow arithmetic",
+    "core": "other work in the core",
+    "branches": "mispredicted branches",
+    "system": "system time",
+    "none": "no known cause",
 }
 
 
@@ -92,5 +95,9 @@ def _evidence(fast: Point, slow: Point) -> list[str]:
 
 
 def why(fast: Point, slow: Point) -> str:
+    if fast.explanation.loops and slow.explanation.loops:
+        times = ((p.record, p.explanation) for p in (slow, fast))
+        if causes := difference_of(*times).causes():
+            return f"{_split(fast, slow)} Of the slower one's extra time, {causes}.".strip()
     evidence = _evidence(fast, slow)
     return f"{_split(fast, slow)}{f' The slower {listed(evidence)}.' if evidence else ''}".strip()

@@ -2,12 +2,14 @@
 
 import math
 
+from analysis.explain.point import TimedPoint
 from analysis.machine import highest
 from analysis.study.collection import Point
 from analysis.study.document import Plot
 from analysis.study.figures import CHARACTER, LINE, MAX_ROWS, Chart, Mark, colour, label, log_ticks
 from analysis.study.sweep_plots import BARS
 
+_ACCESSES = ("read", "update")
 _GREY = "0.4"
 _DASHES = ((0, (1, 1.5)), "-.", "--", "-")
 
@@ -91,6 +93,18 @@ def _mark(point: Point, intensity: float) -> Mark:
     return point.mark(intensity, (point.timing.flops_per_second or 0) / 1e9)
 
 
+def _bandwidths(point: Point) -> dict[str, float]:
+    """Give each level's higher ceiling, for all the threads of the point and their placement."""
+    timed = TimedPoint(point.record, point.timing, point.folder.machine)
+    rates = {
+        level: max(
+            timed.bandwidth(level, access, point.record.threads) or 0 for access in _ACCESSES
+        )
+        for level in dict.fromkeys(t.text("level") for t in timed.ceilings.tables("bandwidth"))
+    }
+    return {level: rate for level, rate in rates.items() if rate}
+
+
 def roofline(panel: list[Point], name: str) -> list[Plot]:
     """Draw the variants that share a precision and a team, by their compulsory traffic."""
     first, machine = panel[0], panel[0].folder.machine
@@ -102,7 +116,7 @@ def roofline(panel: list[Point], name: str) -> list[Plot]:
     if not (marks and first.timing.ceiling):
         return []
     threads, gpu = first.record.threads, machine.gpu if first.is_on_gpu else None
-    slopes = gpu.bandwidth if gpu else highest(machine.bandwidth, threads)
+    slopes = gpu.bandwidth if gpu else _bandwidths(first)
     peak = None if gpu else highest(machine.theoretical, threads).get(first.record.precision)
     chart = _chart(marks, first.timing.ceiling, peak, slopes, "compulsory byte (modelled)")
     caption = (

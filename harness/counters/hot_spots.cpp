@@ -1,7 +1,10 @@
 #include "harness/counters/hot_spots.hpp"
 
 #include <cxxabi.h>
+#include <dlfcn.h>
 #include <fmt/format.h>
+#include <link.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -11,6 +14,10 @@
 #include "harness/counters/tools.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
+
+// The linker's names for the bounds of the program's code.
+extern "C" const char __executable_start,
+    etext;  // NOLINT(*-reserved-identifier,cert-dcl*,*-naming)
 
 namespace fringe {
 namespace {
@@ -153,10 +160,20 @@ std::vector<Spot> hottest(const std::vector<Spot>& spots, std::string (*key_of)(
   return sorted;
 }
 
+bool is_in_program(std::uint64_t address) {
+  return address >= reinterpret_cast<std::uint64_t>(&__executable_start) &&
+         address < reinterpret_cast<std::uint64_t>(&etext);
+}
+
+std::string readable(const std::string& file) {
+  return file.empty() ? fmt::format("/proc/{}/exe", getpid()) : file;
+}
+
 // Hottest first.
 std::vector<Spot> named_spots(const SampleCounts& counts) {
   std::vector<Spot> spots;
-  for (const auto& [file, addresses] : counts) {
+  for (const auto& [given, addresses] : counts) {
+    const std::string file = readable(given);
     for (const auto& [address, samples] : addresses) spots.push_back({file, address, samples});
     // Linux's own page of code has no file.
     if (!fs::is_regular_file(file)) continue;
@@ -177,6 +194,34 @@ std::vector<Spot> named_spots(const SampleCounts& counts) {
 }
 
 }  // namespace
+
+CodeAddress in_its_file(std::uint64_t address) {
+  // Looking up a symbol goes through all that the program exports.
+  if (is_in_program(address)) return {"", address - _r_debug.r_map->l_addr};
+  Dl_info symbol{};
+  void* found = nullptr;
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  if (dladdr1(reinterpret_cast<void*>(address), &symbol, &found, RTLD_DL_LINKMAP) == 0)
+    return {"generated code", address};
+  const link_map& module = *static_cast<const link_map*>(found);
+  return {module.l_name, address - module.l_addr,
+          symbol.dli_sname != nullptr ? symbol.dli_sname : ""};
+}
+
+std::vector<CodeName> names_in(const std::string& file,
+                               const std::vector<std::uint64_t>& addresses) {
+  std::vector<Spot> spots(addresses.size(), {readable(file)});
+  for (std::size_t n = 0; n < spots.size(); ++n) spots[n].address = addresses[n];
+  if (!spots.empty() && fs::is_regular_file(spots[0].file)) {
+    find_functions(spots);
+    find_lines(spots);
+  }
+  std::vector<CodeName> names(spots.size());
+  std::ranges::transform(spots, names.begin(), [](const Spot& spot) {
+    return CodeName{function_of(spot), spot.line};
+  });
+  return names;
+}
 
 void store_hot_spots(const SampleCounts& counts, Record& record) {
   const std::vector<Spot> spots = named_spots(counts);

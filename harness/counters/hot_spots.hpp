@@ -9,6 +9,22 @@
 
 namespace fringe {
 
+// An address of this process, as the file of its program or library gives it.
+struct CodeAddress {
+  std::string file;  // Empty for the program itself.
+  std::uint64_t address = 0;
+  std::string symbol{};  // If the library exports one there.
+};
+CodeAddress in_its_file(std::uint64_t address);
+
+struct CodeName {
+  std::string function;
+  std::string line;  // Empty without line numbers.
+};
+// Throws InputError if a tool fails.
+std::vector<CodeName> names_in(const std::string& file,
+                               const std::vector<std::uint64_t>& addresses);
+
 // Samples by the file of a program or library, and then by the address that the file gives.
 using SampleCounts = std::map<std::string, std::map<std::uint64_t, std::int64_t>>;
 

@@ -76,9 +76,10 @@ std::vector<std::string> nsight_words(const std::filesystem::path& log) {
     for (const auto& [metric, weight] : quantity.weights) metrics.push_back(metric);
   }
   // The locale would change how numbers are written. The device's clocks are left as they are.
+  // So are its caches, as in a timed pass, which needs the whole worker to be run for each replay.
   std::vector<std::string> words = split(
-      "/usr/bin/env LC_ALL=C ncu --csv --print-units base --clock-control none --nvtx "
-      "--nvtx-include kernel/ --metrics",
+      "/usr/bin/env LC_ALL=C ncu --csv --print-units base --clock-control none "
+      "--cache-control none --replay-mode application --nvtx --nvtx-include kernel/ --metrics",
       ' ');
   words.insert(words.end(), {join(metrics, ","), "--log-file", log.string()});
   return words;

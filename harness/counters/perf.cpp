@@ -65,7 +65,8 @@ class OpenEvent {
       if (file.get() >= 0) {
         files_.push_back(std::move(file));
       } else if (errno != ESRCH) {
-        failure_ = perf_refusal(errno, event.needs_kernel);
+        const int error = errno;
+        failure_ = perf_refusal(error, event.needs_kernel, !why_no_hardware_events());
         files_.clear();
         break;
       }
@@ -186,16 +187,18 @@ double add_up(std::span<const PerfCount> threads, Counter& counter) {
   return running_ns / enabled_ns;
 }
 
-std::string perf_refusal(int error, bool needs_kernel) {
+std::string perf_refusal(int error, bool needs_kernel, bool counts_cycles) {
   if (error == EACCES || error == EPERM) {
     return fmt::format(
         "perf_event: no permission; set `sysctl kernel.perf_event_paranoid={}`, and in a container "
         "add CAP_PERFMON",
         needs_kernel ? 1 : 2);
   }
-  if (error == ENOENT || error == ENODEV || error == EOPNOTSUPP || error == EINVAL)
-    return "perf_event: the processor does not offer the event; a virtual machine needs a virtual "
-           "PMU";
+  if (error == ENOENT || error == ENODEV || error == EOPNOTSUPP || error == EINVAL) {
+    return fmt::format("perf_event: the processor does not offer the event; {}",
+                       counts_cycles ? "likwid or callgrind may count the like"
+                                     : "a virtual machine needs a virtual PMU");
+  }
   if (error == ENOSYS) return "perf_event: it takes a Linux built with CONFIG_PERF_EVENTS";
   if (error == EMFILE) return "perf_event: too many open files; raise `ulimit -Hn`";
   return fmt::format("perf_event: {}", std::strerror(error));

@@ -21,7 +21,7 @@ struct PerfCount {
 double add_up(std::span<const PerfCount> threads, Counter& counter);
 
 // The cause and remedy, for an errno of perf_event_open.
-std::string perf_refusal(int error, bool needs_kernel);
+std::string perf_refusal(int error, bool needs_kernel, bool counts_cycles = false);
 
 // Each event takes a descriptor for each thread, and large nodes pass the usual limit of 1024.
 void allow_many_files();

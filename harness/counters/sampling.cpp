@@ -1,7 +1,5 @@
 // Samples every thread during real passes, for the hottest code and for each thread's waiting.
-#include <dlfcn.h>
 #include <fmt/format.h>
-#include <link.h>
 #include <omp.h>
 #include <unistd.h>
 
@@ -40,15 +38,9 @@ struct Place {
 };
 
 Place place_of(std::uint64_t address) {
-  Dl_info symbol{};
-  void* found = nullptr;
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  if (dladdr1(reinterpret_cast<void*>(address), &symbol, &found, RTLD_DL_LINKMAP) == 0)
-    return {"generated code", address};
-  const link_map& module = *static_cast<const link_map*>(found);
-  return {module.l_name, address - module.l_addr,
-          activity_in(fs::path(module.l_name).filename().string(),
-                      symbol.dli_sname != nullptr ? symbol.dli_sname : "")};
+  const CodeAddress place = in_its_file(address);
+  return {place.file, place.address,
+          activity_in(fs::path(place.file).filename().string(), place.symbol)};
 }
 
 struct Scheduling {
@@ -277,11 +269,8 @@ void name_addresses(const TimedPoint& /*point*/, Record& record) {
   const auto unnamed = record.tables.extract(unnamed_table);
   if (!unnamed) return;
   SampleCounts counts;
-  for (const Settings& row : unnamed.mapped().rows) {
-    const std::string& file = row.text("file");
-    counts[file.empty() ? fmt::format("/proc/{}/exe", getpid()) : file][row.integer("address")] =
-        row.integer("samples");
-  }
+  for (const Settings& row : unnamed.mapped().rows)
+    counts[row.text("file")][row.integer("address")] = row.integer("samples");
   try {
     store_hot_spots(counts, record);
   } catch (const InputError& error) {

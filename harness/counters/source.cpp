@@ -40,12 +40,15 @@ std::vector<std::string> chosen_sources(const std::string& choice) {
   std::vector<std::string> names;
   if (choice == "none") return names;
   for (const std::string& name : split(choice, ',')) {
-    if (name != "auto") {
+    if (name != "auto" && name != "quick") {
       names.push_back(counter_source(name).name);
       continue;
     }
+    // The budget's samples say most of what these would.
+    const bool spares_sampling = name == "quick" && !counter_source("budget").why_unavailable();
     for (const CounterSource& source : counter_sources()) {
-      if (!source.only_by_name) names.push_back(source.name);
+      if (!source.only_by_name && !(spares_sampling && source.name == "sampling"))
+        names.push_back(source.name);
     }
   }
   std::ranges::sort(names);

@@ -57,7 +57,7 @@ bool add_counter_source(CounterSource (*describe)()) noexcept;
 const std::vector<CounterSource>& counter_sources();
 // Throws InputError for an unknown name.
 const CounterSource& counter_source(const std::string& name);
-// The names that --counters stands for: "none", or a list of names and "auto" with commas.
+// The names that --counters stands for: "none", or a list of names, "auto" and "quick" with commas.
 std::vector<std::string> chosen_sources(const std::string& choice);
 
 }  // namespace fringe

@@ -14,6 +14,9 @@ struct CeilingLoops {
   // Independent multiply-adds in registers. They return the flops done.
   double (*fma_f64)(std::size_t rounds);
   double (*fma_f32)(std::size_t rounds);
+  // The same for the products of small integers: in 16 bits, and of bytes with VNNI.
+  double (*fma_i16)(std::size_t rounds);
+  double (*dot_i8)(std::size_t rounds);
   // Go through an array `rounds` times. They return the bytes loaded and stored.
   double (*read)(double* array, std::size_t count, std::size_t rounds);
   double (*update)(double* array, std::size_t count, std::size_t rounds);

@@ -13,14 +13,26 @@ void obscure(T& value) {
   asm volatile("" : "+m"(value) : : "memory");
 }
 
+// In assembly, because this file's flags must not let the compiler use VNNI elsewhere.
+template <class Vector>
+[[gnu::always_inline]] inline Vector dot_product(Vector sum, [[maybe_unused]] Vector a,
+                                                 [[maybe_unused]] Vector b) {
+#if defined(__AVX512F__)
+  asm("vpdpbusd %1, %2, %0" : "+v"(sum) : "v"(a), "v"(b));
+#elif defined(__AVX2__)
+  asm("%{vex%} vpdpbusd %1, %2, %0" : "+x"(sum) : "x"(a), "x"(b));
+#endif
+  return sum;
+}
+
 // Sanitizers would keep the sums in memory, and measuring the ceilings would take minutes.
-template <class Real>
+template <class Real, bool Dots = false>
 __attribute__((no_sanitize("address", "undefined"))) double fma(std::size_t rounds) {
   using Vector = typename Simd<Real>::Vector;
   // Fewer chains than latency × pipes would measure the latency.
   constexpr int chains = vector_registers == 32 ? 24 : 12;
   Vector start[chains + 2];
-  for (Vector& vector : start) vector = Vector{} + Real{0.5};
+  for (Vector& vector : start) vector = Vector{} + static_cast<Real>(0.5);
   obscure(start);
   Vector sums[chains];
 #pragma GCC unroll 32
@@ -29,7 +41,7 @@ __attribute__((no_sanitize("address", "undefined"))) double fma(std::size_t roun
   const Vector addend = start[chains + 1];
   for (std::size_t round = 0; round < rounds; ++round) {
 #pragma GCC unroll 32
-    for (auto& sum : sums) sum = sum * factor + addend;
+    for (auto& sum : sums) sum = Dots ? dot_product(sum, factor, addend) : sum * factor + addend;
   }
 #pragma GCC unroll 32
   for (int chain = 0; chain < chains; ++chain) start[chain] = sums[chain];
@@ -69,7 +81,9 @@ double update(double* array, std::size_t count, std::size_t rounds) {
 
 }  // namespace
 
-CeilingLoops ceiling_loops() { return {fma<double>, fma<float>, read, update}; }
+CeilingLoops ceiling_loops() {
+  return {fma<double>, fma<float>, fma<unsigned short>, fma<unsigned char, true>, read, update};
+}
 
 }  // namespace fringe::FRINGE_ISA
 // NOLINTEND(modernize-avoid-c-arrays)

@@ -26,6 +26,15 @@ struct BandwidthCeiling {
   int threads = 1;
   std::uint64_t working_set_bytes = 0;
   Counter rate;
+  std::string placement{};  // "compact" also stands for those that choose the same cores.
+  int instances = 0;        // Of the cache, above those cores.
+};
+
+// For one thread.
+struct LevelLatency {
+  std::string level;
+  double seconds = 0;
+  std::optional<double> usable_bytes{};  // Of one instance of a cache, which others may share.
 };
 
 // A comparison that would show a ceiling to be too low. Without a verdict it could not be made.
@@ -44,6 +53,7 @@ struct Ceilings {
   Counter disk_write;
   Counter dgemm;
   std::vector<CeilingCheck> checks;
+  std::vector<LevelLatency> latency{};
 
   // The highest FMA rate of any instruction set on at most `threads` threads.
   std::optional<double> highest(const std::string& precision, int threads) const;
@@ -56,10 +66,23 @@ void measure_fma(const Topology& topology, const std::vector<int>& thread_counts
                  Ceilings& ceilings);
 void measure_bandwidth(const Topology& topology, const std::vector<int>& thread_counts,
                        Ceilings& ceilings);
+void measure_latency(const Topology& topology, Ceilings& ceilings);
 // Of the file system that holds `folder`, past the page cache.
 void measure_disk(const std::filesystem::path& folder, Ceilings& ceilings);
 // On one thread. Loading OpenBLAS changes the process, so do it in one of its own.
 Counter measure_dgemm(const Topology& topology);
+
+// "compact", and the other placements that choose other cores.
+std::vector<std::string> distinct_placements(const Topology& topology, int threads);
+
+// The time of a load that waits for the one before, in a working set of this size.
+struct ChainStep {
+  double bytes = 0;
+  double seconds = 0;
+};
+// REQUIRES: `steps` ascend, and the last is far beyond the `caches`.
+std::vector<LevelLatency> levels_in(const std::vector<ChainStep>& steps,
+                                    const std::vector<CacheLevel>& caches);
 
 // Compares the FMA ceilings with the clock, with dgemm and with each other.
 std::vector<CeilingCheck> check_ceilings(const Ceilings& ceilings, int cores);

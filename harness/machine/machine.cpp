@@ -128,6 +128,12 @@ Machine read_machine(const fs::path& path) {
     Json json = Json::parse(read_text(path, std::size_t{64} << 20));
     require_schema(json, path.string());
     json.emplace("gpu", GpuCeilings{.reason = "the file says nothing of a GPU"});
+    // What format 1 may lack.
+    json.at("ceilings").emplace("latency", Json::array());
+    for (Json& level : json["ceilings"].at("bandwidth")) {
+      level.emplace("placement", "spread");
+      level.emplace("instances", 0);
+    }
     return json.get<Machine>();
   } catch (const Json::exception& error) {
     throw InputError(

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <functional>
+#include <set>
 
 #include "fringe/buffer.hpp"
 #include "harness/machine/ceiling_loops.hpp"
@@ -14,6 +15,7 @@
 #include "support/memory.hpp"
 #include "support/parallel.hpp"
 #include "support/stopwatch.hpp"
+#include "support/vnni.hpp"
 
 namespace fringe {
 namespace {
@@ -72,6 +74,10 @@ std::optional<CoreModel> host_core(const Topology& topology) {
 Counter theoretical_peak(const Topology& topology, const FmaCeiling& fma, double clock_hz) {
   Counter peak{"theoretical", std::nullopt, "flop/s", Origin::modelled,
                "this core is not in the table of flops a cycle"};
+  if (fma.precision == "i8") {
+    peak.reason = "the table of cores has no integer rates";
+    return peak;
+  }
   const std::optional<CoreModel> core = host_core(topology);
   if (!core || core->flops_per_cycle(isa_named(fma.isa)) == 0) return peak;
   const int per_cycle =
@@ -92,7 +98,10 @@ void improve(std::vector<FmaCeiling>& ceilings, int threads, double& clock) {
     for (FmaCeiling& fma : ceilings) {
       if (fma.threads != threads) continue;
       const CeilingLoops loops = loops_for(isa_named(fma.isa));
-      const auto loop = fma.precision == "f64" ? loops.fma_f64 : loops.fma_f32;
+      const auto of_integers = has_vnni(isa_named(fma.isa)) ? loops.dot_i8 : loops.fma_i16;
+      const auto loop = fma.precision == "i8"
+                            ? of_integers
+                            : (fma.precision == "f64" ? loops.fma_f64 : loops.fma_f32);
       // The first run lets the core power its wide units up.
       for (int run = 0; run < 2; ++run) {
         fma.flops_per_second =
@@ -117,7 +126,9 @@ bool is_settled(const Ceilings& ceilings, const std::vector<int>& thread_counts,
   return true;
 }
 
-void measure_level(const std::string& level, int threads, double total_bytes, Ceilings& ceilings) {
+// `like` says which level and team it is.
+void measure_level(BandwidthCeiling like, double total_bytes, Ceilings& ceilings) {
+  const int threads = like.threads;
   constexpr std::size_t block = CeilingLoops::block_doubles;
   const std::size_t count =
       std::max<std::size_t>(1, static_cast<std::size_t>(total_bytes / threads / 8 / block)) * block;
@@ -142,8 +153,31 @@ void measure_level(const std::string& level, int threads, double total_bytes, Ce
           std::max(rate.value.value_or(0),
                    team_rate([&] { return loop(arrays[thread_index()].data(), count, rounds); }));
     }
-    ceilings.bandwidth.push_back({level, access, threads, count * 8 * threads, rate});
+    like.access = access;
+    like.working_set_bytes = count * 8 * threads;
+    like.rate = rate;
+    ceilings.bandwidth.push_back(like);
   }
+}
+
+void measure_levels(const Topology& topology, int threads, const std::string& placement,
+                    Ceilings& ceilings) {
+  const std::vector<int> cpus = topology.place(threads, placement);
+  topology.start_team(cpus, "first-touch");
+  double below = 0;
+  for (const CacheLevel& cache : topology.caches(cpus)) {
+    const double capacity = static_cast<double>(cache.bytes) * cache.instances;
+    // Well above the level below, and well within this one, which other tenants may share.
+    const double bytes = below == 0 ? capacity / 2 : std::min(4 * below, below + capacity / 2);
+    measure_level({.level = fmt::format("L{}", cache.level),
+                   .threads = threads,
+                   .placement = placement,
+                   .instances = cache.instances},
+                  bytes, ceilings);
+    below += capacity;
+  }
+  measure_level({.level = "memory", .threads = threads, .placement = placement},
+                std::max(4 * below, 256.0 * (1 << 20)), ceilings);
 }
 
 }  // namespace
@@ -151,7 +185,7 @@ void measure_level(const std::string& level, int threads, double total_bytes, Ce
 void measure_fma(const Topology& topology, const std::vector<int>& thread_counts,
                  Ceilings& ceilings) {
   for (const int threads : thread_counts) {
-    for (const char* precision : {"f64", "f32"}) {
+    for (const char* precision : {"f64", "f32", "i8"}) {
       for (const Isa isa : host_isas())
         ceilings.fma.push_back({precision, std::string(name_of(isa)), threads, 0, {}});
     }
@@ -171,20 +205,23 @@ void measure_fma(const Topology& topology, const std::vector<int>& thread_counts
   ceilings.checks = check_ceilings(ceilings, topology.cores());
 }
 
+std::vector<std::string> distinct_placements(const Topology& topology, int threads) {
+  const auto cpus_of = [&](const char* placement) {
+    const std::vector<int> cpus = topology.place(threads, placement);
+    return std::multiset(cpus.begin(), cpus.end());
+  };
+  std::vector<std::string> placements{"compact"};
+  for (const char* other : {"spread", "smt"}) {
+    if (cpus_of(other) != cpus_of("compact")) placements.emplace_back(other);
+  }
+  return placements;
+}
+
 void measure_bandwidth(const Topology& topology, const std::vector<int>& thread_counts,
                        Ceilings& ceilings) {
   for (const int threads : thread_counts) {
-    const std::vector<int> cpus = topology.place(threads, "spread");
-    topology.start_team(cpus, "first-touch");
-    double below = 0;
-    for (const CacheLevel& cache : topology.caches(cpus)) {
-      const double capacity = static_cast<double>(cache.bytes) * cache.instances;
-      // Well above the level below, and well within this one, which other tenants may share.
-      const double bytes = below == 0 ? capacity / 2 : std::min(4 * below, below + capacity / 2);
-      measure_level(fmt::format("L{}", cache.level), threads, bytes, ceilings);
-      below += capacity;
-    }
-    measure_level("memory", threads, std::max(4 * below, 256.0 * (1 << 20)), ceilings);
+    for (const std::string& placement : distinct_placements(topology, threads))
+      measure_levels(topology, threads, placement, ceilings);
   }
   ceilings.theoretical_memory_bandwidth = {"theoretical_memory_bandwidth", std::nullopt, "B/s",
                                            Origin::modelled,

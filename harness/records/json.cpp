@@ -93,10 +93,12 @@ FRINGE_FIELDS(Record, schema, point, kernel, variant, params, input_checksum, st
 FRINGE_FIELDS(Load, lost_share, calibration_s)
 FRINGE_FIELDS(Loads, of_preparation, of_repetitions, is_long)
 FRINGE_FIELDS(FmaCeiling, precision, isa, threads, flops_per_second, theoretical)
-FRINGE_FIELDS(BandwidthCeiling, level, access, threads, working_set_bytes, rate)
+FRINGE_FIELDS(BandwidthCeiling, level, access, threads, working_set_bytes, rate, placement,
+              instances)
+FRINGE_FIELDS(LevelLatency, level, seconds, usable_bytes)
 FRINGE_FIELDS(CeilingCheck, name, passed, detail)
 FRINGE_FIELDS(Ceilings, clock, fma, bandwidth, theoretical_memory_bandwidth, disk_read, disk_write,
-              dgemm, checks)
+              dgemm, checks, latency)
 FRINGE_FIELDS(CacheLevel, level, bytes, instances)
 FRINGE_FIELDS(Fact, value, reason)
 FRINGE_FIELDS(Hardware, cpu, architecture, system, packages, numa_nodes, cores, hardware_threads,

@@ -75,6 +75,22 @@ Record PointRunner::blank_record(const Point& point, const Inputs& inputs,
   return record;
 }
 
+std::string PointRunner::run_key(const Point& point) const {
+  Point serial = point;
+  const VariantInfo& variant = registry_.variant(sweep_.kernel, point.variant);
+  if (!variant.threaded && variant.backend == "cpu") serial.params.set("threads", std::int64_t{1});
+  return point_id(sweep_.kernel, serial);
+}
+
+Record PointRunner::twin_of(Record record, const Point& point) {
+  Record blank =
+      blank_record(point, inputs_of(point), registry_.variant(sweep_.kernel, point.variant));
+  record.point = std::move(blank.point);
+  record.params = std::move(blank.params);
+  record.ceiling_flops_per_second = blank.ceiling_flops_per_second;
+  return record;
+}
+
 std::vector<std::string> PointRunner::plugin_checksums() const {
   std::vector<std::string> checksums;
   for (const fs::path& plugin : options_.plugins) checksums.push_back(checksum_of_file(plugin));

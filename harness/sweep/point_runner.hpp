@@ -21,6 +21,7 @@ struct RunOptions {
   std::optional<Shard> shard{};
   Resolution original{};  // Of a sweep that is being reproduced. Inputs that differ are refused.
   bool ignores_load = false;
+  std::vector<std::string> only{};  // If there are any, the identifiers of the points to measure.
   // Starts the workers of points instead, with plug-ins of their own.
   std::vector<std::string> wrapper{};
   std::vector<std::filesystem::path> wrapped_plugins{};
@@ -56,6 +57,10 @@ class PointRunner {
   bool is_default(const Point& point) const {
     return point.variant == kernel_.info().default_variant;
   }
+  // Points with one key run alike: they differ at most in threads that a serial variant cannot use.
+  std::string run_key(const Point& point) const;
+  // The record of `point`, from that of another with its key.
+  Record twin_of(Record record, const Point& point);
   // Made once. Throws InputError if they cannot be.
   const Inputs& inputs_of(const Point& point) {
     return inputs_for(input_settings(point), sweep_.data);

@@ -18,6 +18,7 @@ struct SweepRequest {
   bool nsight = false;
   bool ignores_load = false;
   std::optional<Shard> shard;
+  std::vector<std::string> only;               // Identifiers of points.
   std::vector<std::filesystem::path> plugins;  // Loaded already.
   Resolution original;                         // Of a sweep that is being reproduced.
 

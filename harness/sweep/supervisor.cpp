@@ -43,6 +43,7 @@ class Supervisor {
     std::vector<Record> records = folder_.records();
     turn.reset();
     std::vector<Point> left = options_.shard.value_or(Shard{}).part_of(points_);
+    if (!options_.only.empty()) left = chosen_points();
     const std::size_t wanted = left.size();
     if (options_.shard) {
       std::set<std::string> own;
@@ -71,6 +72,21 @@ class Supervisor {
 
  private:
   std::string id_of(const Point& point) const { return point_id(sweep_.kernel, point); }
+
+  std::vector<Point> chosen_points() const {
+    std::vector<Point> chosen;
+    for (const std::string& id : std::set(options_.only.begin(), options_.only.end())) {
+      const auto found =
+          std::ranges::find(points_, id, [&](const Point& point) { return id_of(point); });
+      if (found == points_.end())
+        throw InputError(
+            fmt::format("--point {}: this sweep has no such point; take the field `point` from one "
+                        "of its records",
+                        id));
+      chosen.push_back(*found);
+    }
+    return chosen;
+  }
 
   // Takes over what the folder holds of this sweep. False if the sweep has not started.
   bool resume() {

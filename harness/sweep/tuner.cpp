@@ -12,6 +12,7 @@
 #include "harness/common_parameters.hpp"
 #include "harness/progress.hpp"
 #include "harness/records/ranking.hpp"
+#include "harness/records/result_folder.hpp"
 #include "harness/sweep/point_runner.hpp"
 #include "harness/sweep/scratch_folder.hpp"
 #include "harness/sweep/sweep_file.hpp"
@@ -19,6 +20,7 @@
 #include "support/files.hpp"
 #include "support/memory.hpp"
 #include "support/outputs.hpp"
+#include "support/programs.hpp"
 #include "support/statistics.hpp"
 #include "support/text.hpp"
 
@@ -90,7 +92,10 @@ class Tuner {
     const std::string text = file_text(tuned.finalists[0].point);
     output.file().write_at(0, std::as_bytes(std::span(text)));
     output.commit();
-    return summary(tuned, out);
+    options.limits.timeout_s = request_.budget_s;
+    options.sources = {"budget"};
+    return summary(tuned, out) +
+           explanation(runner.measure(tuned.finalists[0].point), text, scratch.make("winner"));
   }
 
  private:
@@ -178,6 +183,20 @@ class Tuner {
     for (const auto& [name, value] : settings.values())
       sweep.dimensions.push_back({{name, {value}}});
     return sweep_text(sweep, {}, registry_);
+  }
+
+  // What `explain` says of the record, which needs Python.
+  std::string explanation(const Record& record, const std::string& sweep_file,
+                          const fs::path& home) const {
+    const auto loops = record.tables.find("budget_loops");
+    if (loops == record.tables.end() || loops->second.rows.empty()) return "";
+    ResultFolder folder(home);
+    folder.start(sweep_file, describe_machine(topology_, request_.plugins));
+    folder.append(record);
+    const ProgramOutput said =
+        run_program({fs::read_symlink("/proc/self/exe"), "explain", "--brief", home});
+    return '\n' + (said.failure.empty() ? said.output
+                                        : fmt::format("It has no time budget: {}\n", said.failure));
   }
 
   std::string summary(const Tuned& tuned, const fs::path& out) const {

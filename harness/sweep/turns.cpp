@@ -1,6 +1,7 @@
 #include "harness/sweep/turns.hpp"
 
 #include <deque>
+#include <map>
 #include <utility>
 
 #include "harness/progress.hpp"
@@ -18,10 +19,22 @@ constexpr double least_patience_s = 8;
 // spells too often.
 constexpr std::size_t visits_of_a_studys_default = 5;
 
+// In a study, another variant that takes this long is no headline, and not worth more visits.
+constexpr double slow_visit_s = 1;
+
 struct OpenPoint {
   const Point& point;
   Visits visits;
+  bool is_twin = false;  // Of an earlier point, whose record it shares.
+  bool may_be_rough = false;
   double last_visit_s = 0;
+
+  Visits::Need need() const {
+    const Visits::Need wanted = is_twin ? Visits::Need::nothing : visits.need();
+    const bool is_spared =
+        wanted == Visits::Need::precision && may_be_rough && last_visit_s > slow_visit_s;
+    return is_spared ? Visits::Need::nothing : wanted;
+  }
 };
 
 }  // namespace
@@ -34,6 +47,7 @@ void measure_in_turns(std::span<const Point> points, std::optional<int> repetiti
   Progress progress(points.size());
   const StudyTurns study;
   std::deque<OpenPoint> group;
+  std::map<std::string, Record> by_run;
   double spent_s = 0;  // In visits, since the group or its extra visits began.
   const auto visit = [&](OpenPoint& open) {
     const Stopwatch watch;
@@ -43,9 +57,10 @@ void measure_in_turns(std::span<const Point> points, std::optional<int> repetiti
     spent_s += open.last_visit_s = watch.seconds();
   };
   const auto close_first = [&] {
-    Record record = group.front().visits.record();
-    runner.complete(group.front().point, record);
-    keep(std::move(record));
+    const OpenPoint& first = group.front();
+    Record& record = by_run[runner.run_key(first.point)];
+    if (!first.is_twin) runner.complete(first.point, record = first.visits.record());
+    keep(first.is_twin ? runner.twin_of(record, first.point) : record);
     group.pop_front();
   };
   // Goes round the group until `is_due` holds for no point.
@@ -62,14 +77,18 @@ void measure_in_turns(std::span<const Point> points, std::optional<int> repetiti
     for (spent_s = 0; !points.empty() && spent_s < group_s; points = points.subspan(1)) {
       progress.begin(points[0].variant);
       const bool is_headline = study.is_in_study() && runner.is_default(points[0]);
-      visit(group.emplace_back(OpenPoint{
-          points[0], {repetitions, judge, is_headline ? visits_of_a_studys_default : 1}}));
-      if (group.size() == 1 && group.front().visits.need() == Need::nothing) close_first();
+      OpenPoint& open = group.emplace_back(
+          OpenPoint{points[0],
+                    {repetitions, judge, is_headline ? visits_of_a_studys_default : 1},
+                    !by_run.try_emplace(runner.run_key(points[0])).second,
+                    study.is_in_study() && !is_headline});
+      if (!open.is_twin) visit(open);
+      if (group.size() == 1 && group.front().need() == Need::nothing) close_first();
     }
-    take_turns([](const OpenPoint& open) { return open.visits.need() == Need::share; });
+    take_turns([](const OpenPoint& open) { return open.need() == Need::share; });
     const double planned_s = std::exchange(spent_s, 0);
     take_turns([&](const OpenPoint& open) {
-      const Need need = open.visits.need();
+      const Need need = open.need();
       const double budget_s =
           need == Need::quiet ? std::max(least_patience_s, planned_s) : planned_s / 2;
       return need != Need::nothing && spent_s + open.last_visit_s <= budget_s;

@@ -82,8 +82,7 @@ void Visits::find_slow_visits(std::vector<Timed>& all) const {
 }
 
 // The steady ones in their order, and where those are too few, the least slow or disturbed.
-std::vector<Visits::Timed> Visits::kept_repetitions() const {
-  std::vector<Timed> all = all_repetitions();
+std::vector<Visits::Timed> Visits::kept_of(std::vector<Timed> all) const {
   std::ranges::stable_sort(all, {}, [](const Timed& timed) {
     return std::pair(std::max(timed.severity, 1.0), timed.slowness);
   });
@@ -120,7 +119,7 @@ Visits::Need Visits::need() const {
   if (std::ranges::count_if(all, &Timed::is_steady) < wanted())
     return visits_.size() < most_visits_for_spells ? Need::precision : Need::nothing;
   std::vector<double> seconds;
-  for (const Timed& timed : kept_repetitions()) seconds.push_back(timed.seconds);
+  for (const Timed& timed : kept_of(all)) seconds.push_back(timed.seconds);
   return uncertainty_of(seconds) <= wanted_uncertainty ? Need::nothing : Need::precision;
 }
 
@@ -140,9 +139,9 @@ void Visits::add(Visit visit) {
   visits_.push_back(std::move(visit));
 }
 
-void Visits::add_preparation(const std::vector<Timed>& kept, Record& record) const {
+void Visits::add_preparation(const std::vector<Timed>& all, const std::vector<Timed>& kept,
+                             Record& record) const {
   const std::string excess = "first_pass_excess_seconds";
-  const std::vector<Timed> all = all_repetitions();
   // 0 is the best. A slow visit whose repetitions were left out has a slow preparation too.
   const auto rank = [&](std::size_t index) {
     if (judge_.severity(visits_[index].loads.of_preparation, visits_[index].record) > 1) return 2;
@@ -172,12 +171,12 @@ Record Visits::record() const {
     record.threads_used = visit.record.threads_used;
     record.warnings = visit.record.warnings;
   }
-  const std::vector<Timed> all = all_repetitions(), kept = kept_repetitions();
+  const std::vector<Timed> all = all_repetitions(), kept = kept_of(all);
   const auto quiet = static_cast<int>(std::ranges::count_if(all, &Timed::is_quiet));
   record.seconds.clear();
   for (const Timed& timed : kept) record.seconds.push_back(timed.seconds);
   record.uncertainty = uncertainty_of(record.seconds);
-  add_preparation(kept, record);
+  add_preparation(all, kept, record);
   if (judge_.ignores_load()) return record;
   const std::string name = "disturbed_repetitions";
   record.counters[name] = {name, static_cast<double>(all.size()) - quiet, "repetitions"};

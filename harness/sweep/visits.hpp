@@ -72,11 +72,12 @@ class Visits {
   int wanted() const;
   std::vector<Timed> all_repetitions() const;
   void find_slow_visits(std::vector<Timed>& all) const;
-  std::vector<Timed> kept_repetitions() const;
+  std::vector<Timed> kept_of(std::vector<Timed> all) const;
   bool is_quiet(const Visit& visit) const;
   bool has_quiet_preparation() const;
   const Visit& counted_visit() const;
-  void add_preparation(const std::vector<Timed>& kept, Record& record) const;
+  void add_preparation(const std::vector<Timed>& all, const std::vector<Timed>& kept,
+                       Record& record) const;
 
   std::optional<int> repetitions_;
   const LoadJudge& judge_;

@@ -96,6 +96,7 @@ Ceilings measure_ceilings(const Json& request, const Topology& topology) {
   Ceilings ceilings{.dgemm = request.at("dgemm").get<Counter>()};
   measure_fma(topology, thread_counts, ceilings);
   measure_bandwidth(topology, thread_counts, ceilings);
+  measure_latency(topology, ceilings);
   measure_disk(request.at("folder").get<fs::path>(), ceilings);
   return ceilings;
 }

@@ -237,6 +237,8 @@ int answer_request(const std::string& mailbox, const std::function<Json(const Js
     if (ranks::count() > 1) answer["failure"] = fmt::format("rank {}: {}", ranks::index(), failure);
     answer["peak_bytes"] = peak_resident_bytes();
   }
+  // A profiler may start the worker again.
+  answer["request"] = message["request"];
   if (answer.contains("failure") ? ranks::fail(1) : ranks::index() == 0) put(box, answer);
   ranks::leave();
   return 0;

@@ -78,6 +78,11 @@ struct Stage {
   std::function<void()> run;
 };
 
+struct NamedArray {
+  std::string name;    // Such as "the grid".
+  const void* inside;  // Any byte of it.
+};
+
 // One variant bound to one set of inputs. The harness calls prepare() once, then reset(), run() and
 // check() repeatedly, on a team of pinned OpenMP threads. It times prepare() and run().
 class Trial {
@@ -90,6 +95,8 @@ class Trial {
   // REQUIRES: run() has been called.
   virtual Work work() const = 0;
   virtual std::vector<Stage> stages() { return {}; }
+  // For the time budget. An array in several pieces is named once for each.
+  virtual std::vector<NamedArray> named_arrays() const { return {}; }
 
   // The last two calls, each made once. Neither is timed, and no pass follows them.
   // Where check() samples, this compares every output of a problem whose answer is cheaper.

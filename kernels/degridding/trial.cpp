@@ -57,6 +57,10 @@ class DegriddingTrial final : public TypedTrial<Degridder> {
     return check;
   }
 
+  std::vector<NamedArray> named_arrays() const override {
+    return uv::arrays_of(geometry_, values_.data(), grid_);
+  }
+
   Work work() const override { return uv::work_of(*variant_, geometry_, grid_.precision(), 1); }
 
   Check check_every_output() override {

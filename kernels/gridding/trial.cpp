@@ -58,6 +58,10 @@ class GriddingTrial final : public TypedTrial<Gridder> {
     return check;
   }
 
+  std::vector<NamedArray> named_arrays() const override {
+    return uv::arrays_of(geometry_, values_.data(), grid_.value());
+  }
+
   Work work() const override {
     return uv::work_of(*variant_, geometry_, precision_of(settings_), 2);
   }

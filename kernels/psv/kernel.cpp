@@ -124,6 +124,10 @@ class PsvTrial final : public TypedTrial<Predictor<Real>> {
     return worst;
   }
 
+  std::vector<NamedArray> named_arrays() const override {
+    return {{"the fluxes", flux_jy_.data()}, {"the visibilities", visibilities_.data()}};
+  }
+
   Work work() const override {
     const double flops = textbook_flops(problem_);
     const std::size_t bytes = problem_.directions.size_bytes() + problem_.shapes.size_bytes() +

@@ -1,5 +1,7 @@
 #include "kernels/uv/work.hpp"
 
+#include "kernels/uv/coverage.hpp"
+
 #include <algorithm>
 #include <bit>
 
@@ -81,6 +83,19 @@ Work work_of(const GridOperator& variant, const Geometry& geometry, Precision pr
                               cell_bytes * (taps * kernels_in_use(geometry) +
                                             accesses_per_cell * covered_cells(geometry)),
           .counters = variant.counters()};
+}
+
+std::vector<NamedArray> arrays_of(const Geometry& geometry, const Complex* values,
+                                  const Grid& grid) {
+  std::vector<NamedArray> arrays{{"the visibilities", values},
+                                 {"the kernel table", geometry.kernels->taps.data()},
+                                 {"the footprints", geometry.footprints.data()}};
+  if (geometry.beams != nullptr) arrays.push_back({"the A-kernels", geometry.beams->taps.data()});
+  for (const std::uint32_t tile : covered_tiles(geometry)) {
+    const Grid::Box box = grid.box_of(tile);
+    arrays.push_back({"the grid", grid.cell<float>(box.x, box.y)});
+  }
+  return arrays;
 }
 
 }  // namespace fringe::uv

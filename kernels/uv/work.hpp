@@ -9,4 +9,7 @@ namespace fringe::uv {
 Work work_of(const GridOperator& variant, const Geometry& geometry, Precision precision,
              int accesses_per_cell);
 
+std::vector<NamedArray> arrays_of(const Geometry& geometry, const Complex* values,
+                                  const Grid& grid);
+
 }  // namespace fringe::uv

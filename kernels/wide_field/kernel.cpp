@@ -130,6 +130,10 @@ class WideFieldTrial final : public TypedTrial<WideFieldImager<Real>> {
     }
   }
 
+  std::vector<NamedArray> named_arrays() const override {
+    return {{"the visibilities", values_.data()}, {"the image", image_.data()}};
+  }
+
   // Every rank holds the whole problem, and the harness adds up their work.
   Work work() const override {
     const double items = ranks::index() == 0 ? static_cast<double>(problem_.values) : 0;

@@ -88,6 +88,10 @@ class XEngineTrial final : public TypedTrial<XEngine<Sample>> {
                      std::to_string(worst.place % shape_.baselines())};
   }
 
+  std::vector<NamedArray> named_arrays() const override {
+    return {{"the samples", samples_.data()}, {"the visibilities", visibilities_.data()}};
+  }
+
   Work work() const override {
     const double flops = 8.0 * static_cast<double>(shape_.visibilities()) * shape_.spectra;
     const auto* counting = dynamic_cast<const Counting*>(variant_.get());

@@ -4,31 +4,15 @@
 
 #include <algorithm>
 
-#ifdef __x86_64__
-#include <cpuid.h>
-#endif
-
 #include "fringe/buffer.hpp"
 #include "kernels/xengine/extensions.hpp"
 #include "kernels/xengine/tile_loops.hpp"
 #include "support/caches.hpp"
 #include "support/parallel.hpp"
+#include "support/vnni.hpp"
 
 namespace fringe::xengine {
 namespace {
-
-// REQUIRES: the processor runs `isa`.
-bool has_vnni([[maybe_unused]] Isa isa) {
-#ifdef __x86_64__
-  unsigned a = 0;
-  unsigned b = 0;
-  unsigned c = 0;
-  unsigned d = 0;
-  if (isa == Isa::avx512) return __get_cpuid_count(7, 0, &a, &b, &c, &d) && (c & bit_AVX512VNNI);
-  if (isa == Isa::avx2) return __get_cpuid_count(7, 1, &a, &b, &c, &d) && (a & 1U << 4);
-#endif
-  return false;
-}
 
 // Half of the second-level cache, or of a small one if the system does not say.
 std::ptrdiff_t block_bytes() { return std::max(l2_cache_bytes(), 512L << 10) / 2; }

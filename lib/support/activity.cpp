@@ -20,7 +20,7 @@ std::vector<Mark>& own_log() {
   return *log;
 }
 
-thread_local bool is_inside = false;
+thread_local std::atomic<Activity> present = Activity::work;
 
 }  // namespace
 
@@ -33,17 +33,20 @@ std::int64_t clock_ns(clockid_t clock) {
 }
 
 void Doing::begin(Activity activity) {
-  if (is_inside) return;
+  if (present != Activity::work) return;
   own_log().push_back({activity, clock_ns(CLOCK_MONOTONIC), 0, clock_ns(CLOCK_THREAD_CPUTIME_ID)});
-  is_open_ = is_inside = true;
+  present = activity;
+  is_open_ = true;
 }
 
 void Doing::end() {
   Mark& mark = own_log().back();
   mark.cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - mark.cpu_ns;
   mark.end_ns = clock_ns(CLOCK_MONOTONIC);
-  is_inside = false;
+  present = Activity::work;
 }
+
+Activity Doing::now() { return present; }
 
 std::map<pid_t, std::vector<Mark>> Doing::take_marks() {
   is_keeping_ = false;

@@ -35,6 +35,8 @@ class Doing {
     if (is_open_) end();
   }
 
+  // What the calling thread is marked as, while marks are kept. A signal handler may ask.
+  static Activity now();
   static void keep_marks() { is_keeping_ = true; }
   // Keeps no more. Returns each thread's marks, in order, by its id.
   // REQUIRES: no thread is inside a mark.

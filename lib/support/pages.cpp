@@ -8,6 +8,8 @@
 #include <bit>
 #include <cstdlib>
 #include <cstring>
+#include <map>
+#include <mutex>
 #include <new>
 
 #include "fringe/buffer.hpp"
@@ -17,12 +19,26 @@ namespace {
 
 constexpr std::size_t huge_page_bytes = std::size_t{2} << 20;
 
+struct Mappings {
+  std::mutex lock;
+  std::map<void*, std::size_t> bytes;
+};
+
+// It is never destroyed, because a static Buffer may be later.
+Mappings& mappings() {
+  static auto* const all = new Mappings;
+  return *all;
+}
+
 void* map_pages(void* old, std::size_t old_bytes, std::size_t bytes) {
+  const std::scoped_lock lock(mappings().lock);
   void* block = old != nullptr ? mremap(old, old_bytes, bytes, MREMAP_MAYMOVE)
                                : mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
                                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (block == MAP_FAILED) throw std::bad_alloc();
   madvise(block, bytes, MADV_HUGEPAGE);
+  mappings().bytes.erase(old);
+  mappings().bytes[block] = bytes;
   return block;
 }
 
@@ -30,8 +46,20 @@ std::uintptr_t address_of(const void* byte) { return reinterpret_cast<std::uintp
 
 }  // namespace
 
+std::vector<std::span<std::byte>> mapped_buffers() {
+  const std::scoped_lock lock(mappings().lock);
+  std::vector<std::span<std::byte>> all;
+  for (const auto& [block, bytes] : mappings().bytes)
+    all.emplace_back(static_cast<std::byte*>(block), bytes);
+  return all;
+}
+
 Pages::~Pages() {
   if (bytes_ >= huge_page_bytes) {
+    {
+      const std::scoped_lock lock(mappings().lock);
+      mappings().bytes.erase(data_);
+    }
     munmap(data_, bytes_);
   } else {
     std::free(data_);

@@ -204,6 +204,7 @@ TEST(Perf, NamesTheRemedy) {
   EXPECT_THAT(perf_refusal(EACCES, false), HasSubstr("perf_event_paranoid=2"));
   EXPECT_THAT(perf_refusal(EPERM, true), HasSubstr("perf_event_paranoid=1"));
   EXPECT_THAT(perf_refusal(ENOENT, false), HasSubstr("virtual PMU"));
+  EXPECT_THAT(perf_refusal(ENOENT, false, true), testing::Not(HasSubstr("virtual")));
 }
 
 TEST(Callgrind, CountsNoCallTwiceAndRefusesDamage) {

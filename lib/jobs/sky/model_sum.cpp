@@ -25,7 +25,7 @@ class ModelSum {
   }
 
   void add(const VisibilityBlock& block) {
-    constexpr std::size_t batch_values = 1 << 24, values_like_a_row = 4;
+    constexpr std::size_t batch_values = 1 << 24, values_like_a_model_row = 4;
     const std::uint32_t band = rows_.band_of(block.frequency_hz);
     for (std::size_t row = 0; row < block.rows(); ++row) {
       const PsvProblem::Vector uvw_m{block.uvw_m[3 * row], block.uvw_m[3 * row + 1],
@@ -33,7 +33,7 @@ class ModelSum {
       rows_.add_row(along(axes_, uvw_m), band);
       paths_m_.push_back(along({offset_}, uvw_m)[0]);
     }
-    held_ += block.rows() * (block.channels() + values_like_a_row);
+    held_ += block.rows() * (block.channels() + values_like_a_model_row);
     if (held_ >= batch_values) flush();
   }
 

@@ -1,0 +1,17 @@
+# Loaded at run time, so that only the worker that makes a budget pays for it.
+option(FRINGE_ZYDIS "Use Zydis if it is found" ${FRINGE_OPTIONAL})
+if(FRINGE_ZYDIS AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  find_path(ZYDIS_INCLUDE_DIR Zydis/DecoderTypes.h)
+  find_library(ZYDIS_LIBRARY ${CMAKE_SHARED_LIBRARY_PREFIX}Zydis${CMAKE_SHARED_LIBRARY_SUFFIX})
+endif()
+if(NOT (FRINGE_ZYDIS AND ZYDIS_INCLUDE_DIR AND ZYDIS_LIBRARY))
+  message(STATUS "Zydis not found, or switched off: records will have no time budget")
+  return()
+endif()
+message(STATUS "Found ${ZYDIS_LIBRARY}")
+set(zydis_source harness/budget/instruction.cpp)
+set_source_files_properties(${zydis_source} PROPERTIES SKIP_PRECOMPILE_HEADERS ON
+                            COMPILE_DEFINITIONS FRINGE_ZYDIS_LIBRARY="${ZYDIS_LIBRARY}")
+if(NOT ZYDIS_INCLUDE_DIR IN_LIST CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES)
+  set_source_files_properties(${zydis_source} PROPERTIES COMPILE_OPTIONS -idirafter${ZYDIS_INCLUDE_DIR})
+endif()
