@@ -12,6 +12,10 @@ option(FRINGE_BASELINE_ONLY "Compile the inner loops for one instruction set, wh
 option(FRINGE_WERROR "Treat warnings as errors" OFF)
 set(FRINGE_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined")
 
+# Like a first study, `pip install` does not wait for CUDA code where there is no GPU.
+if(SKBUILD AND NOT EXISTS /dev/nvidiactl AND NOT EXISTS /dev/dxg)
+  set(FRINGE_DEFER_CUDA ON)
+endif()
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()

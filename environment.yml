@@ -37,12 +37,16 @@ dependencies:
   - tabulate
   - webencodings
   # The tests.
+  - actionlint
   - astropy-base
+  - cloudpickle
   - gmock
   - gtest
   - h5py
   - libboost-devel
+  - pandas
   - pytest
   - pytest-xdist
   - python-casacore
+  - pyyaml
   - rapidcheck

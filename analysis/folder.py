@@ -71,3 +71,26 @@ def read_folder(path: Path) -> Folder:
     sweep = read_toml(path / "sweep.toml")
     question = str(sweep.get("question", ""))
     return Folder(path, path.resolve().name, question, sweep, machine, records, notes)
+
+
+def once_each(paths: list[Path]) -> list[Path]:
+    return list({path.resolve(): path for path in paths}.values())
+
+
+def has_records(path: Path) -> bool:
+    records = path / "records.jsonl"
+    # A line may have been cut short.
+    if records.is_file() and records.stat().st_size < 1 << 20:
+        return b"\n" in records.read_bytes() or records.read_bytes().endswith(b"}}")
+    return records.is_file()
+
+
+def read_all(paths: list[Path], left_out: list[str]) -> list[Folder]:
+    """Take a study, which is a folder of result folders, for all of those that have records."""
+    places = []
+    for path in paths:
+        is_study = not (path / "records.jsonl").exists()
+        inner = sorted(p.parent for p in path.glob("*/sweep.toml")) if is_study else []
+        places += [place for place in inner if has_records(place)] or [path]
+        left_out += [f"{place.name} has no records" for place in inner if not has_records(place)]
+    return [read_folder(place) for place in once_each(places)]

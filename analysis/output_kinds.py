@@ -61,6 +61,10 @@ JUNIT = Kind(
 BASELINE = Kind("a baseline of counts", _has_fields("toolchain", "points"))
 MACHINE = Kind("a description of a machine", _has_fields("hardware"))
 NOT_RUN_LIST = Kind("a list of sweeps from `study`", _lists_sweeps)
+HISTORY_PAGE = Kind(
+    "a history's page", _begins(r"(?s)<!DOCTYPE html>.*<h1>History of kernel times<")
+)
+HISTORY_DATA = Kind("a history's data", _has_fields("history"))
 REPORT_FILES = {
     "index.html": Kind(
         "a report's page",
@@ -70,6 +74,7 @@ REPORT_FILES = {
         "a report's text", _begins(r"# Kernel performance study\n\n[\d,]+ sweeps? of [\d,]+ kernel")
     ),
     "records.csv": Kind("a report's table", _begins("folder,machine,commit,kernel,variant,")),
+    "summary.csv": Kind("a report's short table", _begins("kernel,variant,precision,threads,")),
     "benchmark.json": Kind(
         "a report's data", _begins(r'\{\s*"context":\s*\{\s*"executable":\s*"fringebench",')
     ),

@@ -6,7 +6,7 @@ from pathlib import Path
 from analysis.command import Options
 from analysis.explain.assumptions import parse_assumptions
 from analysis.files import SMALL_FILE_BYTES, read_text
-from analysis.folder import NOT_RUN, Folder, read_folder, stored_files
+from analysis.folder import NOT_RUN, once_each, read_all, stored_files
 from analysis.output_kinds import PLOTS, REPORT_FILES
 from analysis.study import notes
 from analysis.study.catalogue import read_catalogue
@@ -15,34 +15,12 @@ from analysis.study.compose import compose
 from analysis.study.document import render
 from analysis.study.exports import as_benchmark_json, as_csv
 from analysis.study.pictures import sources_of
+from analysis.table import as_csv_bytes, short_table
 from analysis.writing import Output, write_outputs
 
 
-def _once(paths: list[Path]) -> list[Path]:
-    return list({path.resolve(): path for path in paths}.values())
-
-
-def _has_records(path: Path) -> bool:
-    records = path / "records.jsonl"
-    # A line may have been cut short.
-    if records.is_file() and records.stat().st_size < 1 << 20:
-        return b"\n" in records.read_bytes() or records.read_bytes().endswith(b"}}")
-    return records.is_file()
-
-
-def read_all(paths: list[Path], left_out: list[str]) -> list[Folder]:
-    """Take a study, which is a folder of result folders, for all of those that have records."""
-    places = []
-    for path in paths:
-        is_study = not (path / "records.jsonl").exists()
-        inner = sorted(p.parent for p in path.glob("*/sweep.toml")) if is_study else []
-        places += [place for place in inner if _has_records(place)] or [path]
-        left_out += [f"{place.name} has no records" for place in inner if not _has_records(place)]
-    return [read_folder(place) for place in _once(places)]
-
-
 def main(options: Options) -> int:
-    out, paths = Path(options["--out"]), _once(options.paths("results"))
+    out, paths = Path(options["--out"]), once_each(options.paths("results"))
     listed = [path / NOT_RUN for path in paths if (path / NOT_RUN).is_file()]
     lists = [read_text(path, most_bytes=SMALL_FILE_BYTES) for path in listed]
     left_out = [line for text in lists for line in text.split("\n") if line.strip()]
@@ -51,10 +29,12 @@ def main(options: Options) -> int:
         for note in folder.notes:
             print(f"fringebench: warning: {folder.path / 'records.jsonl'}: {note}", file=sys.stderr)
     beside = [place / notes.FILE_NAME for place in (*paths, *(f.path for f in folders), out)]
-    own = _once(options.paths("--notes") + [path for path in beside if path.is_file()])
+    own = once_each(options.paths("--notes") + [path for path in beside if path.is_file()])
     hosts = hosts_of(folders, parse_assumptions(options.texts("--assume")))
     catalogue = read_catalogue(options.texts("--plugin"))
     files = {"records.csv": as_csv(hosts), "benchmark.json": as_benchmark_json(hosts)}
+    short = short_table(folders)
+    files["summary.csv"] = as_csv_bytes(short.columns, short.rows)
     files |= render(compose(hosts, catalogue, own, left_out, bool(options["--brief"])))
     inputs = [*own, *listed, *options.paths("--plugin")]
     inputs += [file for path in paths for file in stored_files(path)]

@@ -49,6 +49,9 @@ void Measuring::declare(Options& options) {
   options.add(
       "--counters", "LIST", counters,
       "Sources of counters: none, or a list of auto (the default), quick and what `machine` lists");
+  options.add("--label", "NAME=VALUE", labels,
+              "Keep this in each record; commit, compiler and flags overrule what is found; may be "
+              "repeated");
   options.flag("--nsight", nsight, "Also read a GPU's hardware counters, in a pass under ncu");
   options.flag("--dry-run", dry_run, "List the points, and measure nothing");
 }
@@ -70,7 +73,7 @@ int Measuring::perform(Sweep sweep, const Context& context) const {
   const std::vector<Record> records =
       run_sweep(sweep, context.registry, topology,
                 {out, context.plugins, limits, ceilings, nsight, chosen_sources(counters), shard,
-                 original, ignores_load, only});
+                 original, ignores_load, only, parse_labels(labels)});
   if (records.empty()) {
     fmt::print("The sweep has fewer points than shards, and none falls to this one\n");
     return 0;

@@ -24,7 +24,7 @@ if(NOT CMAKE_SCRIPT_MODE_FILE)
 endif()
 
 if(EXISTS .git)
-  set(code CMakeLists.txt cli cmake harness include kernels lib)
+  set(code CMakeLists.txt cli cmake harness include kernels lib python/arrays.cpp)
   execute_process(COMMAND git rev-parse HEAD OUTPUT_VARIABLE commit OUTPUT_STRIP_TRAILING_WHITESPACE
                   ERROR_QUIET)
   execute_process(COMMAND git diff --no-color --no-ext-diff HEAD -- ${code} OUTPUT_VARIABLE diff ERROR_QUIET)

@@ -7,6 +7,15 @@ fringe_link_cuda(fringe)
 # Both need the CUDA objects, which two targets must not make at once.
 add_dependencies(fringe fringebench)
 
+# What the Python package calls. It shows only its own functions, so that it can be loaded anywhere.
+add_library(fringe_arrays MODULE python/arrays.cpp)
+fringe_link_parts(fringe_arrays)
+target_compile_options(fringe_arrays PRIVATE -O0)
+target_link_options(fringe_arrays PRIVATE -Wl,--version-script=${PROJECT_SOURCE_DIR}/python/arrays.map)
+set_target_properties(fringe_arrays PROPERTIES PREFIX "" OUTPUT_NAME arrays
+                                               LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/fringebench)
+install(TARGETS fringe_arrays LIBRARY DESTINATION lib/fringebench)
+
 # The files and flags behind the parts' dependencies, so that the package need not search again.
 function(fringe_collect_libraries result)
   set(found "")
@@ -48,6 +57,7 @@ add_library(fringebench::plugin INTERFACE IMPORTED)
 set_target_properties(fringebench::plugin PROPERTIES
   INTERFACE_COMPILE_FEATURES cxx_std_20
   INTERFACE_INCLUDE_DIRECTORIES \"\${fringebench_PREFIX}/include\"
+  INTERFACE_COMPILE_OPTIONS -frecord-gcc-switches
   INTERFACE_LINK_LIBRARIES OpenMP::OpenMP_CXX)
 add_library(fringebench::fringebench INTERFACE IMPORTED)
 # The variants register themselves, so the linker must keep what nothing refers to.

@@ -152,9 +152,12 @@ void require_compatible(const fs::path& path) {
   }
 }
 
-}  // namespace
+std::map<const VariantInfo*, fs::path>& plugins_of_variants() {
+  static std::map<const VariantInfo*, fs::path> paths;
+  return paths;
+}
 
-void load_plugin(Registry& registry, const fs::path& path) {
+void run_plugin(Registry& registry, const fs::path& path) {
   require_file(path);
   if (path.extension() == ".py") {
     return python_module.function<void(Registry&, const fs::path&)>("fringe_load_python")(registry,
@@ -178,6 +181,27 @@ void load_plugin(Registry& registry, const fs::path& path) {
   } catch (const std::exception& error) {
     throw InputError(fmt::format("{}: {}", path.string(), error.what()));
   }
+}
+
+}  // namespace
+
+void load_plugin(Registry& registry, const fs::path& path) {
+  const auto note_new_variants = [&](const fs::path& origin) {
+    for (const Kernel* kernel : registry.kernels()) {
+      for (const VariantInfo* variant : registry.variants(kernel->info().name))
+        plugins_of_variants().emplace(variant, origin);
+    }
+  };
+  note_new_variants({});
+  run_plugin(registry, path);
+  note_new_variants(path);
+}
+
+std::optional<fs::path> plugin_of(const VariantInfo& variant) {
+  const auto found = plugins_of_variants().find(&variant);
+  return found == plugins_of_variants().end() || found->second.empty()
+             ? std::nullopt
+             : std::optional(found->second);
 }
 
 }  // namespace fringe

@@ -20,8 +20,7 @@ sys.path.insert(0, str(ROOT))
 
 from analysis.fields import InputError  # noqa: E402
 from analysis.files import read_text  # noqa: E402
-from analysis.folder import NOT_RUN, Folder  # noqa: E402
-from analysis.report import read_all  # noqa: E402
+from analysis.folder import NOT_RUN, Folder, read_all  # noqa: E402
 from analysis.study.collection import chapters_of, hosts_of  # noqa: E402
 from analysis.study.notes import FILE_NAME  # noqa: E402
 

@@ -214,8 +214,8 @@ def _by_phases(point: TimedPoint, shares: tuple[Share, ...]) -> Limiter | None:
         if name in storage and storage[name].of_measured.value is not None:
             share = storage[name]
             text += (
-                f", at {share.achieved.text()}, {whole_percent(share.of_measured.value)} of the file "
-                "system's bandwidth"
+                f", at {share.achieved.text()}, {whole_percent(share.of_measured.value)} of the "
+                "file system's bandwidth"
             )
         return text
 
@@ -243,9 +243,8 @@ def _context(point: TimedPoint, kind: str) -> list[str]:
         facts.append(f"The kernel table of {table.text()} {where}.")
     gather_s, median_s = point.timing.gather_s, point.timing.median_s
     if gather_s and gather_s >= NOTABLE_SHARE * median_s:
-        facts.append(
-            f"Gathering the values, timed alone, takes {whole_percent(gather_s / median_s)}."
-        )
+        share = whole_percent(gather_s / median_s)
+        facts.append(f"Gathering the values, timed alone, takes {share}.")
     if point.timing.whole_pass_s:
         whole = with_prefix(point.timing.whole_pass_s, "s")
         facts.append(f"With the transfers to and from the GPU, a pass takes {whole}.")

@@ -8,8 +8,9 @@ from analysis.fields import InputError
 from analysis.files import SMALL_FILE_BYTES, read_text
 from analysis.folder import Folder, read_folder
 from analysis.records import Record, grouped, text_of
+from analysis.versions import version_of
 
-MARK = "interleaved"  # A file that tools/perf-check writes, with the same text on both sides.
+MARK = "interleaved"  # A file that `gate` writes, with the same text on both sides.
 BUDGETS = "budgets"  # A folder beside the runs, with result folders that are not judged.
 MACHINE_FACTS = ("Processor", "GPU", "Job", "Caches", "Governor")
 BUILD_FACTS = ("Compiler", "Libraries")
@@ -31,6 +32,13 @@ class Side:
         """List the values that the folders have for a fact of the machine or the build."""
         values = {facts.get(label, "none") for facts in self.facts}
         return sorted({"unknown" if v.startswith("unknown") else v for v in values})
+
+    def commits(self) -> list[str]:
+        """List those of the plug-ins' variants, or without any the program's."""
+        versions = [
+            version_of(r, f) for f in self.folders for r in f.records if r.fields.has("provenance")
+        ]
+        return sorted({v.commit or "unknown" for v in versions if v.plugin}) or self.fact("Commit")
 
     def notes(self, label: str) -> list[str]:
         return [f"{label}, {f.name}: {note}" for f in self.folders for note in f.notes]
@@ -75,6 +83,17 @@ def _repeats(folders: list[Folder]) -> dict[str, set[str]]:
     return repeats
 
 
+def mark_in(path: Path) -> bytes:
+    is_marked = (path / MARK).is_file()
+    return read_text(path / MARK, most_bytes=SMALL_FILE_BYTES).encode() if is_marked else b""
+
+
+def machine_of(folder: Folder) -> tuple[str, ...]:
+    """Give what the folders of one kind of machine share."""
+    facts = dict(folder.machine.facts)
+    return tuple(facts.get(name, "").partition("unknown")[0] for name in MACHINE_FACTS)
+
+
 def read_side(path: Path) -> Side:
     folders = []
     points: dict[Key, Runs] = {}
@@ -86,10 +105,9 @@ def read_side(path: Path) -> Side:
                     f"{place / 'records.jsonl'}: holds a point of '{record.variant}' twice; "
                     "keep each run in a result folder of its own"
                 )
-    mark = read_text(path / MARK, most_bytes=SMALL_FILE_BYTES) if (path / MARK).is_file() else ""
     budgets = [read_folder(p.parent) for p in sorted(path.glob(f"{BUDGETS}/*/records.jsonl"))]
     facts = [dict(folder.machine.facts) for folder in folders]
-    return Side(folders, points, mark.encode(), facts, _repeats(folders), budgets)
+    return Side(folders, points, mark_in(path), facts, _repeats(folders), budgets)
 
 
 def differences(base: Side, new: Side, labels: tuple[str, ...]) -> list[str]:

@@ -260,7 +260,7 @@ def _judge_all(findings: list[Finding], rules: Rules, is_comparable: bool) -> li
 def rules_in_force(rules: Rules, base: Side, pairs: list[Match], notes: list[str]) -> Rules:
     accepted = []
     for rule in rules.accepted:
-        if all(commit.startswith(rule.base_commit) for commit in base.fact("Commit")):
+        if all(commit.startswith(rule.base_commit) for commit in base.commits()):
             accepted.append(rule)
         else:
             notes.append(f"{rule.place} is for another base commit, and is not applied.")

@@ -9,22 +9,21 @@ from analysis.explain.explanation import Explanation, explain
 from analysis.explain.point import TimedPoint
 from analysis.folder import Folder
 from analysis.gate.estimates import Estimate
-from analysis.gate.sides import MACHINE_FACTS
+from analysis.gate.sides import machine_of
 from analysis.records import REFERENCE, Record, Timing, grouped
 from analysis.study.catalogue import Entry
 from analysis.study.figures import Mark
 from analysis.study.noise import Noise, Ratio, noise_of, ratio_of
 from analysis.units import counted, digits, in_words
+from analysis.versions import in_order, version_of
 
 LARGEST_DISTURBANCE = 4  # The factor by which other jobs are taken to lengthen a time, at most.
 
 
 def software_of(folder: Folder) -> str:
-    build = folder.machine.fields.table("build")
-    commit = build.table("commit").optional_text("value")
-    known = f"commit {commit[:8]}" if commit else "an unknown commit"
-    edits = " with uncommitted changes" if build.optional_text("diff") else ""
-    return f"{known}{edits}, built by {build.text('compiler')}"
+    """Credit the code of its variants, which may be plug-ins."""
+    described = {version_of(record, folder).description: None for record in folder.records}
+    return " and ".join(described)
 
 
 def _build_of(folder: Folder) -> str:
@@ -33,7 +32,14 @@ def _build_of(folder: Folder) -> str:
 
 def _identity(record: Record, folder: Folder) -> Hashable:
     settings = frozenset(record.params.items())
-    return _build_of(folder), record.kernel, record.variant, record.input_checksum, settings
+    return (
+        version_of(record, folder),
+        _build_of(folder),
+        record.kernel,
+        record.variant,
+        record.input_checksum,
+        settings,
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,6 +107,14 @@ def by_speed(points: Iterable[Point]) -> list[Point]:
 def fastest_exact(points: list[Point]) -> Point:
     """Give an approximate point only if there is no other."""
     return max(points, key=lambda point: (not point.is_approximate, point.speed))
+
+
+def _newest(points: list[Point]) -> list[Point]:
+    """Where versions of a variant ran on the same inputs, keep only the newest."""
+    versions = {point: version_of(point.record, point.folder) for point in points}
+    rivals = grouped(points, lambda point: (point.variant, point.record.input_checksum))
+    last = {key: in_order(versions[p] for p in same)[-1] for key, same in rivals.items()}
+    return [p for p in points if versions[p] == last[p.variant, p.record.input_checksum]]
 
 
 def typical(points: list[Point]) -> list[Point]:
@@ -178,7 +192,7 @@ class Chapter:
             )
 
         chosen = []
-        for points in grouped(self.points, lambda point: point.is_on_gpu).values():
+        for points in grouped(_newest(self.points), lambda point: point.is_on_gpu).values():
             inputs = grouped(
                 points,
                 lambda p: (p.record.input_checksum, p.record.asked_accuracy, _build_of(p.folder)),
@@ -245,13 +259,8 @@ class Chapter:
         return f"{point.timing.items:,.0f} {self.entry.items}{f' ({shared})' if shared else ''}"
 
 
-def _machine_of(folder: Folder) -> Hashable:
-    facts = dict(folder.machine.facts)
-    return tuple(facts.get(name, "").partition("unknown")[0] for name in MACHINE_FACTS)
-
-
 def hosts_of(folders: list[Folder], assumed: Assumptions | None = None) -> list[Host]:
-    groups = list(grouped(folders, _machine_of).values())
+    groups = list(grouped(folders, machine_of).values())
     hosts = []
     for number, group in enumerate(groups, start=1):
         timed = [(_identity(r, f), r.timing) for f in group for r in f.records if r.timing]

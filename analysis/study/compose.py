@@ -4,6 +4,7 @@ from pathlib import Path
 
 from analysis.fields import Fields
 from analysis.folder import Folder, constant_settings
+from analysis.history.pages import commits_section
 from analysis.study import accuracy, dependence, document, gaps, limits, machines, ranking
 from analysis.study.catalogue import Entry
 from analysis.study.collection import Chapter, Host, chapters_of
@@ -24,7 +25,16 @@ QUESTIONS = (
     "How does it depend on ordering, programming model and representation?",
 )
 MAX_SWEEP_PLOTS = 80  # Drawing takes most of a report's time.
-_OWN_ANCHORS = ("findings", "observations", "machines", "data", "not-explored", "method", "sweeps")
+_OWN_ANCHORS = (
+    "findings",
+    "observations",
+    "machines",
+    "commits",
+    "data",
+    "not-explored",
+    "method",
+    "sweeps",
+)
 _METHOD = (
     "Every timed pass was checked against the right answer, and a point that failed has no rate. "
     "Speed, which ranks the variants, is items over the time of a pass: the repetitions' median, "
@@ -155,6 +165,8 @@ def compose(
         differences, body = machines.comparison(hosts, chapters)
         body += notes.take("machines")
         writer.findings += [Heading(4, "Machines"), Bullets(differences)] if differences else []
+    changes, section = commits_section(folders)
+    body += section
     body += [block for chapter in chapters for block in writer.chapter(chapter)]
     body += [Heading(2, "The data", "data"), *pictures(folders), *notes.take("data")]
     body += gaps.gaps(hosts, chapters, catalogue, left_out)
@@ -177,7 +189,7 @@ def compose(
         Heading(1, "Kernel performance study"),
         Paragraph(_opening(hosts, folders)),
         Heading(2, "Findings", "findings"),
-        Bullets(gaps.problems(hosts, chapters), "problems"),
+        Bullets(changes + gaps.problems(hosts, chapters), "problems"),
         *first,
         *overview(chapters),
         *writer.findings,

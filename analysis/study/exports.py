@@ -1,7 +1,5 @@
 """The records as CSV, and as the JSON that Google Benchmark's tools read."""
 
-import csv
-import io
 import json
 import statistics
 from typing import Any
@@ -9,29 +7,13 @@ from typing import Any
 from analysis.folder import Folder
 from analysis.records import Record, Timing, Value, text_of
 from analysis.study.collection import Host
+from analysis.table import as_csv_bytes, counters_of
+from analysis.versions import version_of
 
 _NUMBERS = (
     *("error", "tolerance", "checked_fraction", "items", "prepare_seconds", "peak_bytes"),
     *("flops", "executed_flops", "ceiling_flops_per_second", "threads_used", "uncertainty"),
 )
-
-
-def _cell(value: Value | None) -> Value | None:
-    """Keep a spreadsheet from taking text for a formula."""
-    if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
-        return f"'{value}"
-    return text_of(value) if isinstance(value, bool) else value
-
-
-def _counters(record: Record) -> dict[str, tuple[float, str, str]]:
-    """Give the value, unit and origin of each counter that has a value."""
-    table = record.fields.table("counters")
-    counters = ((name, table.table(name)) for name in table.names())
-    return {
-        name: (value, counter.optional_text("unit"), counter.optional_text("origin"))
-        for name, counter in counters
-        if (value := counter.optional_signed("value")) is not None
-    }
 
 
 def _times(timing: Timing) -> dict[str, Value | None]:
@@ -47,11 +29,19 @@ def _times(timing: Timing) -> dict[str, Value | None]:
     }
 
 
+def _commit_of(folder: Folder, record: Record) -> str:
+    if not record.fields.table("provenance").has("plugin"):
+        return dict(folder.machine.facts)["Commit"]
+    version = version_of(record, folder)
+    edits = ", with uncommitted changes" * bool(version.checksum)
+    return version.commit + edits if version.commit else f"unknown: {version.name}"
+
+
 def _row(host: Host, folder: Folder, record: Record) -> dict[str, Value | None]:
     return {
         "folder": folder.name,
         "machine": host.description,
-        "commit": dict(folder.machine.facts)["Commit"],
+        "commit": _commit_of(folder, record),
         "kernel": record.kernel,
         "variant": record.variant,
         "status": record.status,
@@ -60,12 +50,13 @@ def _row(host: Host, folder: Folder, record: Record) -> dict[str, Value | None]:
         "input_checksum": record.input_checksum,
         "isa_used": record.isa_used,
         "device": record.device,
+        "started": record.fields.optional_text("started"),
         **(_times(record.timing) if record.timing else {}),
         **{name: record.fields.optional_number(name) for name in _NUMBERS},
         **{f"params.{name}": value for name, value in record.params.items()},
         **{
             f"counters.{name} ({unit}, {origin})": value
-            for name, (value, unit, origin) in _counters(record).items()
+            for name, (value, unit, origin) in counters_of(record).items()
         },
     }
 
@@ -74,11 +65,7 @@ def as_csv(hosts: list[Host]) -> bytes:
     rows = [_row(h, f, record) for h in hosts for f in h.folders for record in f.records]
     names = dict.fromkeys(name for row in rows for name in row)
     columns = sorted(names, key=lambda name: (name.startswith("counters."), "." in name))
-    text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(columns)
-    writer.writerows([_cell(row.get(name)) for name in columns] for row in rows)
-    return text.getvalue().encode(errors="replace")
+    return as_csv_bytes(columns, rows)
 
 
 def _entries(record: Record, name: str, family: int) -> list[dict[str, Any]]:

@@ -15,10 +15,6 @@
 #include "support/files.hpp"
 #include "support/text.hpp"
 
-// The linker's names for the bounds of the program's code.
-extern "C" const char __executable_start,
-    etext;  // NOLINT(*-reserved-identifier,cert-dcl*,*-naming)
-
 namespace fringe {
 namespace {
 
@@ -160,9 +156,20 @@ std::vector<Spot> hottest(const std::vector<Spot>& spots, std::string (*key_of)(
   return sorted;
 }
 
+// The first module is the program.
 bool is_in_program(std::uint64_t address) {
-  return address >= reinterpret_cast<std::uint64_t>(&__executable_start) &&
-         address < reinterpret_cast<std::uint64_t>(&etext);
+  return dl_iterate_phdr(
+             [](dl_phdr_info* module, std::size_t, void* wanted) {
+               const std::uint64_t offset =
+                   *static_cast<std::uint64_t*>(wanted) - module->dlpi_addr;
+               const auto holds = [&](const auto& segment) {
+                 return segment.p_type == PT_LOAD && offset - segment.p_vaddr < segment.p_memsz;
+               };
+               return std::ranges::any_of(std::span(module->dlpi_phdr, module->dlpi_phnum), holds)
+                          ? 1
+                          : -1;
+             },
+             &address) == 1;
 }
 
 std::string readable(const std::string& file) {

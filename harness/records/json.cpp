@@ -85,11 +85,13 @@ FRINGE_FIELDS(InputSummary, found, warnings)
 FRINGE_FIELDS(KernelTraits, size_parameters, length_parameter, length_exponent, model, demand,
               is_snapshot, prepares_every_batch, tolerance_parameter)
 FRINGE_FIELDS(Table, rows, origin, reason)
+FRINGE_FIELDS(Provenance, plugin, checksum, commit, has_changes, ancestors, compiler, flags, labels,
+              reason)
 FRINGE_FIELDS(Record, schema, point, kernel, variant, params, input_checksum, status, reason,
               warnings, error, tolerance, checked_fraction, items, seconds, passes_per_repetition,
               uncertainty, disturbed, prepare_seconds, prepare_repetitions, first_pass_excesses,
               peak_bytes, flops, executed_flops, ceiling_flops_per_second, threads_used, isa_used,
-              backend, device, libraries, traits, cpus, counters, tables)
+              backend, device, libraries, traits, cpus, counters, tables, started, provenance)
 FRINGE_FIELDS(Load, lost_share, calibration_s)
 FRINGE_FIELDS(Loads, of_preparation, of_repetitions, is_long)
 FRINGE_FIELDS(FmaCeiling, precision, isa, threads, flops_per_second, theoretical)

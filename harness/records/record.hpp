@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "fringe/kernel.hpp"
+#include "harness/records/provenance.hpp"
 
 namespace fringe {
 
@@ -53,6 +54,8 @@ struct Record {
   std::vector<int> cpus;
   std::map<std::string, Counter> counters;
   std::map<std::string, Table> tables;
+  std::optional<std::string> started;  // In UTC.
+  std::optional<Provenance> provenance;
 
   bool fails_the_run() const { return status == "wrong" || status == "failed"; }
 };

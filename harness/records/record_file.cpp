@@ -25,8 +25,8 @@ void add_later_fields(Json& json) {
   Json traits = KernelTraits();
   traits.update(json.value("traits", Json::object()));
   json["traits"] = traits;
-  json.emplace("uncertainty", Json());
-  json.emplace("disturbed", Json());
+  for (const char* unknown : {"uncertainty", "disturbed", "started", "provenance"})
+    json.emplace(unknown, Json());
   for (const char* list : {"prepare_repetitions", "first_pass_excesses"})
     json.emplace(list, Json::array());
 }

@@ -68,6 +68,7 @@ Record PointRunner::blank_record(const Point& point, const Inputs& inputs,
                 .backend = variant.backend,
                 .traits = kernel_.info().traits};
   record.libraries = variant.libraries;
+  record.started = utc_now();
   if (!record.traits.tolerance_parameter.empty())
     record.tolerance = point.params.real(record.traits.tolerance_parameter);
   if (variant.backend != "cpu") record.ceiling_flops_per_second.reset();

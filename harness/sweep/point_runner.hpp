@@ -22,6 +22,7 @@ struct RunOptions {
   Resolution original{};  // Of a sweep that is being reproduced. Inputs that differ are refused.
   bool ignores_load = false;
   std::vector<std::string> only{};  // If there are any, the identifiers of the points to measure.
+  Labels labels{};
   // Starts the workers of points instead, with plug-ins of their own.
   std::vector<std::string> wrapper{};
   std::vector<std::filesystem::path> wrapped_plugins{};

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "fringe/error.hpp"
+#include "harness/records/provenance.hpp"
 #include "support/text.hpp"
 
 namespace fringe {
@@ -16,6 +17,7 @@ void SweepRequest::apply_to(Sweep& sweep) const {
   }
   if (!(timeout_s > 0)) throw InputError("--timeout must be a positive number of seconds");
   if (!max_memory.empty()) parse_bytes(max_memory);
+  parse_labels(labels);
 }
 
 void SweepRequest::require_out() const {

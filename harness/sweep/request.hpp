@@ -17,6 +17,7 @@ struct SweepRequest {
   bool dry_run = false;
   bool nsight = false;
   bool ignores_load = false;
+  std::vector<std::string> labels;  // Each NAME=VALUE.
   std::optional<Shard> shard;
   std::vector<std::string> only;               // Identifiers of points.
   std::vector<std::filesystem::path> plugins;  // Loaded already.

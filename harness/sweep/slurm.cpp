@@ -127,6 +127,7 @@ std::string job_script(const fs::path& file, const Sweep& sweep, const SweepRequ
               fmt::format("--timeout={}", request.timeout_s),
               "--counters=" + request.counters};
   if (sweep.repetitions) words.push_back(fmt::format("--repetitions={}", *sweep.repetitions));
+  for (const std::string& label : request.labels) words.push_back("--label=" + label);
   if (request.ignores_load) words.emplace_back("--ignore-load");
   if (!sweep.data.empty()) words.push_back("--data=" + fs::absolute(sweep.data).string());
   if (!request.max_memory.empty()) words.push_back("--max-memory=" + request.max_memory);

@@ -7,6 +7,7 @@
 
 #include "fringe/error.hpp"
 #include "harness/common_parameters.hpp"
+#include "harness/plugins.hpp"
 #include "harness/progress.hpp"
 #include "harness/records/json.hpp"
 #include "harness/records/result_folder.hpp"
@@ -60,10 +61,12 @@ class Supervisor {
     } else if (!options_.ceilings.empty()) {
       borrow_ceilings();
     }
+    const std::map<std::string, Provenance> provenance = provenance_by_variant();
     make_inputs(left);
     if (!started) find_ceilings();
     store();
     measure_in_turns(left, sweep_.repetitions, options_.ignores_load, runner_, [&](Record record) {
+      record.provenance = provenance.at(record.variant);
       folder_.append(record);
       records.push_back(std::move(record));
     });
@@ -72,6 +75,25 @@ class Supervisor {
 
  private:
   std::string id_of(const Point& point) const { return point_id(sweep_.kernel, point); }
+
+  // Where the sweep has a plug-in's variant, the labels speak of that.
+  std::map<std::string, Provenance> provenance_by_variant() const {
+    std::map<fs::path, std::vector<std::string>> by_plugin;
+    for (const Point& point : points_)
+      by_plugin[plugin_of(registry_.variant(sweep_.kernel, point.variant)).value_or("")].push_back(
+          point.variant);
+    Labels of_program = options_.labels;
+    for (const char* name : {"commit", "compiler", "flags"}) {
+      if (by_plugin.size() > 1) of_program.erase(name);
+    }
+    std::map<std::string, Provenance> found;
+    for (const auto& [plugin, variants] : by_plugin) {
+      const Provenance own = plugin.empty() ? provenance_of_program(machine_.build, of_program)
+                                            : provenance_of_plugin(plugin, options_.labels);
+      for (const std::string& variant : variants) found[variant] = own;
+    }
+    return found;
+  }
 
   std::vector<Point> chosen_points() const {
     std::vector<Point> chosen;

@@ -6,7 +6,7 @@ import subprocess
 from xml.etree import ElementTree
 
 import pytest
-from program import ENVIRONMENT, PROGRAM, ROOT, fringebench, records_in, refusal
+from program import BUILD, ENVIRONMENT, PROGRAM, ROOT, fringebench, records_in, refusal
 
 from analysis.command import main
 
@@ -229,7 +229,7 @@ def test_the_command(gate):
 
 def perf_check(*words, root=ROOT):
     words = [str(word) for word in (root / "tools/perf-check", *words)]
-    env = ENVIRONMENT | {"BUILD": str(root / "build"), "CMAKE_FLAGS": ""}
+    env = ENVIRONMENT | {"BUILD": str(BUILD if root == ROOT else root / "build"), "CMAKE_FLAGS": ""}
     return subprocess.run(words, capture_output=True, text=True, env=env, timeout=300)
 
 
@@ -257,10 +257,10 @@ def test_perf_check_builds_a_revision_and_alternates(tmp_path, ceilings):
     done = perf_check(*options, "--out", out, "HEAD", root / "logged", root=root)
     assert done.returncode == 0, done.stderr
     assert "measured over 3 interleaved rounds" in done.stdout
-    calls = [line for line in log.read_text().splitlines() if "--out" in line]
+    calls = [line for line in log.read_text().splitlines() if " sweep /" in line]
     assert "".join("n" if "/logged " in call else "b" for call in calls) == "bnnbbn"
     assert ElementTree.parse(out / "junit.xml").getroot()[0].get("tests") == "3"
-    assert "not empty" in perf_check(*options, "--out", out, "HEAD", root=root).stderr
+    assert "not empty" in perf_check(*options, "--out", out, "HEAD", PROGRAM, root=root).stderr
 
 
 @pytest.mark.parametrize(
@@ -268,7 +268,7 @@ def test_perf_check_builds_a_revision_and_alternates(tmp_path, ceilings):
     [
         ([], "name BASE"),
         (["--rounds", "2", PROGRAM], "from 3 to 999"),
-        (["no-such-revision", PROGRAM], "neither a program nor a revision"),
+        (["no-such-revision", PROGRAM], "neither a program, a plug-in nor a revision"),
         (["--sweep", "absent.toml", PROGRAM], "is missing"),
     ],
 )

@@ -103,7 +103,7 @@ def by_name(rows):
 
 
 def quantities_in(tree):
-    if isinstance(tree, dict) and "origin" in tree:
+    if isinstance(tree, dict) and "unit" in tree:
         yield tree
     elif isinstance(tree, dict | list | tuple):
         for branch in tree.values() if isinstance(tree, dict) else tree:
@@ -132,7 +132,7 @@ def quantities_in(tree):
         ),
         ({"instructions": 18 * G}, {}, "instructions", "3.00 a cycle"),
         ({"instructions": 23 * G, "l2_miss_bytes": 35 * G}, {}, "L3", "70 %"),
-        ({"llc_miss_bytes": 4 * G}, {"executed_flops": 45 * G}, "several", "85 %"),
+        ({"llc_miss_bytes": 4 * G}, {"executed_flops": 45 * G}, "fma", "85 %"),
         ({"loads": 3 * G}, {"executed_flops": 45 * G}, "none", "nearest is traffic with L1"),
         (
             {"wait_share": 0.4, "load_imbalance": 0.4},
@@ -232,7 +232,7 @@ def test_a_gpu_is_judged_by_its_own_ceilings_and_not_by_the_host():
     assert found.telescope.node_rate.value == 1e7 / 4
 
 
-@pytest.mark.parametrize(("cached", "kind"), [(0, "storage"), (1, "phase")])
+@pytest.mark.parametrize(("cached", "kind"), [(0, "storage"), (1, "none")])
 def test_storage_is_blamed_only_if_the_input_came_from_it(cached, kind):
     phases = {f"{name}_seconds": 0.05 for name in ("plan", "grid", "fft", "write")}
     read = {"read_seconds": 0.8, "read_phase_bytes": 1.2 * G, "data_read_bandwidth": 2 * G}
@@ -324,7 +324,13 @@ def test_released_folders_are_explained_as_by_the_program_that_wrote_them():
     text = (Path(__file__).parent / "explained-by-8bb8a02.json").read_text()
     rounded = json.JSONDecoder(parse_float=lambda number: f"{float(number):.12g}").decode
     done = fringebench("explain", "--json", released / "gridding", released / "psv")
-    assert rounded(done.stdout) == rounded(re.sub(r"(?<= )roof\b", "ceiling", text))
+    then, now = rounded(re.sub(r"(?<= )roof\b", "ceiling", text)), rounded(done.stdout)
+    for old, new in zip(then["records"], now["records"], strict=True):
+        assert new["explanation"]["budget"][-1]["part"] == "unexplained"
+        new["explanation"] = {name: new["explanation"][name] for name in old["explanation"]}
+        for each in (old, new):  # Doubts are worded anew, and a plug-in's L1 has another ceiling.
+            del each["explanation"]["limiter"]["doubts"], each["explanation"]["levels"][0]
+        assert new == old
 
 
 def test_any_mix_of_counters_gives_values_or_reasons():

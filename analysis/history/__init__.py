@@ -1,0 +1,1 @@
+"""Each point's time over the versions of its code."""
