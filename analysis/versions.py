@@ -19,7 +19,7 @@ class Version:
 
     @property
     def name(self) -> str:
-        commit = self.commit[:8] if re.fullmatch("[0-9a-f]{40,}", self.commit) else self.commit
+        commit = self.commit[:8] if re.fullmatch("[0-9a-f]{12,}", self.commit) else self.commit
         if not self.checksum:
             return commit or "unknown"
         return f"{commit}+{self.checksum[:6]}" if commit else f"build {self.checksum[:8]}"

@@ -33,7 +33,7 @@ def test_the_job_is_checked_and_accounted_with_the_page_cache_cold_and_warm(
         assert all(values[f"{phase}_seconds"] > 0 for phase in PHASES)
         assert sum(values[f"{phase}_seconds"] for phase in PHASES) <= record["seconds"][0]
     explained = json.loads(fringebench("explain", tmp_path, "--json").stdout)["records"]
-    assert {each["explanation"]["limiter"]["kind"] for each in explained} <= {"storage", "phase"}
+    assert {each["explanation"]["limiter"]["kind"] for each in explained} <= {"storage", "none"}
 
 
 def test_a_cold_pass_reads_from_the_disk_and_a_warm_one_does_not(tmp_path, quickly):
