@@ -9,7 +9,7 @@
 namespace fringe::budget {
 namespace {
 
-constexpr std::size_t simulated_instructions = 1'500'000;  // Of all windows together.
+constexpr std::size_t simulated_instructions = 1'000'000;  // Of all windows together.
 
 // Instructions issue in order, start once their operands and their unit are ready, and retire in
 // order. Latencies that were not probed are those that cores have had in common since 2015.

@@ -60,7 +60,9 @@ std::map<std::uint64_t, Symbol> symbols_in(const std::string& file) {
 }
 
 void find_functions(std::span<Spot> spots) {
-  const std::map<std::uint64_t, Symbol> symbols = symbols_in(spots[0].file);
+  static std::map<std::string, std::map<std::uint64_t, Symbol>> by_file;
+  if (!by_file.contains(spots[0].file)) by_file[spots[0].file] = symbols_in(spots[0].file);
+  const std::map<std::uint64_t, Symbol>& symbols = by_file[spots[0].file];
   for (Spot& spot : spots) {
     const auto after = symbols.upper_bound(spot.address);
     if (after == symbols.begin() || std::prev(after)->second.end <= spot.address) continue;

@@ -152,6 +152,7 @@ Visit PointRunner::visit_once(const Point& point, const VisitOrder& order) {
                   {"repetitions_if_long", order.repetitions_if_long},
                   {"stages", order.takes_counters},
                   {"last_checks", order.is_first}});
+  if (order.long_start_s) request["long_start_seconds"] = *order.long_start_s;
   if (!order.takes_counters) request["sources"].clear();
   const Reply reply = ask_worker(request, options_.limits,
                                  {ranks_of(point.params), record.threads_used, options_.wrapper});

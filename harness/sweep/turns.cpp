@@ -1,5 +1,6 @@
 #include "harness/sweep/turns.hpp"
 
+#include <algorithm>
 #include <deque>
 #include <map>
 #include <utility>
@@ -15,12 +16,23 @@ namespace {
 constexpr double group_s = 10;
 // A group waits at least this long for a burst of other work to end.
 constexpr double least_patience_s = 8;
-// A study's headlines are mostly the default variant's. Three visits would all fall into slow
-// spells too often.
-constexpr std::size_t visits_of_a_studys_default = 5;
+// Three visits to a study's headline would all fall into slow spells too often.
+constexpr std::size_t visits_of_a_headline = 5;
 
-// In a study, another variant that takes this long is no headline, and not worth more visits.
-constexpr double slow_visit_s = 1;
+// Its other points get more visits for precision only if a visit takes less than this.
+constexpr double cheap_visit_s = 0.2;
+// Those of other variants get only one if their preparation and first pass take longer than this.
+constexpr double long_start_in_a_study_s = 0.25;
+
+// Whether it is the default, on the most threads, in a sweep that compares variants.
+bool is_headline(const Point& point, std::span<const Point> all, const PointRunner& runner) {
+  const auto has_more_threads = [&](const Point& other) {
+    return other.params.integer("threads") > point.params.integer("threads");
+  };
+  return runner.is_default(point) && std::ranges::none_of(all, has_more_threads) &&
+         std::ranges::any_of(all,
+                             [&](const Point& other) { return other.variant != point.variant; });
+}
 
 struct OpenPoint {
   const Point& point;
@@ -32,7 +44,7 @@ struct OpenPoint {
   Visits::Need need() const {
     const Visits::Need wanted = is_twin ? Visits::Need::nothing : visits.need();
     const bool is_spared =
-        wanted == Visits::Need::precision && may_be_rough && last_visit_s > slow_visit_s;
+        wanted == Visits::Need::precision && may_be_rough && last_visit_s > cheap_visit_s;
     return is_spared ? Visits::Need::nothing : wanted;
   }
 };
@@ -43,6 +55,7 @@ void measure_in_turns(std::span<const Point> points, std::optional<int> repetiti
                       bool ignores_load, PointRunner& runner,
                       const std::function<void(Record)>& keep) {
   using Need = Visits::Need;
+  const std::span<const Point> all = points;
   LoadJudge judge(ignores_load);
   Progress progress(points.size());
   const StudyTurns study;
@@ -51,7 +64,10 @@ void measure_in_turns(std::span<const Point> points, std::optional<int> repetiti
   double spent_s = 0;  // In visits, since the group or its extra visits began.
   const auto visit = [&](OpenPoint& open) {
     const Stopwatch watch;
-    Visit made = runner.visit(open.point, open.visits.next_order());
+    VisitOrder order = open.visits.next_order();
+    if (open.may_be_rough && !runner.is_default(open.point))
+      order.long_start_s = long_start_in_a_study_s;
+    Visit made = runner.visit(open.point, order);
     judge.learn_from(made);
     open.visits.add(std::move(made));
     spent_s += open.last_visit_s = watch.seconds();
@@ -76,12 +92,12 @@ void measure_in_turns(std::span<const Point> points, std::optional<int> repetiti
   while (!points.empty()) {
     for (spent_s = 0; !points.empty() && spent_s < group_s; points = points.subspan(1)) {
       progress.begin(points[0].variant);
-      const bool is_headline = study.is_in_study() && runner.is_default(points[0]);
-      OpenPoint& open = group.emplace_back(
-          OpenPoint{points[0],
-                    {repetitions, judge, is_headline ? visits_of_a_studys_default : 1},
-                    !by_run.try_emplace(runner.run_key(points[0])).second,
-                    study.is_in_study() && !is_headline});
+      const bool is_foremost = study.is_in_study() && is_headline(points[0], all, runner);
+      OpenPoint& open =
+          group.emplace_back(OpenPoint{points[0],
+                                       {repetitions, judge, is_foremost ? visits_of_a_headline : 1},
+                                       !by_run.try_emplace(runner.run_key(points[0])).second,
+                                       study.is_in_study() && !is_foremost});
       if (!open.is_twin) visit(open);
       if (group.size() == 1 && group.front().need() == Need::nothing) close_first();
     }

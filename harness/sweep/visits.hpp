@@ -15,6 +15,7 @@ struct VisitOrder {
   int repetitions_if_long = 0;
   bool is_first = true;  // It also makes the checks that follow the timing.
   bool takes_counters = true;
+  std::optional<double> long_start_s{};  // In place of the worker's own.
 };
 
 // What one worker has measured of a point.

@@ -22,7 +22,6 @@ namespace {
 // A quick kernel is run several times in each repetition, until that takes about this long.
 constexpr double least_repetition_s = 0.02;
 constexpr double max_passes = 100;
-constexpr double long_start_s = 5;  // Preparation and one pass.
 
 class Collector final : public benchmark::BenchmarkReporter {
  public:
@@ -173,7 +172,7 @@ Loads measure(Trial& trial, const Order& order, Record& record) {
   const double warm_up_s = ranks::gather(seconds_of([&] { checked.run(); }))[0];
   loads.of_preparation = watch.stop();
   const auto passes = static_cast<int>(std::clamp(least_repetition_s / warm_up_s, 1.0, max_passes));
-  loads.is_long = ranks::gather(prepare_s)[0] + warm_up_s > long_start_s;
+  loads.is_long = ranks::gather(prepare_s)[0] + warm_up_s > order.long_start_s;
   const int repetitions =
       std::max(order.repetitions, loads.is_long ? order.repetitions_if_long : 0);
   record.seconds =

@@ -15,6 +15,7 @@ struct Order {
   double creation_s = 0;  // What making the variant took, which is part of its preparation.
   // If it is set, the trial's last two checks are made, and this gives them a new variant.
   std::function<std::unique_ptr<Variant>()> make_variant{};
+  double long_start_s = 5;  // A point is long if its preparation and first pass take longer.
 };
 
 // Prepares, and repeats passes, checking the output of each against `record.tolerance`. Fills in

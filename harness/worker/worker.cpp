@@ -58,6 +58,7 @@ Json measure_point(const Registry& registry, const Json& request, const Topology
   std::unique_ptr<Variant> variant;
   Order order{request.at("repetitions"), request.value("repetitions_if_long", 0),
               request.at("sources"), request.value("stages", true)};
+  order.long_start_s = request.value("long_start_seconds", order.long_start_s);
   if (request.value("last_checks", false)) order.make_variant = make_variant;
   order.creation_s = seconds_of([&] { variant = make_variant(); });
   Settings named = settings;

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "fringe/buffer.hpp"
+#include "kernels/correlator/lane_tiles.hpp"
 #include "kernels/correlator/stages.hpp"
 #include "support/parallel.hpp"
 #include "support/stopwatch.hpp"
@@ -29,6 +30,10 @@ class TiledChanneliser final : public Channeliser {
             static_cast<double>(workers_.size() * row_values * sizeof(Real)) * (tile_streams_ + 2),
         "a correlator of so many streams and channels");
     spectra_.resize(2 * shape_.samples());
+    if (suits_lanes(problem)) {
+      lane_tiles_.emplace(problem_, shape_, isa);
+      return;
+    }
     for (Worker& worker : workers_) {
       worker.starts.resize(tile_blocks_);
       worker.samples.resize(row_values);
@@ -73,6 +78,16 @@ class TiledChanneliser final : public Channeliser {
   }
 
   void channelise(const VoltageSource& source, Interval batch) {
+    if (lane_tiles_) {
+      // Neighbouring tiles share cache lines of the output.
+      return parallel_ranges(lane_tiles_->count(batch), 8 * team_size(),
+                             [&](std::size_t /*part*/, std::size_t first, std::size_t end) {
+                               for (std::size_t tile = first; tile < end; ++tile)
+                                 lane_tiles_->make(source, batch, static_cast<std::int64_t>(tile),
+                                                   spectra_.data(),
+                                                   workers_[thread_index()].seconds);
+                             });
+    }
     const std::int64_t groups = ceiling_of(shape_.streams, tile_streams_);
     const std::int64_t rows = ceiling_of(batch.size(), tile_blocks_);
     parallel_for(groups * rows, [&](std::size_t tile) {
@@ -162,6 +177,7 @@ class TiledChanneliser final : public Channeliser {
   int tile_streams_ = 0;
   int tile_blocks_ = 0;
   Transform<Real> transform_;
+  std::optional<LaneTiles<Real>> lane_tiles_;  // Where they suit, they do all of a tile's steps.
   Buffer<Real> spectra_;
   StepSeconds seconds_{};
 };

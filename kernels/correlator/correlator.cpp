@@ -153,9 +153,12 @@ std::unique_ptr<Stages> stages_around(const VariantInfo& xengine, const Settings
 
 std::unique_ptr<Correlator> make_correlator(const Problem& problem, const Stages& stages,
                                             CorrelatorOptions options) {
-  options.batch = batch_blocks(
-      static_cast<double>(stages.value_bytes()) * problem.voltages.streams * problem.channels(),
-      options);
+  const int streams = problem.voltages.streams, spectrum_bytes = stages.value_bytes() * streams;
+  const bool is_free = options.batch == 0 && options.turns == 1;
+  options.batch = batch_blocks(static_cast<double>(spectrum_bytes) * problem.channels(), options);
+  // Channels that lie a power of two apart would all fall into the same sets of the caches.
+  if (is_free && options.batch >= 128 && std::int64_t{options.batch} * spectrum_bytes % 8192 == 0)
+    options.batch += static_cast<int>(ceiling_of(16, streams));
   return stages.correlator(problem, options);
 }
 

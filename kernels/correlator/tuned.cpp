@@ -1,6 +1,5 @@
 // The correlator of the command `correlate`, with the default X-engine: tiles of blocks that stay
-// in the cache from unpacking to the corner turn, and vector sines in float. In double it gains
-// little, because the sines are then the library's.
+// in the cache from unpacking to the corner turn. It gains least on blocks that outgrow the cache.
 #include "kernels/correlator/kernel.hpp"
 
 namespace fringe::correlator {

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "kernels/common/series_terms.hpp"
 #include "support/per_isa.hpp"
 
 namespace fringe {
@@ -15,11 +16,9 @@ constexpr int tile_channels = 64;
 template <class Real>
 constexpr int anchor_channels = sizeof(Real) == 8 ? 64 : 16;
 
-// The coefficients in the polynomials for a sine or cosine, and for an exponential.
+// Beyond this power of one half, a Gaussian's recurrence would come near to underflow.
 template <class Real>
-constexpr int sine_terms = sizeof(Real) == 8 ? 9 : 5;
-template <class Real>
-constexpr int exponential_terms = sizeof(Real) == 8 ? 13 : 7;
+constexpr double most_halvings = sizeof(Real) == 8 ? 800 : 80;
 
 struct LoopSource {
   double l, m, n;  // n is n - 1.
@@ -48,8 +47,9 @@ struct LoopJob {
   std::size_t row_count, channel_count;
   int stokes_count, correlations;
   bool circular, smears_time, smears_frequency;
-  bool recurs;        // Phasors come from the recurrence.
-  double step_per_m;  // Of half_turns_per_m, if so.
+  bool recurs;           // Phasors come from the recurrence.
+  double step_per_m;     // Of half_turns_per_m, if so.
+  bool envelopes_recur;  // So may the factors of Gaussians and of smearing.
   const Real* flux_jy;
   const Real* jones;                                      // Null without Jones terms.
   std::size_t jones_source_stride, jones_channel_stride;  // In Reals.

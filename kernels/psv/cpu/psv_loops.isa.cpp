@@ -1,5 +1,5 @@
+#include "kernels/common/vector_maths.hpp"
 #include "kernels/psv/cpu/loops.hpp"
-#include "kernels/psv/cpu/vector_maths.hpp"
 
 // Plain arrays, because std::array's functions would be shared with other instruction sets.
 // NOLINTBEGIN(modernize-avoid-c-arrays)
@@ -35,6 +35,9 @@ class TileSum {
   // Sources whose recurrences, of five vectors each, fit in the registers together.
   static constexpr int group = vector_registers / 8;
 
+  // Likewise with an envelope, which takes two to five more.
+  static constexpr int envelope_group = vector_registers / 10;
+
   // z[k+1] = 2 cos δ · z[k] − z[k−1]
   struct Recurrence {
     Complex now, before;
@@ -65,26 +68,51 @@ class TileSum {
       du_[lane] = row->du_m;
       dv_[lane] = row->dv_m;
       dw_[lane] = row->dw_m;
+      const double squared = row->u_m * row->u_m + row->v_m * row->v_m;
+      longest_squared_ = squared > longest_squared_ ? squared : longest_squared_;
     }
+    const double per_m = channels_[job.step_per_m > 0 ? tile.channels - 1 : 0].half_turns_per_m;
+    longest_squared_ *= per_m * per_m;
+    for (int k = 0;
+         job.envelopes_recur && (job.smears_time || job.smears_frequency) && k < tile.channels; ++k)
+      inverses_[k] = static_cast<Real>(1 / channels_[k].half_turns_per_m);
     __builtin_memset(sums_, 0, sizeof(Complex) * tile.channels * job.correlations);
   }
 
   void add_sources(std::size_t begin, std::size_t end) {
-    const bool plain =
-        job_.recurs && !job_.smears_time && !job_.smears_frequency && job_.jones == nullptr;
-    std::size_t points[group];
-    int waiting = 0;
+    const bool smears = job_.smears_time || job_.smears_frequency;
+    const bool plain = job_.recurs && !smears && job_.jones == nullptr;
+    std::size_t points[group], shaped[envelope_group];
+    int point_count = 0, shaped_count = 0;
     for (std::size_t source = begin; source < end; ++source) {
-      if (!plain || job_.sources[source].gaussian) {
+      const bool is_point = !job_.sources[source].gaussian;
+      if (is_point && plain) {
+        points[point_count++] = source;
+        if (point_count < group) continue;
+        job_.stokes_count == 1 ? add_points<1>(points) : add_points<4>(points);
+        point_count = 0;
+      } else if (is_point && job_.envelopes_recur) {
+        points[point_count++] = source;
+        if (point_count < envelope_group) continue;
+        add_enveloped<false, true>(points);
+        point_count = 0;
+      } else if (job_.envelopes_recur && is_far_from_underflow(job_.sources[source])) {
+        shaped[shaped_count++] = source;
+        if (shaped_count < envelope_group) continue;
+        smears ? add_enveloped<true, true>(shaped) : add_enveloped<true, false>(shaped);
+        shaped_count = 0;
+      } else {
         add_one(source);
-        continue;
       }
-      points[waiting++] = source;
-      if (waiting < group) continue;
-      job_.stokes_count == 1 ? add_points<1>(points) : add_points<4>(points);
-      waiting = 0;
     }
-    for (int k = 0; k < waiting; ++k) add_one(points[k]);
+    for (int k = 0; k < point_count; ++k) add_one(points[k]);
+    for (int k = 0; k < shaped_count; ++k) add_one(shaped[k]);
+  }
+
+  bool is_far_from_underflow(const LoopSource& source) const {
+    const double size = source.along_u * source.along_u + source.along_v * source.along_v +
+                        source.across_u * source.across_u + source.across_v * source.across_v;
+    return size * longest_squared_ < psv::most_halvings<Real>;
   }
 
   const Real* flux_of(std::size_t source) const {
@@ -151,6 +179,118 @@ class TileSum {
     }
   }
 
+  // The real factor of a source's term, from one channel to the next. A Gaussian's is 2^-(e f²),
+  // whose ratios form a geometric series. That of smearing is sin(a f) / (a f), whose sine recurs.
+  template <bool Shaped, bool Smeared>
+  struct Envelope {
+    Vector shape, ratio, ratio_step;
+    Vector sine, sine_before, twice_cosine;
+
+    [[gnu::always_inline]] Vector next(Real inverse) {
+      const Vector factor = !Smeared ? shape : (Shaped ? shape * sine : sine) * inverse;
+      if constexpr (Shaped) {
+        shape *= ratio;
+        ratio *= ratio_step;
+      }
+      if constexpr (Smeared) {
+        const Vector after = twice_cosine * sine - sine_before;
+        sine_before = sine;
+        sine = after;
+      }
+      return factor;
+    }
+  };
+
+  // What a source keeps from one anchor to the next.
+  struct Course {
+    Wide path_m, drift_m;
+    Complex step, drift_step;
+    Vector extent, ratio_step, amplitude;
+  };
+
+  template <bool Shaped, bool Smeared>
+  [[gnu::always_inline]] void find_course(const LoopSource& source, Course& course) const {
+    const double step = job_.step_per_m;
+    find_path(source, course.path_m);
+    course.step = M::phasor(course.path_m, step);
+    if constexpr (Shaped) {
+      course.extent = extent_of(source);
+      course.ratio_step = M::half_to_the(course.extent * static_cast<Real>(2 * step * step));
+    }
+    if constexpr (Smeared) {
+      // A drift too small to change the factor, in place of none, spares the division by zero.
+      const double least_m = 1e-9 / channels_[0].half_turns_per_m;
+      const Wide drift_m = du_ * source.l + dv_ * source.m + dw_ * source.n;
+      course.drift_m = drift_m * drift_m < least_m * least_m ? Wide{} + least_m : drift_m;
+      course.drift_step = M::phasor(course.drift_m, -step / 2);
+      course.amplitude = M::sinc(course.path_m, channels_[0].width_per_m) /
+                         M::narrow(course.drift_m * (3.141592653589793 / 2));
+    }
+  }
+
+  template <bool Shaped, bool Smeared>
+  [[gnu::always_inline]] Envelope<Shaped, Smeared> envelope_at(const Course& course,
+                                                               int channel) const {
+    const double per_m = channels_[channel].half_turns_per_m, step = job_.step_per_m;
+    Envelope<Shaped, Smeared> made{};
+    if constexpr (Shaped) {
+      made.shape = M::half_to_the(course.extent * static_cast<Real>(per_m * per_m));
+      made.ratio = M::half_to_the(course.extent * static_cast<Real>(step * (2 * per_m + step)));
+      made.ratio_step = course.ratio_step;
+    }
+    if constexpr (Smeared) {
+      const Complex now = M::phasor(course.drift_m, -per_m / 2);
+      made.sine = now.im * course.amplitude;
+      made.sine_before = (now * course.drift_step.conjugate()).im * course.amplitude;
+      made.twice_cosine = course.drift_step.re + course.drift_step.re;
+    }
+    return made;
+  }
+
+  template <bool Shaped, bool Smeared>
+  void add_enveloped(const std::size_t* sources) {
+    job_.stokes_count == 1 ? add_enveloped_as<1, Shaped, Smeared>(sources)
+                           : add_enveloped_as<4, Shaped, Smeared>(sources);
+  }
+
+  template <int stokes, bool Shaped, bool Smeared>
+  [[gnu::noinline]] void add_enveloped_as(const std::size_t* sources) {
+    Course courses[envelope_group];
+    const Real* flux_jy[envelope_group];
+    for (int s = 0; s < envelope_group; ++s) {
+      find_course<Shaped, Smeared>(job_.sources[sources[s]], courses[s]);
+      flux_jy[s] = flux_of(sources[s]);
+    }
+    for (int first = 0; first < tile_.channels; first += anchor) {
+      Recurrence z[envelope_group];
+      Envelope<Shaped, Smeared> envelopes[envelope_group];
+#pragma GCC unroll 3
+      for (int s = 0; s < envelope_group; ++s) {
+        z[s] = start(courses[s].path_m, courses[s].step, first);
+        envelopes[s] = envelope_at<Shaped, Smeared>(courses[s], first);
+      }
+      const std::ptrdiff_t last = anchor_end(first);
+#pragma GCC unroll 2
+      for (std::ptrdiff_t channel = first; channel < last; ++channel) {
+        Vector factors[envelope_group];
+#pragma GCC unroll 3
+        for (int s = 0; s < envelope_group; ++s) factors[s] = envelopes[s].next(inverses_[channel]);
+#pragma GCC unroll 4
+        for (std::ptrdiff_t k = channel * stokes; k < (channel + 1) * stokes; ++k) {
+          Complex sum = sums_[k];
+#pragma GCC unroll 3
+          for (int s = 0; s < envelope_group; ++s) {
+            const Vector weight = factors[s] * flux_jy[s][k];
+            sum = {sum.re + weight * z[s].now.re, sum.im + weight * z[s].now.im};
+          }
+          sums_[k] = sum;
+        }
+#pragma GCC unroll 3
+        for (int s = 0; s < envelope_group; ++s) z[s].advance();  // NOLINT(modernize-loop-convert)
+      }
+    }
+  }
+
   // Any source, in one loop over the channels for each effect.
   [[gnu::noinline]] void add_one(std::size_t index) {
     const LoopSource& source = job_.sources[index];
@@ -183,10 +323,14 @@ class TileSum {
     responses_[channel].im *= factor;
   }
 
-  void apply_shape(const LoopSource& source) {
+  Vector extent_of(const LoopSource& source) const {
     const Wide along = u_ * source.along_u + v_ * source.along_v;
     const Wide across = u_ * source.across_u + v_ * source.across_v;
-    const Vector extent = M::narrow(along * along + across * across);
+    return M::narrow(along * along + across * across);
+  }
+
+  void apply_shape(const LoopSource& source) {
+    const Vector extent = extent_of(source);
     for (int channel = 0; channel < tile_.channels; ++channel) {
       const double per_m = channels_[channel].half_turns_per_m;
       scale(channel, M::half_to_the(extent * static_cast<Real>(per_m * per_m)));
@@ -268,6 +412,8 @@ class TileSum {
 
   Complex sums_[4 * tile_channels];
   Complex responses_[tile_channels];
+  Real inverses_[tile_channels]{};  // Of half_turns_per_m.
+  double longest_squared_ = 0;      // Of u and v, in half-turns.
   Wide u_{}, v_{}, w_{}, du_{}, dv_{}, dw_{};
   const psv::LoopRow* rows_[lanes];
   const LoopJob<Real>& job_;

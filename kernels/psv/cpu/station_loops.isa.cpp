@@ -1,5 +1,5 @@
+#include "kernels/common/vector_maths.hpp"
 #include "kernels/psv/cpu/loops.hpp"
-#include "kernels/psv/cpu/vector_maths.hpp"
 
 // Plain arrays, because std::array's functions would be shared with other instruction sets.
 // NOLINTBEGIN(modernize-avoid-c-arrays)

@@ -59,6 +59,12 @@ class TiledProblem {
       channels_[k] = {2 * problem.frequency_hz[k] / light,
                       problem.channel_width_hz.empty() ? 0 : problem.channel_width_hz[k] / light};
     }
+    const auto& widths_hz = problem.channel_width_hz;
+    const double lowest_hz = std::min(problem.frequency_hz.front(), problem.frequency_hz.back());
+    envelopes_recur_ =
+        recurs() && !problem.has_jones() &&
+        lowest_hz > anchor_channels<Real> * std::abs(step_hz_.value_or(0)) &&
+        std::ranges::adjacent_find(widths_hz, std::not_equal_to()) == widths_hz.end();
   }
 
   std::size_t sources() const { return sources_.size(); }
@@ -87,6 +93,7 @@ class TiledProblem {
                 .smears_frequency = !problem_.channel_width_hz.empty(),
                 .recurs = recurs(),
                 .step_per_m = 2 * step_hz_.value_or(0) / light,
+                .envelopes_recur = envelopes_recur_,
                 .flux_jy = values.flux_jy.data(),
                 .jones = problem_.has_jones() ? reinterpret_cast<const Real*>(values.jones.data())
                                               : nullptr,
@@ -123,12 +130,16 @@ class TiledProblem {
   Flops flops(std::size_t blocks) const {
     const double channels = channels_.size();
     const std::size_t anchors = (channels_.size() - 1) / anchor_channels<Real> + 1;
-    const double phasors = recurs() ? bands() + anchors : channels;
     const bool drifts = !problem_.uvw_m_per_s.empty();
-    double sincs = drifts ? channels : 0;
-    const double scalings = sincs + problem_.channel_width_hz.size();
+    const bool smear_recurs = envelopes_recur_ && (drifts || !problem_.channel_width_hz.empty());
+    const double phasors = (recurs() ? bands() + anchors : channels) * (smear_recurs ? 2 : 1);
+    double sincs = drifts && !smear_recurs ? channels : 0;
+    const double scalings = smear_recurs ? 2 * channels : sincs + problem_.channel_width_hz.size();
     for (std::size_t k = 0; k < problem_.channel_width_hz.size(); ++k)
       sincs += k % tile_channels == 0 || channels_[k].width_per_m != channels_[k - 1].width_per_m;
+    const double exponential = 4 + 2 * exponential_terms<Real>;
+    const double shaping = envelopes_recur_ ? (bands() + 2 * anchors) * exponential + 3 * channels
+                                            : channels * exponential;
     const double gaussians = std::ranges::count(sources_, true, &LoopSource::gaussian);
     const double reduction = sizeof(Real) == 8 ? 1 : 4;
     const double polynomial = 2 * (sine_terms<Real> - 1);
@@ -140,8 +151,7 @@ class TiledProblem {
                         channels * (problem_.has_jones() ? 128 : 4 * problem_.stokes_count());
     const double rows = rows_.size();
     return {rows * (sources() * phase + gaussians * bands() * 9),
-            rows * (sources() * rest + gaussians * channels * (4 + 2 * exponential_terms<Real>)) +
-                additions(blocks)};
+            rows * (sources() * rest + gaussians * shaping) + additions(blocks)};
   }
   // The flops in adding to every visibility so many times.
   double additions(std::size_t times) const { return 2.0 * times * problem_.visibility_count(); }
@@ -195,6 +205,8 @@ class TiledProblem {
   PsvProblem problem_;
   Loops<Real> loops_{};
   std::optional<double> step_hz_;
+  // It needs channels of one width, and frequencies that at most double from an anchor to the next.
+  bool envelopes_recur_ = false;
   Buffer<LoopSource> sources_;
   Buffer<LoopRow> rows_;
   Buffer<LoopChannel> channels_;

@@ -10,64 +10,15 @@ int modulo(std::int64_t value, int period) {
   return rest < 0 ? rest + period : rest;
 }
 
-// The fewest stages whose product is `length`, the largest radix first. Empty if there are none.
-std::vector<int> radices_of(int length, int largest = 12) {
-  std::vector<int> best;
-  for (const int radix : {8, 12, 10, 6, 5, 4, 3, 2}) {
-    if (radix > largest || length % radix != 0) continue;
-    if (radix == length) return {radix};
-    std::vector<int> rest = radices_of(length / radix, radix);
-    if (rest.empty() || (!best.empty() && rest.size() + 1 >= best.size())) continue;
-    rest.insert(rest.begin(), radix);
-    best = std::move(rest);
-  }
-  return best;
-}
-
 }  // namespace
-
-int transform_length(double cells) {
-  for (int blocks = std::max(2, static_cast<int>(std::ceil(cells / block_cells)));; ++blocks) {
-    int rest = blocks;
-    for (const int prime : {2, 3, 5}) {
-      while (rest % prime == 0) rest /= prime;
-    }
-    if (rest == 1) return blocks * block_cells;
-  }
-}
 
 template <class Real>
 Layer<Real>::Transform::Transform(int length, int pixels)
-    : positions(pixels + max_lanes, length), plan{.length = length, .pixels = pixels} {
-  // Products of two short tables give every root to double precision, with few sines.
-  constexpr int fine = 128;
-  std::vector<Complex> small(fine), large(length / fine + 1);
-  for (int n = 0; n < fine; ++n) small[n] = turned(-1.0 * n / length);
-  for (int n = 0; n <= length / fine; ++n) large[n] = turned(-1.0 * n * fine / length);
-  int part = length;
-  for (const int radix : radices_of(length / block_cells)) {
-    std::vector<Real>& table = twiddles.emplace_back();
-    table.reserve(std::size_t{2} * part);
-    for (int i = 0, step = length / part; i < part / radix; ++i) {
-      for (int k = 0; k < radix; ++k) {
-        const Complex root = large[i * k * step / fine] * small[i * k * step % fine];
-        table.push_back(static_cast<Real>(root.real()));
-        table.push_back(static_cast<Real>(root.imag()));
-      }
-    }
-    plan.radices[plan.stages] = radix;
-    plan.twiddles[plan.stages++] = table.data();
-    part /= radix;
-  }
-  for (int pixel = 0; pixel < pixels; ++pixel) {
-    int output = modulo(pixel - pixels / 2, length), position = 0;
-    for (int stage = 0; stage < plan.stages; ++stage) {
-      position = position * plan.radices[stage] + output % plan.radices[stage];
-      output /= plan.radices[stage];
-    }
-    positions[pixel] = position * block_cells + output;
-  }
-  plan.positions = positions.data();
+    : tables(length),
+      positions(pixels + max_lanes, length),
+      plan{tables.view(), positions.data(), pixels} {
+  for (int pixel = 0; pixel < pixels; ++pixel)
+    positions[pixel] = tables.position_of(modulo(pixel - pixels / 2, length));
 }
 
 template <class Real>
@@ -117,7 +68,8 @@ void Layer<Real>::begin(double w, std::span<const Corner> corners, int side) {
     const auto [low, high] = std::ranges::minmax(corners, {}, axis);
     const std::int64_t first = low.*axis - modulo(low.*axis, unit);
     const std::int64_t count = (high.*axis + side - first + unit - 1) / unit * unit;
-    return Span{modulo(first, length), static_cast<int>(std::min<std::int64_t>(count, length))};
+    return InputSpan{modulo(first, length),
+                     static_cast<int>(std::min<std::int64_t>(count, length))};
   };
   view_.w = w;
   view_.columns = span_of(&Corner::u, view_.along_u.length, lanes);

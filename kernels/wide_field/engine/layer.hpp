@@ -6,13 +6,11 @@
 #include <mutex>
 #include <vector>
 
+#include "kernels/common/long_transform_plan.hpp"
 #include "kernels/wide_field/engine/loops.hpp"
 #include "kernels/wide_field/field.hpp"
 
 namespace fringe::wide_field {
-
-// The least side of a grid that has at least `cells`, and that the long transforms can take.
-int transform_length(double cells);
 
 // What an image must be multiplied by, because of the windows.
 struct Correction {
@@ -65,9 +63,9 @@ class Layer {
   struct Transform {
     Transform(int length, int pixels);
 
-    std::vector<std::vector<Real>> twiddles;
+    LongTransformPlan<Real> tables;
     std::vector<std::int32_t> positions;
-    LongTransform<Real> plan;
+    AxisTransform<Real> plan;
   };
   struct Thread {
     Buffer<Real> line, inputs, factors;

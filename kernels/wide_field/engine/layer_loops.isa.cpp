@@ -4,16 +4,17 @@
 #include <immintrin.h>
 #endif
 
+#include "kernels/common/element.hpp"
 #include "kernels/common/streaming_stores.hpp"
 #include "kernels/common/transpose.hpp"
-#include "kernels/wide_field/engine/long_transform.hpp"
+#include "kernels/wide_field/engine/loops.hpp"
 #include "kernels/wide_field/phasors.hpp"
 
 // NOLINTBEGIN(modernize-avoid-c-arrays)
 namespace fringe::FRINGE_ISA {
 namespace {
 
-using wide_field::LayerScratch, wide_field::LayerView, wide_field::Span;
+using wide_field::LayerScratch, wide_field::LayerView;
 
 // A loop over the lanes would stay scalar, because the library's function sets errno.
 Doubles root_of(Doubles x) {
@@ -54,7 +55,8 @@ template <class Real, bool IsForward>
   auto* const strip = reinterpret_cast<E*>(cells);
   auto* const line = reinterpret_cast<E*>(scratch.line);
   if constexpr (IsForward) {
-    LineTransform<Real, true>::apply(plan, strip, layer.rows, line);
+    transform_lines<Real>(plan, true, reinterpret_cast<Real*>(strip), layer.rows,
+                          reinterpret_cast<Real*>(line));
   } else {
     __builtin_memset(line, 0, sizeof(E) * plan.length);
   }
@@ -73,7 +75,9 @@ template <class Real, bool IsForward>
         *of(IsForward ? strip[y + i] : line[positions[i]]) = square[i];
     }
   }
-  if constexpr (!IsForward) LineTransform<Real, false>::apply(plan, strip, layer.rows, line);
+  if constexpr (!IsForward)
+    transform_lines<Real>(plan, false, reinterpret_cast<Real*>(strip), layer.rows,
+                          reinterpret_cast<Real*>(line));
 }
 
 // A vector of the image's rows. The layer at w = 0 gives real rows, so it takes two vectors of them
@@ -99,7 +103,8 @@ class ImageRows {
 
   void to_image(Real* image, bool adds) {
     gather_columns();
-    LineTransform<Real, true>::apply(layer_.along_u, inputs_, span_, line_);
+    transform_lines<Real>(layer_.along_u, true, reinterpret_cast<Real*>(inputs_), span_,
+                          reinterpret_cast<Real*>(line_));
     make_factors();
     write(image, adds);
     finish_streaming();
@@ -108,17 +113,18 @@ class ImageRows {
   void from_image(const Real* image) {
     make_factors();
     read(image);
-    LineTransform<Real, false>::apply(layer_.along_u, inputs_, span_, line_);
+    transform_lines<Real>(layer_.along_u, false, reinterpret_cast<Real*>(inputs_), span_,
+                          reinterpret_cast<Real*>(line_));
     scatter_columns();
   }
 
  private:
-  Span with_mirror_image(Span span) const {
+  InputSpan with_mirror_image(InputSpan span) const {
     const int low = 2 * span.first > length_ ? span.first - length_ : span.first;
     const int high = low + span.count - 1;
     const int reach = -low > high ? -low : high;
-    return 2 * reach < length_ ? Span{(length_ - reach) % length_, 2 * reach + 1}
-                               : Span{0, length_};
+    return 2 * reach < length_ ? InputSpan{(length_ - reach) % length_, 2 * reach + 1}
+                               : InputSpan{0, length_};
   }
 
   // Calls use(the strip's element, the input of its column, the input of the opposite column).
@@ -322,7 +328,7 @@ class ImageRows {
   E* line_;
   E* inputs_;
   E* factors_;
-  Span span_;
+  InputSpan span_;
 };
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "kernels/common/long_transform.hpp"
 #include "support/per_isa.hpp"
 
 // Plain arrays, because std::array's functions would be shared between instruction sets.
@@ -157,28 +158,17 @@ struct BoxWork {
   const double* directions;  // For IDG: [lanes of y][side][x, y, depth][lane], in turns per unit.
 };
 
-// A long transform of a vector of lines. Output k is at positions[k].
 template <class Real>
-struct LongTransform {
-  int length;
-  int stages;  // Before the last, whose radix is 16.
-  int radices[8];
-  const Real* twiddles[8];
+struct AxisTransform : LongTransform<Real> {
   const std::int32_t* positions;  // Of each pixel, and then `length` to fill a vector.
   int pixels;
 };
 
-// The inputs of a long transform from `first` on, cyclically. The others are zero.
-struct Span {
-  int first;
-  int count;
-};
-
 template <class Real>
 struct LayerView {
-  LongTransform<Real> along_u, along_v;
-  Span columns;  // Those of the strips.
-  Span rows;
+  AxisTransform<Real> along_u, along_v;
+  InputSpan columns;  // Those of the strips.
+  InputSpan rows;
   Real* const* strips;  // Null where there is nothing, and after the last.
   double w;
   // The correction is h_x · h_y · polynomial(2 (1 + 2 (n - 1) / depth)² - 1).

@@ -15,7 +15,7 @@
 namespace fringe::correlator {
 namespace {
 
-// Real samples, ordered [stream][sample].
+// Samples, ordered [stream][sample][component].
 class PlainSource final : public VoltageSource {
  public:
   PlainSource(VoltageShape shape, std::vector<double> values)
@@ -29,7 +29,11 @@ class PlainSource final : public VoltageSource {
     if (!loaded_[stream].covers(samples)) throw std::logic_error("these samples are not loaded");
     for (std::int64_t n = samples.first; n < samples.end; ++n) {
       const bool is_inside = n >= 0 && n < shape_.samples;
-      *out++ = is_inside ? static_cast<float>(values_[stream * shape_.samples + n]) : 0;
+      for (int part = 0; part < shape_.components(); ++part)
+        *out++ = is_inside
+                     ? static_cast<float>(
+                           values_[(stream * shape_.samples + n) * shape_.components() + part])
+                     : 0;
     }
   }
 
@@ -74,6 +78,69 @@ TEST(Correlator, MatchesTheFixtureWithMovingDelays) {
   };
   expect_match("f64", host_isas().back(), 1e-10);
   for (const Isa isa : host_isas()) expect_match("f32", isa, 1e-5);
+}
+
+// The table of stages in docs/correlator.md, with a direct transform.
+std::vector<double> by_the_formulas(const Problem& problem, PlainSource& source) {
+  const auto turned = [](double turns) {
+    return std::polar(1.0, 2 * std::numbers::pi * (turns - std::round(turns)));
+  };
+  const int length = problem.length, streams = problem.voltages.streams,
+            parts = problem.voltages.components();
+  const double rate_hz = problem.voltages.rate_hz;
+  source.load(std::vector<Interval>(streams, {-length, 2 * problem.voltages.samples}));
+  std::vector<std::complex<double>> sums(problem.visibilities());
+  for (int block = 0; block < problem.blocks(); ++block) {
+    std::vector spectra(streams, std::vector<std::complex<double>>(problem.channels()));
+    for (int stream = 0; stream < streams; ++stream) {
+      const DelayPolynomial& delay = problem.delays[stream];
+      const double place = block * length - rate_hz * delay.at((block + 0.5) * length / rate_hz);
+      const auto start = static_cast<std::int64_t>(std::floor(place + 0.5));
+      std::vector<float> samples(parts * length);
+      source.unpack(stream, {start, start + length}, samples.data());
+      for (int n = 0; n < length; ++n) {
+        const auto value =
+            std::complex<double>(samples[parts * n], parts == 2 ? samples[2 * n + 1] : 0) *
+            turned(-problem.lo_hz * delay.at((block * length + n) / rate_hz));
+        for (int k = 0; k < problem.channels(); ++k)
+          spectra[stream][k] +=
+              value *
+              turned(((2 * k < length ? k : k - length) * (place - static_cast<double>(start)) -
+                      k * n) /
+                     length);
+      }
+    }
+    for (int k = 0, at = 0; k < problem.channels(); ++k) {
+      for (int j = 0; j < streams; ++j) {
+        for (int i = 0; i <= j; ++i) sums[at++] += spectra[i][k] * std::conj(spectra[j][k]);
+      }
+    }
+  }
+  const auto* const reals = reinterpret_cast<const double*>(sums.data());
+  return {reals, reals + 2 * sums.size()};
+}
+
+// 21 blocks leave lanes empty, and the second delay curves so fast that it shows within a block.
+TEST(Correlator, AVectorOfBlocksFollowsTheFormulas) {
+  std::mt19937 engine(1);
+  for (const auto& [length, is_complex] : {std::pair(32, false), {96, true}, {160, false}}) {
+    const Problem problem{.voltages = {3, 7 * length, 1e6, is_complex},
+                          .length = length,
+                          .delays = {{3e-7, 1e-5, 0}, {-1.2e-6, 2e-6, 1e-2}, {2.7e-6, -9e-6, 0}},
+                          .lo_hz = 1e9};
+    std::vector<double> samples(3 * problem.voltages.samples * problem.voltages.components());
+    for (double& sample : samples) sample = static_cast<double>(engine() % 4) - 1.5;
+    PlainSource source(problem.voltages, samples);
+    const std::vector<double> expected = by_the_formulas(problem, source);
+    for (const Isa isa : host_isas()) {
+      for (const auto& [precision, limit] : {std::pair("f64", 1e-10), {"f32", 1e-5}}) {
+        const std::vector<double> found = correlate(problem, source, precision, isa, 7);
+        const double largest = std::ranges::max(expected);
+        for (std::size_t n = 0; n < found.size(); ++n)
+          ASSERT_NEAR(found[n], expected[n], limit * largest) << length << name_of(isa);
+      }
+    }
+  }
 }
 
 // A station records Re[s(t + τ)·exp(2πi·ν0·τ)] at time t, with τ taken when the wavefront reaches

@@ -3,7 +3,9 @@
 #include <set>
 
 #include "formats/hdf5.hpp"
+#include "kernels/common/typed_kernel.hpp"
 #include "kernels/psv/workload.hpp"
+#include "support/random.hpp"
 #include "tests/helpers.hpp"
 #include "tests/kernels/gridding/conformance.hpp"
 #include "tests/kernels/psv/forms.hpp"
@@ -88,6 +90,64 @@ TEST(Psv, EveryVariantMatchesTheRightAnswer) {
         }
       }
     });
+  }
+}
+
+// Channels that fall or rise, a row of zeros, a source at the centre, and Gaussians from a tenth of
+// the fringe spacing to hundreds of it.
+template <class Real>
+double error_of_envelopes(Isa isa, std::uint64_t seed) {
+  Random random(seed);
+  std::vector<PsvProblem::Vector> directions{{0, 0, 0}}, uvw_m{{0, 0, 0}}, rates{{0, 0, 0}};
+  std::vector<PsvProblem::Shape> shapes{{}};
+  for (int n = 1; n < 19; ++n) {
+    directions.push_back(
+        {0.05 * random.normal(), 0.05 * random.normal(), -1e-3 * random.uniform()});
+    shapes.push_back(
+        {n % 3 == 0 ? 0 : 1e-4 * std::pow(1.5, n), n % 3 == 0 ? 0 : 5e-5, random.uniform()});
+    uvw_m.push_back({300 * random.normal(), 300 * random.normal(), 30 * random.normal()});
+    rates.push_back({random.normal(), random.normal(), random.normal()});
+  }
+  std::vector<double> frequency_hz(71), widths_hz(71, 1e6);
+  for (int k = 0; k < 71; ++k) frequency_hz[k] = seed % 2 == 0 ? 7e7 + 1e6 * k : 14e7 - 1e6 * k;
+  PsvProblem problem{.stokes = seed % 3 == 0 ? PsvProblem::Stokes::full : PsvProblem::Stokes::i,
+                     .directions = directions,
+                     .uvw_m = uvw_m,
+                     .frequency_hz = frequency_hz,
+                     .shapes = shapes,
+                     .integration_s = 30};
+  if (seed / 2 % 2 == 1) problem.uvw_m_per_s = rates;
+  if (seed / 4 % 2 == 1) problem.channel_width_hz = widths_hz;
+  std::vector<Real> flux_jy(problem.flux_count());
+  for (Real& flux : flux_jy) flux = static_cast<Real>(random.normal());
+  const auto predicted_by = [&](const char* name) {
+    const Settings settings =
+        settings_for(name, {{"precision", std::string(sizeof(Real) == 4 ? "f32" : "f64")},
+                            {"isa", std::string(name_of(isa))}});
+    const auto predictor =
+        variant_as<Predictor<Real>>(registry().variant("psv", name).create(settings));
+    std::vector<std::complex<Real>> visibilities(problem.visibility_count());
+    predictor->prepare(problem, settings);
+    predictor->run({flux_jy, {}, visibilities});
+    return visibilities;
+  };
+  const auto expected = predicted_by("reference"), found = predicted_by("recurrence");
+  double worst = 0, largest = 0;
+  for (std::size_t n = 0; n < found.size(); ++n) {
+    if (const double error = std::abs(found[n] - expected[n]);
+        !(error <= worst) && !std::isnan(worst))
+      worst = error;
+    largest = std::max<double>(largest, std::abs(expected[n]));
+  }
+  return worst / largest;
+}
+
+TEST(Psv, EnvelopesByRecurrenceMatchTheEquation) {
+  for (const Isa isa : host_isas()) {
+    for (std::uint64_t seed = 0; seed < 8; ++seed) {
+      EXPECT_LE(error_of_envelopes<double>(isa, seed), 2e-12) << name_of(isa) << seed;
+      EXPECT_LE(error_of_envelopes<float>(isa, seed), 3e-5) << name_of(isa) << seed;
+    }
   }
 }
 

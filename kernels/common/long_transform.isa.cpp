@@ -1,26 +1,20 @@
-// Transforms of a vector of long lines, in place and depth first, so that all stages but the first
-// work within a cache. Only files that are built once per instruction set include this.
-#pragma once
-
+// In place and depth first, so that all stages but the first work within a cache.
 #define FRINGE_BUTTERFLY [[gnu::always_inline]] inline
 
+#include "kernels/common/long_transform.hpp"
 #include "kernels/common/butterflies.hpp"
 #include "kernels/common/element.hpp"
-#include "kernels/wide_field/engine/loops.hpp"
 
 // NOLINTBEGIN(modernize-avoid-c-arrays)
 namespace fringe::FRINGE_ISA {
-namespace {  // NOLINT(google-build-namespaces,cert-dcl59-cpp)
+namespace {
 
-// Forward, it reads `inputs` and leaves its outputs in `line`. Backward is the adjoint of that.
 template <class Real, bool IsForward>
 class LineTransform {
   using E = Element<Real>;
 
  public:
-  // REQUIRES: `line` has an element more than the transform's length.
-  static void apply(const wide_field::LongTransform<Real>& plan, E* inputs, wide_field::Span span,
-                    E* line) {
+  static void apply(const LongTransform<Real>& plan, E* inputs, InputSpan span, E* line) {
     const unsigned length = plan.length, first = span.first, count = span.count;
     E* const outside = line + length;
     *outside = E{};
@@ -40,8 +34,7 @@ class LineTransform {
   };
 
   // For each of the parts that the stage before has made.
-  static void later_stages(const wide_field::LongTransform<Real>& plan, int index, E* line,
-                           int length) {
+  static void later_stages(const LongTransform<Real>& plan, int index, E* line, int length) {
     const int parts = plan.radices[index - 1];
     if (index == plan.stages) return last_stage(line, parts);
     for (int part = 0; part < parts; ++part, line += length) {
@@ -86,8 +79,8 @@ class LineTransform {
   }
 
   template <class Input>
-  [[gnu::noinline, gnu::flatten]] static void stage(const wide_field::LongTransform<Real>& plan,
-                                                    int index, E* line, int length, Input input) {
+  [[gnu::noinline, gnu::flatten]] static void stage(const LongTransform<Real>& plan, int index,
+                                                    E* line, int length, Input input) {
     with_radix<2, 3, 4, 5, 6, 8, 10, 12>(plan.radices[index], [&]<int Radix>() {
       stage_of<Radix>(plan.twiddles[index], line, length / Radix, input);
     });
@@ -95,5 +88,18 @@ class LineTransform {
 };
 
 }  // namespace
+
+template <class Real>
+void transform_lines(const LongTransform<Real>& plan, bool is_forward, Real* inputs, InputSpan span,
+                     Real* line) {
+  const auto apply =
+      is_forward ? LineTransform<Real, true>::apply : LineTransform<Real, false>::apply;
+  apply(plan, reinterpret_cast<Element<Real>*>(inputs), span,
+        reinterpret_cast<Element<Real>*>(line));
+}
+
+template void transform_lines(const LongTransform<float>&, bool, float*, InputSpan, float*);
+template void transform_lines(const LongTransform<double>&, bool, double*, InputSpan, double*);
+
 }  // namespace fringe::FRINGE_ISA
 // NOLINTEND(modernize-avoid-c-arrays)

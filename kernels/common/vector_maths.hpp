@@ -6,7 +6,7 @@
 #include <type_traits>
 
 #include "kernels/common/element.hpp"
-#include "kernels/psv/cpu/loops.hpp"
+#include "kernels/common/series_terms.hpp"
 
 // Plain arrays, because std::array's functions would be shared with other instruction sets.
 // NOLINTBEGIN(modernize-avoid-c-arrays,modernize-use-using)
@@ -36,10 +36,10 @@ constexpr double cosine_f32[] = {1.0, -4.934801445427214, 4.058615215031006, -1.
 // The Taylor series of 2^x.
 struct PowersOfTwo {
   constexpr PowersOfTwo() {
-    for (int k = 1; k < psv::exponential_terms<double>; ++k)
+    for (int k = 1; k < exponential_terms<double>; ++k)
       terms[k] = terms[k - 1] * 0.6931471805599453 / k;
   }
-  double terms[psv::exponential_terms<double>]{1};
+  double terms[exponential_terms<double>]{1};
 };
 constexpr PowersOfTwo powers_of_two;
 
@@ -61,9 +61,8 @@ struct Maths {
   [[gnu::always_inline]] static Complex phasor(const Wide& x, double scale) {
     const auto [rest, sign] = reduce(x, -scale);
     const Vector square = rest * rest;
-    return {
-        flip(horner<psv::sine_terms<Real>>(is_double ? cosine_f64 : cosine_f32, square), sign),
-        flip(rest * horner<psv::sine_terms<Real>>(is_double ? sine_f64 : sine_f32, square), sign)};
+    return {flip(horner<sine_terms<Real>>(is_double ? cosine_f64 : cosine_f32, square), sign),
+            flip(rest * horner<sine_terms<Real>>(is_double ? sine_f64 : sine_f32, square), sign)};
   }
 
   // sinc(π · scale · x)
@@ -74,11 +73,11 @@ struct Maths {
     return tiny ? one : phasor(x, -scale).im / (tiny ? one : angle);
   }
 
-  // 2^-x, or 0 where that is close to underflow. REQUIRES: x ≥ 0.
+  // 2^-x, or 0 where that is close to underflow. REQUIRES: it is far from overflow.
   static Vector half_to_the(Vector x) {
     const Vector shifted = rounder - x;
     const Vector power =
-        horner<psv::exponential_terms<Real>>(powers_of_two.terms, (rounder - shifted) - x);
+        horner<exponential_terms<Real>>(powers_of_two.terms, (rounder - shifted) - x);
     const Bits scaled = __builtin_bit_cast(Bits, power) +
                         (__builtin_bit_cast(Bits, shifted) << (is_double ? 52 : 23));
     return x < Real(is_double ? 900 : 90) ? __builtin_bit_cast(Vector, scaled) : Vector{};
