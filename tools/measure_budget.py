@@ -7,6 +7,7 @@ on a miss.
 
 import argparse
 import json
+import re
 import subprocess
 import sys
 import tempfile
@@ -28,12 +29,13 @@ LIMITERS = {
     "idle": {"imbalance"},
 }
 # A kernel, a variant with its settings, and the same without the cause of its first advice.
+# A point that begins with a file is that source, compiled for this processor.
 EXPERIMENTS = [
     ("gridding", "as-stored", "as-stored oversampling=1"),
-    ("degridding", "reference", "reference"),
+    ("degridding", "reference", "reference oversampling=1"),
     ("gridding", "atomics threads=2", "private-grids threads=2"),
-    ("xengine", "blocked", "tiled"),
-    ("psv", "reference", "sincos"),
+    ("xengine", "blocked precision=f32", "kernels/xengine/blocked.cpp precision=f32"),
+    ("gridding", "reference oversampling=1", "kernels/gridding/reference.cpp oversampling=1"),
 ]
 MOST_POINTS = 15
 
@@ -46,8 +48,18 @@ class Checks:
         words = ["machine", "--json", "--disk", str(scratch)]
         self.ceilings.write_bytes(subprocess.check_output([self.program, *words]))
 
+    def native(self, source: Path) -> Path:
+        plugin = self.scratch / f"{source.stem}.so"
+        text = re.sub(r'\.name = "[a-z-]+"', '.name = "native"', source.read_text())
+        words = "g++ -std=c++20 -O3 -march=native -mprefer-vector-width=512 -fopenmp -shared -fPIC"
+        words += " -I. -Ilib -Iinclude -x c++ - -o"
+        subprocess.run([*words.split(), plugin], input=text, text=True, cwd=ROOT, check=True)
+        return plugin
+
     def explain(self, kernel: str, point: str, *options: str) -> list[Any]:
         variants, *settings = point.split()
+        if variants.endswith(".cpp"):
+            variants, options = "native", (f"--plugin={self.native(ROOT / variants)}",)
         out = Path(tempfile.mkdtemp(dir=self.scratch))
         words = [kernel, f"--variant={variants}", *(f"--set={text}" for text in settings), *options]
         words += [f"--ceilings={self.ceilings}", f"--out={out}"]

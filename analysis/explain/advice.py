@@ -8,7 +8,6 @@ from analysis.units import listed, whole_percent, with_prefix
 LEAST_SHARE = 0.05
 MOST_ADVICE = 4
 _LARGEST_GAIN = 50  # The shares are not known well enough for more.
-_SCATTERED = 1 / 16  # Of the array, from one sample to the next.
 _STREAMED_REUSE = 4
 _FEW_A_CYCLE = 1.5
 _CHANGES = {
@@ -28,7 +27,7 @@ _CHANGES = {
 
 
 def where(part: Part) -> str:
-    return f", most of it in {part.place}" if part.place else ""
+    return f", above all in {part.place}" if part.place else ""
 
 
 def _gain(share: float, subject: str = "That") -> str:
@@ -68,7 +67,7 @@ def _for_waiting(part: Part) -> str:
     size = with_prefix(facts["bytes"], "B")
     if facts["accessed_bytes"] < _STREAMED_REUSE * facts["bytes"]:
         return f"an array of {size} is hardly reused, so read it in order, prefetch, or store less"
-    if facts["stride_bytes"] >= _SCATTERED * facts["bytes"]:
+    if not facts["is_blocked"]:
         return f"the accesses range over an array of {size}, so sort or block the work in its order"
     return f"work on smaller blocks of an array of {size} at a time, or prefetch"
 

@@ -1,5 +1,6 @@
 """The time budget: the share of the threads' time that goes to each cause, as data."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
@@ -15,6 +16,8 @@ NEEDS_BUDGET = "no budget was made; run with --counters auto"
 OWN_ARRAYS = "the variant's own arrays"
 # A byte that is accessed this often mostly comes from where its neighbours in time have left it.
 _MUCH_REUSE = 30
+_LINE_BYTES = 64
+_LEAST_OVERLAP = 3  # Misses that a core waits for at once.
 # Each column of the table budget_threads but the work, with its part and its kind of limiter.
 _STATES = {
     "barrier_seconds": ("waiting at barriers", "waiting"),
@@ -71,13 +74,21 @@ def _core_parts(point: TimedPoint, loops: tuple[LoopTime, ...]) -> list[Part]:
 
 
 def _level_of(point: TimedPoint, wait: Fields) -> str:
-    """Name the nearest level that can hold as much of the array as is in use at a time."""
-    size = wait.number("bytes")
-    if wait.number("accessed_bytes") >= _MUCH_REUSE * size:
-        # Two places at random in a range are about a third of it apart.
-        size = min(size, 3 * wait.number("stride_bytes"))
-    outer = list(point.cache_bytes().items())[1:]
-    return next((level for level, held in outer if size <= held), "memory")
+    """Name the nearest level that holds the array. A nearer one will do if it holds as much as is in
+    use at a time, and is slow enough to account for the wait."""
+    size, accessed = wait.number("bytes"), wait.number("accessed_bytes")
+    # Two places at random in a range are about a third of it apart.
+    in_use = 3 * wait.number("stride_bytes") if accessed >= _MUCH_REUSE * size > 0 else size
+    same = [row for row in point.table("budget_waits").rows if row.number("bytes") == size]
+    line_s = sum(row.number("seconds") for row in same) * _LINE_BYTES / max(accessed, 1)
+    latencies = {
+        row.text("level"): row.number("seconds") for row in point.ceilings.tables("latency")
+    }
+    for level, held in list(point.cache_bytes().items())[1:]:
+        is_slow_enough = line_s <= latencies.get(level, math.inf) / _LEAST_OVERLAP
+        if size <= held or (in_use <= held and is_slow_enough):
+            return level
+    return "memory"
 
 
 def _wait_parts(point: TimedPoint, loops: tuple[LoopTime, ...], total_s: float) -> list[Part]:
@@ -89,6 +100,8 @@ def _wait_parts(point: TimedPoint, loops: tuple[LoopTime, ...], total_s: float) 
         top = max(waits, key=lambda wait: wait.number("seconds"))
         share = sum(wait.number("seconds") for wait in waits) / total_s
         facts = {name: top.number(name) for name in ("bytes", "accessed_bytes", "stride_bytes")}
+        held = point.cache_bytes().get(level, math.inf)
+        facts["is_blocked"] = facts["bytes"] > held
         place = "".join(loop.place for n, loop in enumerate(loops) if n == top.number("loop"))
         cause = f"waiting for {array}"
         parts.append(Part(f"{cause} from {level}", share, "modelled", level, cause, place, facts))

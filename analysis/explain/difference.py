@@ -10,7 +10,7 @@ from analysis.units import digits, listed, whole_percent, with_prefix
 
 Timed = tuple[Record, Explanation]
 _NOTABLE = 0.15  # Of the difference.
-_SAME_TIME = 0.03
+_SAME_TIME = 0.1  # Two budgets cannot resolve a smaller difference.
 
 
 @dataclass(frozen=True)
@@ -43,11 +43,15 @@ class Difference:
         if not self.extra_s:
             return ""
         named = [c for c in self.changes if c.extra_s / self.extra_s >= _NOTABLE][:3]
+        shares = [change.extra_s / self.extra_s for change in named]
+        amounts = [whole_percent(share) for share in shares]
+        # Other parts went the other way, so shares of the difference would mislead.
+        if sum(shares) > 1 + _NOTABLE:
+            amounts = [with_prefix(abs(change.extra_s), "s") for change in named]
         return listed(
             [
-                f"{whole_percent(c.extra_s / self.extra_s)} is {c.part}"
-                + f" ({c.place})" * bool(c.place and c is named[0])
-                for c in named
+                f"{amount} is {c.part}" + f" ({c.place})" * bool(c.place and c is named[0])
+                for amount, c in zip(amounts, named, strict=True)
             ]
         )
 

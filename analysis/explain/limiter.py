@@ -312,7 +312,7 @@ def _by_budget(budget: Budget) -> Limiter | None:
         return None
     top = next(part for part in parts if part.kind == kind)
     name = "load imbalance" if kind == "imbalance" else top.part
-    sentence = f"Limited by {name}, which takes {whole_percent(top.share)} of the time{where(top)}."
+    sentence = f"Limited by {name}: {whole_percent(top.share)} of the time{where(top)}."
     return Limiter(kind, sentence, is_tentative=unexplained.share > together[kind])
 
 

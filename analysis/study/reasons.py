@@ -26,7 +26,8 @@ _LIMITS = {
 
 def limit_of(point: Point) -> str:
     limiter = point.explanation.limiter
-    name = _LIMITS.get(limiter.kind, f"traffic with {limiter.kind}")
+    verb = "waiting for" if point.explanation.loops else "traffic with"
+    name = _LIMITS.get(limiter.kind, f"{verb} {limiter.kind}")
     return f"perhaps {name}" if limiter.is_tentative else name
 
 

@@ -108,6 +108,7 @@ class Gatherer {
     Sites sites = sites_of(traced, passes);
     tables["budget_threads"] = divide_time(samples_, pass_s_, sites);
     place_accesses(sites);
+    name_copies();
     add_modelled_times(traced, costs_, sites);
     const std::vector<Loop> loops = loops_of(sites);
     Json& rows = tables["budget_loops"] = Json::array();
@@ -130,6 +131,7 @@ class Gatherer {
     AddressRange range;
     std::string name{};
     double bytes = 0;
+    bool is_the_kernels = false;
     double accessed_bytes = 0;
     std::vector<double> strides{};  // From each sampled address to that thread's next.
   };
@@ -158,6 +160,7 @@ class Gatherer {
       Array* const array = array_at(reinterpret_cast<std::uint64_t>(named.inside));
       if (array == nullptr || !array->name.empty()) continue;
       array->name = named.name;
+      array->is_the_kernels = true;
       named_bytes[named.name] += array->bytes;
     }
     for (Array& array : arrays_)
@@ -193,6 +196,21 @@ class Gatherer {
     for (const auto& [address, site] : sites) {
       if (const auto array = array_of(site))
         arrays_[*array].accessed_bytes += site.count * site.instruction->access_bytes;
+    }
+  }
+
+  // An array of the size of one that the passes leave alone, or of half of it in float.
+  void name_copies() {
+    for (Array& own : arrays_) {
+      const auto is_original = [&](const Array& named) {
+        const double ratio = own.bytes / named.bytes;
+        const auto is_near = [&](double factor) {
+          return ratio > 0.98 * factor && ratio < 1.08 * factor;
+        };
+        return named.is_the_kernels && named.strides.empty() && (is_near(1) || is_near(0.5));
+      };
+      const auto found = std::ranges::find_if(arrays_, is_original);
+      if (own.name.empty() && found != arrays_.end()) own.name = "a copy of " + found->name;
     }
   }
 

@@ -92,7 +92,7 @@ class Tuner {
     const std::string text = file_text(tuned.finalists[0].point);
     output.file().write_at(0, std::as_bytes(std::span(text)));
     output.commit();
-    options.limits.timeout_s = request_.budget_s;
+    options.limits.timeout_s = std::max(request_.budget_s, 15.0);
     options.sources = {"budget"};
     return summary(tuned, out) +
            explanation(runner.measure(tuned.finalists[0].point), text, scratch.make("winner"));

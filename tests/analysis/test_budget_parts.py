@@ -76,6 +76,12 @@ def test_a_wait_is_for_the_level_that_holds_what_is_in_use(wait, level, words):
     assert "2.5 times" in found.advice[0]
 
 
+def test_a_wait_too_long_for_a_near_level_is_for_a_farther_one(monkeypatch):
+    latency = [{"level": "L2", "seconds": 4e-9}, {"level": "L3", "seconds": 1e-7}]
+    monkeypatch.setitem(MACHINE, "ceilings", MACHINE["ceilings"] | {"latency": latency})
+    assert explained(budgeted(waits=[{"stride_bytes": 1e5}])).limiter.kind == "L3"
+
+
 def test_the_usable_size_of_a_cache_counts_and_not_the_reported_one(monkeypatch):
     latency = [{"level": "L3", "seconds": 1e-8, "usable_bytes": 5e6}]
     monkeypatch.setitem(MACHINE, "ceilings", MACHINE["ceilings"] | {"latency": latency})

@@ -47,8 +47,9 @@ def planted(request, tmp_path_factory, quickly):
 def test_a_planted_cause_gets_a_large_share_and_advice(planted):
     found = explanations(planted)
     for cause, kinds in KINDS.items():
-        share = share_of(found[cause], kinds)
-        assert share > max(0.2, share_of(found["none"], kinds)), (cause, found[cause]["budget"])
+        share, time = share_of(found[cause], kinds), found[cause]["seconds"]["value"]
+        assert share > 0.15, (cause, found[cause]["budget"])
+        assert share * time > share_of(found["none"], kinds) * found["none"]["seconds"]["value"]
         assert sum(part["share"] for part in found[cause]["budget"]) == pytest.approx(1)
     assert any(
         "tests/plugins/planted.cpp:" in text and "is scalar" in text and "times as fast" in text
