@@ -74,8 +74,8 @@ def _core_parts(point: TimedPoint, loops: tuple[LoopTime, ...]) -> list[Part]:
 
 
 def _level_of(point: TimedPoint, wait: Fields) -> str:
-    """Name the nearest level that holds the array. A nearer one will do if it holds as much as is in
-    use at a time, and is slow enough to account for the wait."""
+    """Name the nearest level that holds the array. A nearer one will do if it holds as much as is
+    in use at a time, and is slow enough to account for the wait."""
     size, accessed = wait.number("bytes"), wait.number("accessed_bytes")
     # Two places at random in a range are about a third of it apart.
     in_use = 3 * wait.number("stride_bytes") if accessed >= _MUCH_REUSE * size > 0 else size
