@@ -15,6 +15,7 @@ struct GenerateArguments {
   std::string out;
   std::optional<int> stations;
   std::string layout;
+  bool packed = false;
   bool force = false;
   jobs::WKernelJob w_kernels;
 };
@@ -25,8 +26,9 @@ int generate_snapshot(const GenerateArguments& arguments) {
     throw InputError("--for, --theta, --support and --oversampling belong to `generate wkern`");
   if (arguments.out.empty()) throw InputError("--out is required; name a folder for the snapshot");
   JobSetup setup;
-  const Snapshot snapshot = jobs::generate_snapshot(arguments.out, arguments.layout,
-                                                    arguments.stations, arguments.force, setup);
+  const Snapshot snapshot = jobs::generate_snapshot(
+      arguments.out, arguments.layout, arguments.stations,
+      arguments.packed ? FileLayout::packed : FileLayout::groups, arguments.force, setup);
   Progress::erase_line();
   const double lambda =
       std::max(Snapshot::lambda,
@@ -43,8 +45,8 @@ int generate(const GenerateArguments& arguments) {
   if (arguments.what == "snapshot") return generate_snapshot(arguments);
   if (arguments.what != "wkern")
     throw InputError(unknown_name("kind of data", arguments.what, {"snapshot", "wkern"}));
-  if (arguments.stations || !arguments.layout.empty())
-    throw InputError("--stations and --layout belong to `generate snapshot`");
+  if (arguments.stations || !arguments.layout.empty() || arguments.packed)
+    throw InputError("--stations, --layout and --packed belong to `generate snapshot`");
   JobSetup setup;
   const auto [target, reach, sizing, oversampling] =
       generate_w_kernels(arguments.w_kernels, arguments.out, arguments.force, setup);
@@ -66,6 +68,7 @@ Action generate_command(Options& options) {
               "snapshot: keep so many stations, near and far (default: all)");
   options.add("--layout", "FILE", arguments->layout,
               "snapshot: station positions (default: 512, like SKA1-Low)");
+  options.flag("--packed", arguments->packed, "snapshot: write vis.h5 in the packed layout");
   jobs::WKernelJob& w = arguments->w_kernels;
   options.add("--for", "VIS.h5", w.visibilities, "wkern: the visibilities whose w range to cover");
   options.add("--theta", "T", w.theta, "wkern: field of view, in radians (default: suggested)");

@@ -139,7 +139,8 @@ class TimedPoint:
             for table in self._for_these_threads(self.ceilings.tables("fma"))
             if table.text("precision") == self.record.precision
         ]
-        own = [table for table in tables if table.text("isa") == self.record.isa_used] or tables
+        isa = "amx" if self.counter("amx_share", "").value else self.record.isa_used
+        own = [table for table in tables if table.text("isa") == isa] or tables
         if not own:
             return missing("flop/s", f"machine.json has no ceiling for {self.record.precision}")
         return Quantity(max(table.number("flops_per_second") for table in own), "flop/s")

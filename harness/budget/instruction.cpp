@@ -163,6 +163,17 @@ void take_vector_work(std::string_view name, Instruction& made) {
   }
 }
 
+// AMX's registers are taken to be whole, with 16 rows of 64 bytes.
+void take_matrix_work(std::string_view name, Instruction& made) {
+  constexpr int rows = 16;
+  made.vector_bytes = made.access_bytes = 64;
+  made.loads = name.starts_with("tileload") ? rows : 0;
+  made.stores = name.starts_with("tilestore") ? rows : 0;
+  if (!name.starts_with("tdp")) return;
+  made.unit = Unit::matrix;
+  if (name.ends_with('d')) made.integer_products = rows * rows * made.vector_bytes;
+}
+
 void take_work(const ZydisDecodedInstruction& found, Instruction& made) {
   std::string_view name = zydis().name_of(found.mnemonic);
   made.is_atomic =
@@ -171,6 +182,8 @@ void take_work(const ZydisDecodedInstruction& found, Instruction& made) {
   made.is_string = found.meta.category == ZYDIS_CATEGORY_STRINGOP;
   if (starts(name, {"nop", "endbr"})) {
     made.loads = 0;
+  } else if (starts(name, {"tdp", "tileload", "tilestore"})) {
+    take_matrix_work(name, made);
   } else if (made.vector_bytes > 0) {
     take_vector_work(name.substr(name.starts_with('v') ? 1 : 0), made);
   } else if (starts(name, {"imul", "mul", "popcnt", "lzcnt", "tzcnt"})) {

@@ -20,7 +20,17 @@ enum class Flow : std::uint8_t {
 };
 
 // What executes it, beside its loads and stores.
-enum class Unit : std::uint8_t { none, integer, multiply, vector, add, fma, shuffle, divide };
+enum class Unit : std::uint8_t {
+  none,
+  integer,
+  multiply,
+  vector,
+  add,
+  fma,
+  shuffle,
+  divide,
+  matrix
+};
 
 // 0 is none. Then come the 16 general registers, the vectors, the masks and the flags.
 using Register = std::uint8_t;
@@ -48,7 +58,7 @@ struct Instruction {
   std::uint8_t access_bytes = 0;
   std::uint8_t flops = 0;
   std::uint8_t arithmetic_bytes = 0;  // That its flops are done on.
-  std::uint8_t integer_products = 0;
+  std::uint16_t integer_products = 0;
   std::array<Register, 5> sources{};
   std::array<Register, 2> results{};
   // Its address is base + scale · index + displacement.

@@ -45,7 +45,19 @@ class Pipeline {
   }
 
  private:
-  enum Port { integer, multiplier, load, store, fma, add, vector, shuffle, divider, port_count };
+  enum Port {
+    integer,
+    multiplier,
+    load,
+    store,
+    fma,
+    add,
+    vector,
+    shuffle,
+    divider,
+    matrix,
+    port_count
+  };
   // How far the core looks ahead. Its schedulers fill before its reorder buffer does.
   static constexpr std::size_t lookahead = 224;
 
@@ -90,6 +102,8 @@ class Pipeline {
                 costs_.vector_latency + (bytes > 16 ? 2 * cycle : 0)};
       case Unit::divide:
         return {take(divider, 5 * cycle), 14 * cycle};
+      case Unit::matrix:
+        return {take(matrix, 16 * cycle), 52 * cycle};
       default:
         return {0, 0};
     }

@@ -17,6 +17,7 @@ struct CeilingLoops {
   // The same for the products of small integers: in 16 bits, and of bytes with VNNI.
   double (*fma_i16)(std::size_t rounds);
   double (*dot_i8)(std::size_t rounds);
+  double (*matrix_i8)(std::size_t rounds);  // With AMX.
   // Go through an array `rounds` times. They return the bytes loaded and stored.
   double (*read)(double* array, std::size_t count, std::size_t rounds);
   double (*update)(double* array, std::size_t count, std::size_t rounds);

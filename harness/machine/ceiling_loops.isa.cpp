@@ -2,6 +2,10 @@
 
 #include "support/vector.hpp"
 
+#ifdef __AVX512F__
+#include "support/amx.hpp"
+#endif
+
 // Plain arrays, because std::array's functions would be shared with other instruction sets.
 // NOLINTBEGIN(modernize-avoid-c-arrays)
 namespace fringe::FRINGE_ISA {
@@ -49,6 +53,23 @@ __attribute__((no_sanitize("address", "undefined"))) double fma(std::size_t roun
   return 2.0 * chains * Simd<Real>::lanes * static_cast<double>(rounds);
 }
 
+double matrix_products([[maybe_unused]] std::size_t rounds) {
+#ifdef __AVX512F__
+  // As long as the loops on vectors.
+  const std::size_t turns = rounds / 5;
+  const Matrices registers;
+  for (std::size_t turn = 0; turn < turns; ++turn) {
+    Matrices::multiply_add<0, 4, 6>();
+    Matrices::multiply_add<1, 4, 7>();
+    Matrices::multiply_add<2, 5, 6>();
+    Matrices::multiply_add<3, 5, 7>();
+  }
+  return 8.0 * Matrices::rows * Matrices::rows * Matrices::row_bytes * static_cast<double>(turns);
+#else
+  return 0;
+#endif
+}
+
 using S = Simd<double>;
 
 double read(double* array, std::size_t count, std::size_t rounds) {
@@ -82,7 +103,8 @@ double update(double* array, std::size_t count, std::size_t rounds) {
 }  // namespace
 
 CeilingLoops ceiling_loops() {
-  return {fma<double>, fma<float>, fma<unsigned short>, fma<unsigned char, true>, read, update};
+  return {fma<double>, fma<float>, fma<unsigned short>, fma<unsigned char, true>, matrix_products,
+          read,        update};
 }
 
 }  // namespace fringe::FRINGE_ISA

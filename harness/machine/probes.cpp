@@ -12,10 +12,10 @@
 #include "harness/machine/ceiling_loops.hpp"
 #include "harness/machine/ceilings.hpp"
 #include "harness/machine/core_model.hpp"
+#include "support/byte_products.hpp"
 #include "support/memory.hpp"
 #include "support/parallel.hpp"
 #include "support/stopwatch.hpp"
-#include "support/vnni.hpp"
 
 namespace fringe {
 namespace {
@@ -89,6 +89,13 @@ Counter theoretical_peak(const Topology& topology, const FmaCeiling& fma, double
   return peak;
 }
 
+auto loop_of(const FmaCeiling& fma) {
+  if (fma.isa == "amx") return loops_for(Isa::avx512).matrix_i8;
+  const CeilingLoops loops = loops_for(isa_named(fma.isa));
+  if (fma.precision == "i8") return has_vnni(isa_named(fma.isa)) ? loops.dot_i8 : loops.fma_i16;
+  return fma.precision == "f64" ? loops.fma_f64 : loops.fma_f32;
+}
+
 // Raises the rates of one thread count. The loops take turns, so a spell of noise hits all alike.
 void improve(std::vector<FmaCeiling>& ceilings, int threads, double& clock) {
   constexpr int trials = 100;
@@ -97,11 +104,7 @@ void improve(std::vector<FmaCeiling>& ceilings, int threads, double& clock) {
     if (threads == 1) clock = std::max(clock, clock_hz());
     for (FmaCeiling& fma : ceilings) {
       if (fma.threads != threads) continue;
-      const CeilingLoops loops = loops_for(isa_named(fma.isa));
-      const auto of_integers = has_vnni(isa_named(fma.isa)) ? loops.dot_i8 : loops.fma_i16;
-      const auto loop = fma.precision == "i8"
-                            ? of_integers
-                            : (fma.precision == "f64" ? loops.fma_f64 : loops.fma_f32);
+      const auto loop = loop_of(fma);
       // The first run lets the core power its wide units up.
       for (int run = 0; run < 2; ++run) {
         fma.flops_per_second =
@@ -189,6 +192,8 @@ void measure_fma(const Topology& topology, const std::vector<int>& thread_counts
       for (const Isa isa : host_isas())
         ceilings.fma.push_back({precision, std::string(name_of(isa)), threads, 0, {}});
     }
+    if (std::ranges::any_of(host_isas(), has_amx))
+      ceilings.fma.push_back({"i8", "amx", threads, 0, {}});
   }
   double clock = 0;
   const Stopwatch watch;

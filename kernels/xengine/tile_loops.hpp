@@ -42,6 +42,7 @@ struct TileLoops {
   void (*pack)(const Sample* samples, const Slab& slab, Range streams);
   // Writes or adds the slab's sums for all i <= j to one channel's visibilities.
   void (*multiply)(const Slab& slab, Range i, Range j, bool add, Sum* visibilities);
+  int steps_together = 1;  // A plane has room for a multiple of so many.
 };
 
 template <class Real>
@@ -54,5 +55,7 @@ using IntegerLoops = TileLoops<Sample, std::int64_t>;
 FRINGE_PER_ISA(template <class Real> xengine::RealLoops<Real> real_tile_loops())
 // REQUIRES: if `vnni`, the processor has VNNI on this instruction set's vectors.
 FRINGE_PER_ISA(template <class Sample> xengine::IntegerLoops<Sample> integer_tile_loops(bool vnni))
+// REQUIRES: has_amx().
+FRINGE_PER_ISA(template <class Sample> xengine::IntegerLoops<Sample> matrix_loops())
 
 }  // namespace fringe

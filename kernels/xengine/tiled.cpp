@@ -7,9 +7,9 @@
 #include "fringe/buffer.hpp"
 #include "kernels/xengine/extensions.hpp"
 #include "kernels/xengine/tile_loops.hpp"
+#include "support/byte_products.hpp"
 #include "support/caches.hpp"
 #include "support/parallel.hpp"
-#include "support/vnni.hpp"
 
 namespace fringe::xengine {
 namespace {
@@ -41,19 +41,22 @@ class Tiled final : public XEngine<Sample>, public Counting {
     const Isa isa = isa_named(settings.text("isa"));
     if constexpr (is_exact) {
       vnni_ = settings.flag("vnni") && has_vnni(isa);
-      loops_ = FRINGE_FOR_ISA(isa, integer_tile_loops<Sample>)(vnni_);
+      amx_ = vnni_ && settings.flag("amx") && has_amx(isa);
+      loops_ = amx_ ? FRINGE_FOR_ISA(isa, matrix_loops<Sample>)()
+                    : FRINGE_FOR_ISA(isa, integer_tile_loops<Sample>)(vnni_);
     } else {
       loops_ = FRINGE_FOR_ISA(isa, real_tile_loops<Sample>)();
     }
     slab_spectra_ = std::min<std::ptrdiff_t>(
         settings.integer("slab_steps") * loops_.spectra_per_step, shape.spectra);
-    pitch_ = (slab_spectra_ + loops_.spectra_per_step - 1) / loops_.spectra_per_step + 1;
+    const int together = loops_.spectra_per_step * loops_.steps_together;
+    pitch_ = (slab_spectra_ + together - 1) / together * loops_.steps_together + 1;
     const auto panels_of = [&](std::size_t n) { return (n + loops_.lanes - 1) / loops_.lanes; };
     block_streams_ = panels_of(settings.integer("block_streams")) * loops_.lanes;
     if (block_streams_ == 0) {
-      // In whole tiles of three panels. VNNI reads one plane of them, and the others all.
+      // In whole tiles of three panels. VNNI reads one plane of them, AMX two, and the others all.
       const std::ptrdiff_t tile_bytes =
-          3 * (vnni_ ? 1 : slab_planes) * pitch_ * loops_.vector_bytes;
+          3 * (vnni_ ? (amx_ ? 2 : 1) : slab_planes) * pitch_ * loops_.vector_bytes;
       block_streams_ = 3 * loops_.lanes *
                        std::max<std::ptrdiff_t>(1, (block_bytes() + tile_bytes / 2) / tile_bytes);
     }
@@ -103,7 +106,8 @@ class Tiled final : public XEngine<Sample>, public Counting {
 
   std::vector<Counter> counters() const override {
     if (!is_exact) return {};
-    return {{"vnni_share", vnni_ ? 1 : 0, "", Origin::modelled}};
+    return {{"vnni_share", vnni_ && !amx_ ? 1 : 0, "", Origin::modelled},
+            {"amx_share", amx_ ? 1 : 0, "", Origin::modelled}};
   }
 
  private:
@@ -166,6 +170,7 @@ class Tiled final : public XEngine<Sample>, public Counting {
   TileLoops<Sample, Sum> loops_{};
   const Sample* end_ = nullptr;  // Of the samples in this run().
   bool vnni_ = false;
+  bool amx_ = false;
   std::ptrdiff_t slab_spectra_ = 0;
   std::ptrdiff_t pitch_ = 0;
   std::ptrdiff_t rows_end_ = 0;
@@ -183,6 +188,7 @@ std::vector<Parameter> parameters() {
           "block_streams", 0, 0, 1 << 16,
           "Streams of a slab that stay in the second-level cache; 0 fills half of it"),
       Parameter::flag("vnni", true, "In i8, multiply bytes with VNNI if the processor has it"),
+      Parameter::flag("amx", true, "With vnni, use AMX in its place if the processor has that"),
   };
 }
 

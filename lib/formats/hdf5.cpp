@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <numeric>
 
 #include "formats/hdf5_library.hpp"
 #include "formats/hdf5_storage.hpp"
@@ -44,6 +45,10 @@ hid_t memory_type() {
   if constexpr (std::is_same_v<T, Complex>) return complex_type("r", "i");
   if constexpr (std::is_same_v<T, float>) return H5T_NATIVE_FLOAT;
   return std::is_same_v<T, double> ? H5T_NATIVE_DOUBLE : H5T_NATIVE_INT64;
+}
+
+std::uint64_t product_of(std::span<const std::uint64_t> extents) {
+  return std::reduce(extents.begin(), extents.end(), std::uint64_t{1}, std::multiplies());
 }
 
 // Time stamps would make two runs write different bytes.
@@ -183,6 +188,20 @@ template void Dataset::write_rows(const float*, std::uint64_t, std::uint64_t) co
 template void Dataset::write_rows(const Complex*, std::uint64_t, std::uint64_t) const;
 
 template <class T>
+void Dataset::append(std::span<const T> values) {
+  const std::uint64_t rows = values.size() / product_of(std::span(shape_).subspan(1));
+  shape_[0] += rows;
+  checked(H5Dset_extent(id_.get(), Extents(shape_.begin(), shape_.end()).data()),
+          "write a dataset");
+  space_ = make_space(shape_);
+  write_rows(values.data(), shape_[0] - rows, rows);
+}
+template void Dataset::append(std::span<const float>);
+template void Dataset::append(std::span<const double>);
+template void Dataset::append(std::span<const std::int64_t>);
+template void Dataset::append(std::span<const Complex>);
+
+template <class T>
 void Dataset::read(T* out, const Shape& count, std::uint64_t first_row) const {
   hid_t type = memory_type<T>();
   if constexpr (std::is_same_v<T, Complex>) {
@@ -190,7 +209,9 @@ void Dataset::read(T* out, const Shape& count, std::uint64_t first_row) const {
     if (type < 0)
       fail("is not complex; expected a compound of r and i, re and im, or real and imag");
   }
-  if (const auto fault = storage_fault(id_.get())) fail(*fault);
+  // Finding out walks through all chunks.
+  if (const auto fault = is_known_readable_ ? std::nullopt : storage_fault(id_.get())) fail(*fault);
+  is_known_readable_ = true;
   const char* const action = "read it as numbers";
   if (count == shape_) {
     checked(H5Dread(id_.get(), type, H5S_ALL, H5S_ALL, H5P_DEFAULT, out), action);
@@ -337,6 +358,34 @@ Dataset Group::create_dataset(const std::string& name, const Shape& shape) const
 }
 template Dataset Group::create_dataset<float>(const std::string&, const Shape&) const;
 template Dataset Group::create_dataset<Complex>(const std::string&, const Shape&) const;
+
+template <class T>
+Dataset Group::create_growing(const std::string& name, const Shape& row,
+                              std::uint64_t least_count) const {
+  constexpr std::uint64_t chunk_bytes = 256 << 10;
+  Extents extents{0};
+  extents.insert(extents.end(), row.begin(), row.end());
+  Extents most = extents, chunk = extents;
+  most[0] = H5S_UNLIMITED;
+  chunk[0] =
+      std::max<std::uint64_t>(1, std::min(least_count, chunk_bytes / sizeof(T)) / product_of(row));
+  const auto rank = static_cast<int>(extents.size());
+  const Id creation(without_times(H5P_DATASET_CREATE));
+  H5Pset_chunk(creation.get(), rank, chunk.data());
+  const Id space(H5Screate_simple(rank, extents.data(), most.data()));
+  return {Id(checked(H5Dcreate2(id_.get(), name.c_str(), memory_type<T>(), space.get(), H5P_DEFAULT,
+                                creation.get(), H5P_DEFAULT),
+                     "write a dataset")),
+          place_of(name)};
+}
+template Dataset Group::create_growing<float>(const std::string&, const Shape&,
+                                              std::uint64_t) const;
+template Dataset Group::create_growing<double>(const std::string&, const Shape&,
+                                               std::uint64_t) const;
+template Dataset Group::create_growing<std::int64_t>(const std::string&, const Shape&,
+                                                     std::uint64_t) const;
+template Dataset Group::create_growing<Complex>(const std::string&, const Shape&,
+                                                std::uint64_t) const;
 
 template <class T>
 void Group::write(const std::string& name, const Shape& shape, const T* values) const {

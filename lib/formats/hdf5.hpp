@@ -64,6 +64,9 @@ class Dataset : public Object {
   // REQUIRES: T is the type that the dataset was created with.
   template <class T>
   void write_rows(const T* values, std::uint64_t first_row, std::uint64_t rows) const;
+  // The same for whole rows at the end of one from create_growing().
+  template <class T>
+  void append(std::span<const T> values);
 
  private:
   // Selects a box as for read(), and returns its space in memory.
@@ -71,6 +74,7 @@ class Dataset : public Object {
 
   Id space_;
   Shape shape_;
+  mutable bool is_known_readable_ = false;
 };
 
 // A member whose name is a number.
@@ -103,6 +107,10 @@ class Group : public Object {
   Group create_group(const std::string& name) const;
   template <class T>
   Dataset create_dataset(const std::string& name, const Shape& shape) const;
+  // It has no rows yet, and is stored in chunks that suit at least `least_count` elements.
+  template <class T>
+  Dataset create_growing(const std::string& name, const Shape& row,
+                         std::uint64_t least_count) const;
   template <class T>
   void write(const std::string& name, const Shape& shape, const T* values) const;
   void set_attribute(const std::string& name, std::span<const double> values) const;

@@ -7,7 +7,7 @@
 #include <cstring>
 
 #include "formats/kernel_files.hpp"
-#include "formats/visibility_file.hpp"
+#include "formats/packed_file.hpp"
 #include "model/snapshot.hpp"
 
 namespace fringe::own {
@@ -85,6 +85,14 @@ Output conversion(const fs::path& path) {
   return {path, "a file from `convert`", [](const fs::path& file) {
             const std::optional<hdf5::Group> top = hdf5::Group::open_file(file).find_group("vis");
             return top && top->has_attribute("polarisations") && !is_model(file);
+          }};
+}
+
+Output packed_conversion(const fs::path& path, const fs::path& original) {
+  return {path, "a file from `convert --packed`", [=](const fs::path& file) {
+            const std::optional<hdf5::Group> top = hdf5::Group::open_file(file).find_group("vis");
+            return top && top->has_attribute("polarisations") && is_packed(*top) &&
+                   is_model(file) == is_model(original);
           }};
 }
 

@@ -13,6 +13,7 @@ Output sky_image(const fs::path& path, const ImageFrame& frame);  // FITS or PNG
 Output correlation(const fs::path& path);
 Output planned_result(const fs::path& path);
 Output conversion(const fs::path& path);
+Output packed_conversion(const fs::path& path, const fs::path& original);
 Output snapshot_visibilities(const fs::path& path);
 Output w_kernels(const fs::path& path);
 Output a_kernels(const fs::path& path);

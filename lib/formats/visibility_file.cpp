@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "formats/hdf5_copy.hpp"
+#include "formats/packed_file.hpp"
 #include "formats/reading_processes.hpp"
 #include "formats/visibility_group.hpp"
 #include "fringe/error.hpp"
@@ -160,6 +161,8 @@ VisibilitySource open_visibilities(const fs::path& path, ReadOptions asked) {
       Group::open_file(path).text_in_attribute(model_attribute) == only_first};
   const bool is_quick = is_quick_form(top);
   const std::vector<Part> parts = parts_of(top.numbered_members(), options);
+  const auto packed = is_packed(top) ? std::make_shared<PackedIndex>(top, options) : nullptr;
+  const std::size_t part_count = packed ? packed->parts() : (is_quick ? 1 : parts.size());
   const auto open = [=]() -> PartReader {
     return
         [=, file = std::make_shared<OpenFile>(path)](std::size_t part, const BlockVisitor& pass) {
@@ -171,14 +174,19 @@ VisibilitySource open_visibilities(const fs::path& path, ReadOptions asked) {
             unreleased = 0;
           };
           VisibilityBlock block;
-          if (is_quick) return read_group(file->top, std::nullopt, options, block, visit);
-          read_part(file->top, parts[part], options, visit);
+          if (packed) {
+            packed->read(file->top, part, visit);
+          } else if (is_quick) {
+            read_group(file->top, std::nullopt, options, block, visit);
+          } else {
+            read_part(file->top, parts[part], options, visit);
+          }
           file->mapped.release_pages();
         };
   };
   return {path.string(), [=](const BlockVisitor& visit) {
-            read_in_processes(path.string(), is_quick ? 1 : parts.size(), options.processes,
-                              options.ahead_bytes, open, visit);
+            read_in_processes(path.string(), part_count, options.processes, options.ahead_bytes,
+                              open, visit);
           }};
 }
 
@@ -190,7 +198,11 @@ VisibilityBlock read_first_block(const fs::path& path) {
   };
   const GroupReading options{{.labels = false}};
   VisibilityBlock room;
-  if (is_quick_form(top)) read_group(top, std::nullopt, options, room, keep);
+  if (is_packed(top)) {
+    if (const PackedIndex packed(top, options); packed.parts() > 0) packed.read(top, 0, keep);
+  } else if (is_quick_form(top)) {
+    read_group(top, std::nullopt, options, room, keep);
+  }
   for (const Part& part : parts_of(top.numbered_members(), options)) {
     if (!first) read_part(top, part, options, keep);
   }
@@ -200,9 +212,9 @@ VisibilityBlock read_first_block(const fs::path& path) {
 void copy_with_values(const fs::path& original, const OutputFile& output, std::uint64_t count,
                       const std::function<void(std::span<Complex>)>& supply,
                       const Polarisations& polarisations) {
-  const std::vector<std::string> companions{"uvw",           "frequency",       "time",
-                                            "antenna1",      "antenna2",        "weight",
-                                            "channel_width", "integration_time"};
+  const std::vector<std::string> companions{"uvw",           "frequency",        "time",
+                                            "antenna1",      "antenna2",         "weight",
+                                            "channel_width", "integration_time", packed_table};
   std::uint64_t written = 0;
   hdf5::edit_copy(original, output, [&](const hdf5::CopiedGroup& root) {
     root.set_attribute(model_attribute, polarisations.empty() ? only_first : "model");
@@ -246,9 +258,13 @@ std::vector<double> read_phase_centre_deg(const fs::path& path) {
 }
 
 void write_visibilities(const VisibilitySource& source, const fs::path& path,
-                        std::array<double, 2> phase_centre_deg) {
+                        std::array<double, 2> phase_centre_deg, FileLayout layout) {
   hdf5::write_file(path, [&](const Group& root) {
     const Group top = root.create_group("vis");
+    if (layout == FileLayout::packed) {
+      top.set_attribute("phasecentre", phase_centre_deg);
+      return write_packed(source, top);
+    }
     std::optional<Group> antenna;
     std::int64_t current = 0;
     source.read([&](const VisibilityBlock& block) {
@@ -259,6 +275,25 @@ void write_visibilities(const VisibilitySource& source, const fs::path& path,
       write_block(antenna->create_group(std::to_string(block.antenna2.at(0))), block,
                   phase_centre_deg);
     });
+  });
+}
+
+void pack_visibilities(const fs::path& original, const fs::path& path, int processes) {
+  if (const Group top = open_top(original); is_quick_form(top))
+    top.fail(
+        "it has a few large datasets already; only a file with a group for each baseline is "
+        "packed");
+  const ObservationInfo info = read_info(original);
+  const std::vector<double> centre = read_phase_centre_deg(original);
+  const std::string model = Group::open_file(original).text_in_attribute(model_attribute);
+  const VisibilitySource source = open_visibilities(
+      original, {.processes = processes, .labels = false, .widths = true, .as_stored = true});
+  hdf5::write_file(path, [&](const Group& root) {
+    if (!model.empty()) root.set_attribute(model_attribute, model);
+    const Group top = root.create_group("vis");
+    write_info(top, info);
+    if (!centre.empty()) top.set_attribute("phasecentre", centre);
+    write_packed(source, top);
   });
 }
 

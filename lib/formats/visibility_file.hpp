@@ -1,4 +1,5 @@
-// The SOW's visibility files: a group for each baseline, or the "quick" form with a row for each.
+// Visibility files: the SOW's with a group for each baseline, its "quick" form with a row for each,
+// and the packed layout.
 #pragma once
 
 #include <array>
@@ -31,6 +32,9 @@ struct ReadOptions {
   // where the file has them, times.
   char stokes = 0;
   bool widths = false;  // Also read channel widths and integration times, where there are any.
+  // Blocks hold all polarisations with their weights, antennas, and any times. Not from a packed
+  // file.
+  bool as_stored = false;
 };
 
 // Checks at once that the file opens. Reading throws InputError at the first fault.
@@ -61,9 +65,16 @@ void write_info(const hdf5::Group& top, const ObservationInfo& info);
 void write_coordinates(const hdf5::Group& group, const VisibilityBlock& block,
                        const std::optional<std::array<double, 2>>& phase_centre_deg);
 
+enum class FileLayout { groups, packed };
+
 // REQUIRES: one labelled block for each baseline, ordered by antenna1.
 void write_visibilities(const VisibilitySource& source, const std::filesystem::path& path,
-                        std::array<double, 2> phase_centre_deg);
+                        std::array<double, 2> phase_centre_deg,
+                        FileLayout layout = FileLayout::groups);
+
+// Writes the data of a file of groups in the packed layout.
+void pack_visibilities(const std::filesystem::path& original, const std::filesystem::path& path,
+                       int processes);
 
 // Writes a quick file. REQUIRES: `rows` is labelled.
 void write_quick_visibilities(const VisibilityBlock& rows, const std::filesystem::path& path,

@@ -41,7 +41,8 @@ fs::path target_of(const std::string& out, const WKernelJob& job) {
 }  // namespace
 
 Snapshot generate_snapshot(const fs::path& folder, const std::string& layout,
-                           std::optional<int> stations, bool force, Observer& observer) {
+                           std::optional<int> stations, FileLayout file_layout, bool force,
+                           Observer& observer) {
   Snapshot snapshot(choose_layout(layout, stations));
   own::check({own::snapshot_visibilities(folder / "vis.h5"),
               own::snapshot_visibilities(folder / "quick.h5"), own::w_kernels(folder / "wkern.h5"),
@@ -62,7 +63,7 @@ Snapshot generate_snapshot(const fs::path& folder, const std::string& layout,
                           visit(block);
                         });
                       }},
-                     folder / "vis.h5", phase_centre_deg);
+                     folder / "vis.h5", phase_centre_deg, file_layout);
   observer.begin("quick.h5", steps);
   write_quick_visibilities(snapshot.quick(), folder / "quick.h5", phase_centre_deg);
   observer.begin("wkern.h5", steps);

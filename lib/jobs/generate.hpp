@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "formats/visibility_file.hpp"
 #include "jobs/job.hpp"
 #include "kernels/uv/sizing.hpp"
 #include "model/snapshot.hpp"
@@ -12,7 +13,8 @@ namespace fringe::jobs {
 // Writes vis.h5, quick.h5, wkern.h5 and akern.h5 into `folder`. Without a layout file the array is
 // like SKA1-Low.
 Snapshot generate_snapshot(const fs::path& folder, const std::string& layout,
-                           std::optional<int> stations, bool force, Observer& observer);
+                           std::optional<int> stations, FileLayout file_layout, bool force,
+                           Observer& observer);
 
 // What is not given is chosen to suit the visibilities.
 struct WKernelJob {

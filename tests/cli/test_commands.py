@@ -74,7 +74,7 @@ def test_machine_has_a_ceiling_for_each_precision_isa_and_cache(ceilings):
     levels = {f"L{cache['level']}" for cache in hardware["caches"]} | {"memory"}
     for count in {1, threads}:
         fma = {(c["precision"], c["isa"]) for c in roofs["fma"] if c["threads"] == count}
-        assert fma == {
+        assert fma - {("i8", "amx")} == {
             (precision, isa) for precision in ("f64", "f32", "i8") for isa in listing()["isas"]
         }
         assert {c["level"] for c in roofs["bandwidth"] if c["threads"] == count} == levels

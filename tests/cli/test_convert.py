@@ -103,6 +103,11 @@ def test_weights_widths_and_integration_times_are_kept(tmp_path):
     assert (np.isnan(group["vis"]) == (group["weight"][()] == 0)).all()
     assert list(group["channel_width"]) == [1e8] * 3
     assert list(group["integration_time"]) == [1, 2, 3]
+    for _ in range(2):
+        fringebench("convert", path, "--packed", "--out", tmp_path / "packed.h5")
+    packed = h5py.File(tmp_path / "packed.h5")["vis"]
+    assert (packed["weight"][()].ravel() == weights[:, ::-1].ravel()).all()
+    assert not list(tmp_path.glob("*groups*"))
 
 
 def test_it_needs_no_home_and_expands_no_dollar(tmp_path):

@@ -116,15 +116,17 @@ class TiledXEngine : public testing::TestWithParam<Choice> {
  protected:
   void TearDown() override { omp_set_num_threads(threads_); }
 
-  // On every instruction set, and in i8 with and without VNNI.
+  // On every instruction set, and in i8 with and without VNNI and AMX.
   static void expect_right(const std::function<Case()>& inputs, const Settings::Map& changes = {}) {
     const auto& [name, precision] = GetParam();
     const VariantInfo& variant = registry().variant("xengine", name);
     Settings settings = settings_for(variant.parameters, precision);
     for (const auto& [parameter, value] : changes) settings.set(parameter, value);
     for (const Isa isa : host_isas()) {
-      for (const bool vnni : {false, true}) {
+      for (const auto& [vnni, amx] : {std::pair(false, false), {true, false}, {true, true}}) {
         if (vnni && (precision != "i8" || isa == Isa::baseline)) continue;
+        if (amx && isa != Isa::avx512) continue;
+        settings.set("amx", amx);
         settings.set("isa", std::string(name_of(isa)));
         settings.set("vnni", vnni);
         Case made = inputs();
@@ -132,8 +134,8 @@ class TiledXEngine : public testing::TestWithParam<Choice> {
         const Check check =
             last_check(*make_trial(std::move(made), variant.create(settings), settings), 1);
         EXPECT_LE(check.error, tolerance_of(precision))
-            << name_of(isa) << ", vnni " << vnni << ", " << shape.streams << " streams, "
-            << shape.spectra << " spectra, " << check.worst;
+            << name_of(isa) << ", vnni " << vnni << ", amx " << amx << ", " << shape.streams
+            << " streams, " << shape.spectra << " spectra, " << check.worst;
       }
     }
   }
