@@ -13,14 +13,14 @@ namespace {
 constexpr std::uint64_t slab_values = 1 << 15;
 
 // Rows, first channel and channels.
-using TableRow = std::array<std::int64_t, 3>;
+using PackedBaseline = std::array<std::int64_t, 3>;
 
-std::vector<TableRow> read_table(const hdf5::Dataset& table) {
+std::vector<PackedBaseline> read_table(const hdf5::Dataset& table) {
   const hdf5::Shape& shape = table.shape();
   if (shape.size() != 2 || shape[1] != 3)
     table.fail(fmt::format("has shape {}; expected baselines x 3", hdf5::to_text(shape)));
   require_memory(100.0 * static_cast<double>(shape[0]), "the table of baselines");
-  std::vector<TableRow> rows(shape[0]);
+  std::vector<PackedBaseline> rows(shape[0]);
   if (!rows.empty()) table.read(reinterpret_cast<std::int64_t*>(rows.data()), shape);
   return rows;
 }
@@ -37,7 +37,7 @@ std::uint64_t stored_values(const hdf5::Dataset& values) {
 
 // An array that was not read stays empty.
 template <class T>
-void take(const std::vector<T>& all, std::uint64_t first, std::uint64_t count,
+void copy_range(const std::vector<T>& all, std::uint64_t first, std::uint64_t count,
           std::vector<T>& own) {
   if (all.empty()) return own.clear();
   own.assign(&all[first], &all[first] + count);
@@ -63,7 +63,7 @@ PackedIndex::PackedIndex(const hdf5::Group& top, GroupReading options)
     part.clear();
     part_start = value;
   };
-  for (const TableRow& given : read_table(table)) {
+  for (const PackedBaseline& given : read_table(table)) {
     const std::uint64_t rows = given[0], channel = given[1], channels = given[2];
     if (channels == 0 || channels > max_channels || channel > channels_.channels() ||
         channels > channels_.channels() - channel || rows > (all_values - value) / channels) {
@@ -102,15 +102,15 @@ void PackedIndex::read(const hdf5::Group& top, std::size_t part, const BlockVisi
     coordinates.read({row, last->rows.first + last->rows.count - row}, slab);
     values.read({value, last->values.first + last->values.count - value}, 1, slab);
     for (const auto& [rows, own_values, channels] : std::span(first, last + 1)) {
-      take(channels_.frequency_hz, channels.first, channels.count, block.frequency_hz);
-      take(channels_.channel_width_hz, channels.first, channels.count, block.channel_width_hz);
-      take(slab.uvw_m, 3 * (rows.first - row), 3 * rows.count, block.uvw_m);
-      take(slab.time_mjd, rows.first - row, rows.count, block.time_mjd);
-      take(slab.antenna1, rows.first - row, rows.count, block.antenna1);
-      take(slab.antenna2, rows.first - row, rows.count, block.antenna2);
-      take(slab.integration_s, rows.first - row, rows.count, block.integration_s);
-      take(slab.values, own_values.first - value, own_values.count, block.values);
-      take(slab.weights, own_values.first - value, own_values.count, block.weights);
+      copy_range(channels_.frequency_hz, channels.first, channels.count, block.frequency_hz);
+      copy_range(channels_.channel_width_hz, channels.first, channels.count, block.channel_width_hz);
+      copy_range(slab.uvw_m, 3 * (rows.first - row), 3 * rows.count, block.uvw_m);
+      copy_range(slab.time_mjd, rows.first - row, rows.count, block.time_mjd);
+      copy_range(slab.antenna1, rows.first - row, rows.count, block.antenna1);
+      copy_range(slab.antenna2, rows.first - row, rows.count, block.antenna2);
+      copy_range(slab.integration_s, rows.first - row, rows.count, block.integration_s);
+      copy_range(slab.values, own_values.first - value, own_values.count, block.values);
+      copy_range(slab.weights, own_values.first - value, own_values.count, block.weights);
       visit(block);
     }
   }

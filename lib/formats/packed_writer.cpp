@@ -10,9 +10,9 @@ namespace {
 
 // A dataset that grows. One that gets nothing is not made.
 template <class T>
-class Column {
+class GrowingColumn {
  public:
-  Column(const hdf5::Group& top, const char* name) : top_(top), name_(name) {}
+  GrowingColumn(const hdf5::Group& top, const char* name) : top_(top), name_(name) {}
 
   // False if earlier rows were of another shape, or if only they or only these are absent.
   bool add(const std::vector<T>& values, const hdf5::Shape& row) {
@@ -92,11 +92,11 @@ class Packer {
  private:
   std::string name_;
   const hdf5::Group& top_;
-  Column<double> frequency_{top_, "frequency"}, widths_{top_, "channel_width"}, uvw_{top_, "uvw"},
+  GrowingColumn<double> frequency_{top_, "frequency"}, widths_{top_, "channel_width"}, uvw_{top_, "uvw"},
       time_{top_, "time"}, integration_{top_, "integration_time"};
-  Column<std::int64_t> antenna1_{top_, "antenna1"}, antenna2_{top_, "antenna2"};
-  Column<Complex> values_{top_, "vis"};
-  Column<float> weights_{top_, "weight"};
+  GrowingColumn<std::int64_t> antenna1_{top_, "antenna1"}, antenna2_{top_, "antenna2"};
+  GrowingColumn<Complex> values_{top_, "vis"};
+  GrowingColumn<float> weights_{top_, "weight"};
   // The first channel of each list of frequencies and widths. They compare as bytes, for NaN's
   // sake.
   std::map<std::pair<std::string, std::string>, std::int64_t> bands_;

@@ -1,12 +1,17 @@
 #include "kernels/uv/tuned/chunk_builder.hpp"
 
 #include <algorithm>
+#include <array>
+#include <bit>
+#include <cstring>
 
 namespace fringe::uv {
 namespace {
 
-// A strip goes on past so many empty cells, which is cheaper than starting another.
-constexpr std::size_t max_gap = 2;
+constexpr std::uint32_t width = GatherLine::width;
+constexpr int most_hash_bits = 16;
+
+std::uint64_t key_of(const Item& item) { return std::bit_cast<std::uint64_t>(item); }
 
 }  // namespace
 
@@ -17,28 +22,32 @@ ChunkBuilder::ChunkBuilder(const Shape& shape, std::size_t visibilities)
       right_mask_(shape.taps.block_width - 1),
       down_mask_(shape.taps.block_height - 1),
       tap_offsets_(shape.kernels_per_band()),
-      group_of_cell_(std::size_t{shape.tile} * (shape.slots * shape.slot_rows + max_gap + 1)),
-      last_use_(tap_offsets_.size() * shape.taps.block_width * shape.taps.block_height) {
+      column_cells_(std::size_t{shape.slots} * shape.slot_rows + 2 * margin),
+      cells_(shape.tile * column_cells_),
+      item_of_hash_(1 << most_hash_bits) {
   for (std::uint32_t kernel = 0; kernel < tap_offsets_.size(); ++kernel)
     tap_offsets_[kernel] = shape.taps.offset(kernel);
 }
 
-Chunk ChunkBuilder::build(std::span<const Item> items, std::uint32_t band) {
+Chunk ChunkBuilder::build(std::span<const Item> items, std::span<const Piece> pieces, std::uint32_t band) {
   std::uint32_t lowest = items[0].kernel;
   std::uint32_t highest = lowest;
-  for (const Item& item : items) {
+  for (const Item& item : items.first(shape_.band > 1 ? items.size() : 0)) {
     lowest = std::min(lowest, item.kernel);
     highest = std::max(highest, item.kernel);
   }
   const std::uint32_t base = band * shape_.band;
   Chunk chunk{base, base + lowest / shape_.taps.kernels_per_plane,
               base + highest / shape_.taps.kernels_per_plane};
-  find_groups(items);
+  find_twins(items);
   find_entries(items);
   const std::size_t entries =
       shape_.loops.sliding_window ? order_in_strips(chunk) : order_by_size(chunk);
-  for (const Group& group : groups_) group_of_cell_[group.y * shape_.tile + group.x] = 0;
-  list_lines(items, offsets_.keep(entries), chunk);
+  const std::span<std::uint32_t> taps = offsets_.keep(entries);
+  place_entries(items, taps);
+  chunk.entry_taps = taps;
+  chunk.lines = list_lines(pieces, items.size(), entries);
+  for (const Group group : groups_) at(group) = 0;
   return chunk;
 }
 
@@ -49,58 +58,47 @@ void ChunkBuilder::forget() {
   offsets_.forget();
 }
 
-// Gives each item its group, and lists the items group by group.
-void ChunkBuilder::find_groups(std::span<const Item> items) {
-  const std::size_t tile = shape_.tile;
-  groups_.resize(items.size() + 1);
-  group_of_item_.resize(items.size());
-  std::uint32_t groups = 0;
+// An item's twin is an earlier one with the same cell and kernel, or else itself. A twin is missed
+// if another item has had its hash in between, which only costs an entry.
+void ChunkBuilder::find_twins(std::span<const Item> items) {
+  const int shift = 64 - std::min<int>(most_hash_bits, static_cast<int>(std::bit_width(items.size())) + 3);
+  twins_.resize(items.size());
+  std::uint16_t* const twins = twins_.data();
+  std::uint16_t* const item_of_hash = item_of_hash_.data();
   for (std::size_t i = 0; i < items.size(); ++i) {
-    const auto x = static_cast<std::uint16_t>(items[i].x & ~right_mask_);
-    const auto y = static_cast<std::uint16_t>(items[i].y & ~down_mask_);
-    std::uint16_t& number = group_of_cell_[y * tile + x];
-    // Written without a branch, which could not be predicted. Groups are numbered from 1.
-    const bool is_new = number == 0;
-    groups_[groups] = {x, y, 0, 0, 0};
-    groups += is_new ? 1 : 0;
-    number = is_new ? groups : number;
-    group_of_item_[i] = number - 1;
-    ++groups_[number - 1].items;
+    const std::uint64_t key = key_of(items[i]);
+    // What another chunk has left may be any number.
+    const std::size_t other = std::min<std::size_t>(i, std::exchange(item_of_hash[key * 0x9e3779b97f4a7c15 >> shift], i));
+    twins[i] = static_cast<std::uint16_t>(key_of(items[other]) == key ? other : i);
   }
-  groups_.resize(groups);
-  std::uint16_t total = 0;
-  for (Group& group : groups_) total += std::exchange(group.items, total);
-  by_group_.resize(items.size());
-  for (std::size_t i = 0; i < items.size(); ++i)
-    by_group_[groups_[group_of_item_[i]].items++] = static_cast<std::uint16_t>(i);
 }
 
-// Gives each item its entry within its group. Items with the same cell and kernel share one.
+// Lists the groups, and numbers each item's entry within its group.
 void ChunkBuilder::find_entries(std::span<const Item> items) {
-  entry_of_item_.resize(items.size());
-  for (const std::uint16_t i : by_group_) {
-    const Item& item = items[i];
-    const std::uint64_t stamp = stamps_ + group_of_item_[i];
-    Group& group = groups_[group_of_item_[i]];
-    Use& use =
-        last_use_[(item.kernel * (down_mask_ + 1) + (item.y & down_mask_)) * (right_mask_ + 1) +
-                  (item.x & right_mask_)];
-    const bool is_new = use.stamp != stamp;
-    const std::uint16_t entry = is_new ? group.entries : use.entry;
-    use = {stamp, entry};
-    group.entries += is_new ? 1 : 0;
-    entry_of_item_[i] = entry;
+  groups_.resize(items.size() + 1);
+  entries_.resize(items.size() + std::size_t{2} * width);
+  Group* group = groups_.data();
+  std::uint16_t* const entries = &entries_[width];
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    const std::size_t twin = twins_[i];
+    *group = group_of(items[i]);
+    std::uint16_t& count = at(*group);
+    const std::uint16_t before = count;
+    count = before + (twin == i ? 1 : 0);
+    group += before == 0 ? 1 : 0;
+    entries[i] = before;
   }
-  stamps_ += groups_.size();
+  groups_.resize(group - groups_.data());
+  for (std::size_t i = 0; i < items.size(); ++i) entries[i] = entries[twins_[i]];
 }
 
 // Places the groups in order of size, and returns the number of entries.
 std::size_t ChunkBuilder::order_by_size(Chunk& chunk) {
   std::uint32_t largest = 0;
-  for (const Group& group : groups_) largest = std::max<std::uint32_t>(largest, group.entries);
+  for (const Group group : groups_) largest = std::max<std::uint32_t>(largest, at(group));
   next_group_.assign(largest + 1, 0);
   next_entry_.resize(largest + 1);
-  for (const Group& group : groups_) ++next_group_[group.entries];
+  for (const Group group : groups_) ++next_group_[at(group)];
   SizeClass* classes = classes_.room(largest);
   std::size_t class_count = 0;
   std::uint32_t entries = 0;
@@ -113,10 +111,11 @@ std::size_t ChunkBuilder::order_by_size(Chunk& chunk) {
   chunk.classes = classes_.keep(class_count);
   to_starts(next_group_);
   const std::span<std::uint32_t> group_cells = offsets_.keep(groups_.size());
-  for (Group& group : groups_) {
-    group_cells[next_group_[group.entries]++] = group.y * 2 * shape_.cell_line + group.x;
-    group.first_entry = static_cast<std::uint16_t>(next_entry_[group.entries]);
-    next_entry_[group.entries] += group.entries;
+  for (const Group group : groups_) {
+    const std::uint16_t size = at(group);
+    group_cells[next_group_[size]++] = group.y * 2 * shape_.cell_line + group.x;
+    at(group) = static_cast<std::uint16_t>(next_entry_[size] + 1);
+    next_entry_[size] += size;
   }
   chunk.groups = group_cells;
   return entries;
@@ -124,66 +123,70 @@ std::size_t ChunkBuilder::order_by_size(Chunk& chunk) {
 
 // Places the groups strip by strip, and returns the number of entries.
 std::size_t ChunkBuilder::order_in_strips(Chunk& chunk) {
-  const std::size_t tile = shape_.tile;
+  static_assert(max_gap == 2);
   Strip* strips = strips_.room(groups_.size());
   std::uint32_t* sizes = offsets_.room((max_gap + 1) * groups_.size());
+  tops_.resize(groups_.size() + 1);
   std::size_t strip_count = 0;
+  for (const Group group : groups_) {
+    const std::uint16_t* const cell = &at(group);
+    tops_[strip_count] = group;
+    strip_count += (cell[-1] | cell[-2] | cell[-3]) == 0 ? 1 : 0;
+  }
   std::size_t group_count = 0;
   std::uint16_t entries = 0;
-  for (const Group& top : groups_) {
-    const std::uint16_t* cell = &group_of_cell_[top.y * tile + top.x];
-    bool continues = false;
-    for (std::size_t up = 1; up <= std::min<std::size_t>(max_gap + 1, top.y); ++up)
-      continues |= *(cell - up * tile) != 0;
-    if (continues) continue;
+  for (std::size_t strip = 0; strip < strip_count; ++strip) {
+    const Group top = tops_[strip];
     const std::size_t first = group_count;
-    for (std::size_t gap = 0; gap <= max_gap; cell += tile) {
-      if (*cell == 0) {
-        ++gap;
-        continue;
-      }
-      for (; gap > 0; --gap) sizes[group_count++] = 0;
-      Group& group = groups_[*cell - 1];
-      group.first_entry = entries;
-      entries += group.entries;
-      sizes[group_count++] = group.entries;
+    for (std::uint16_t* cell = &at(top); (cell[0] | cell[1] | cell[2]) != 0; ++cell) {
+      const std::uint16_t size = *cell;
+      sizes[group_count++] = size;
+      *cell = size == 0 ? 0 : entries + 1;
+      entries += size;
     }
-    strips[strip_count++] = {top.y * 2 * shape_.cell_line + top.x,
-                             static_cast<std::uint32_t>(group_count - first)};
+    strips[strip] = {top.y * 2 * shape_.cell_line + top.x, static_cast<std::uint32_t>(group_count - first)};
   }
   chunk.strips = strips_.keep(strip_count);
   chunk.groups = offsets_.keep(group_count);
   return entries;
 }
 
-void ChunkBuilder::list_lines(std::span<const Item> items, std::span<std::uint32_t> taps,
-                              Chunk& chunk) {
-  constexpr std::uint32_t width = GatherLine::width;
-  GatherLine* lines = lines_.room(items.size() + GatherLine::ahead);
-  // Successive lines use different spare entries, so that their additions need not wait in turn.
-  for (std::size_t line = 0; line < items.size(); ++line) {
-    for (std::size_t k = 0; k < width; ++k) {
-      lines[line].entry[k] =
-          static_cast<std::uint16_t>(taps.size() + (line * width + k) % Chunk::spare_entries);
+// Numbers each item's entry within the chunk.
+void ChunkBuilder::place_entries(std::span<const Item> items, std::span<std::uint32_t> taps) {
+  const std::uint32_t row_stride = shape_.taps.row_stride, right = right_mask_, down = down_mask_;
+  std::uint16_t* const entries = &entries_[width];
+  for (std::size_t i = 0; i < items.size(); ++i) entries[i] += at(group_of(items[i])) - 1;
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    const Item item = items[i];
+    taps[entries[i]] = tap_offsets_[item.kernel] - (item.y & down) * row_stride - (item.x & right);
+  }
+}
+
+std::span<const GatherLine> ChunkBuilder::list_lines(std::span<const Piece> pieces, std::size_t items, std::size_t entries) {
+  // A line's four entries are worked on as one word.
+  static_assert(std::endian::native == std::endian::little && width == 4);
+  constexpr std::uint64_t ones = 0x0001'0001'0001'0001, places = 0x0003'0002'0001'0000;
+  constexpr std::array<std::uint64_t, width + 1> before{0, 0xffff, 0xffff'ffff, 0xffff'ffff'ffff, ~0ULL};
+  GatherLine* const lines = lines_.room(items / width + 2 * pieces.size() + 1 + GatherLine::ahead);
+  std::size_t count = 0;
+  const std::uint16_t* next = &entries_[width];
+  for (const Piece piece : pieces) {
+    for (std::uint32_t n = piece.first, end = n + piece.count; n < end; ++count) {
+      const std::uint32_t first = std::min(n / width * width, last_line_);
+      const std::uint32_t from = n - first, to = std::min(end - first, width);
+      const std::uint64_t is_own = before[to] & ~before[from];
+      // Successive lines use different spare entries, so that their additions need not wait in turn.
+      const std::uint64_t spares = (entries + count * width % Chunk::spare_entries) * ones + places;
+      std::uint64_t word = 0;
+      std::memcpy(&word, next - from, sizeof word);
+      word = (word & is_own) | (spares & ~is_own);
+      lines[count].first = first;
+      std::memcpy(lines[count].entry, &word, sizeof word);
+      next += to - from;
+      n = first + to;
     }
   }
-  const std::uint32_t row_stride = shape_.taps.row_stride;
-  std::size_t count = 0;
-  std::uint32_t previous = ~0U;
-  for (std::size_t i = 0; i < items.size(); ++i) {
-    const Item& item = items[i];
-    const auto entry =
-        static_cast<std::uint16_t>(groups_[group_of_item_[i]].first_entry + entry_of_item_[i]);
-    taps[entry] =
-        tap_offsets_[item.kernel] - (item.y & down_mask_) * row_stride - (item.x & right_mask_);
-    const std::uint32_t first = std::min(item.index / width * width, last_line_);
-    count += first != previous ? 1 : 0;
-    previous = first;
-    lines[count - 1].first = first;
-    lines[count - 1].entry[item.index - first] = entry;
-  }
-  chunk.lines = lines_.keep(count);
-  chunk.entry_taps = taps;
+  return lines_.keep(count);
 }
 
 }  // namespace fringe::uv

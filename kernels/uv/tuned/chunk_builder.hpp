@@ -1,5 +1,5 @@
-// Finds the groups, entries and lines of one chunk. Every step is a counting sort, so the time is
-// linear.
+// Finds the groups, entries and lines of one chunk. Each step is a short loop without a branch,
+// whose addresses do not wait for what it stores, so that the core overlaps many visibilities.
 #pragma once
 
 #include <span>
@@ -11,10 +11,15 @@ namespace fringe::uv {
 
 // A visibility within its task.
 struct Item {
-  std::uint32_t index;
   std::uint16_t x;  // In the thread's cells.
   std::uint16_t y;
   std::uint32_t kernel;  // In the band.
+};
+
+// Consecutive visibilities.
+struct Piece {
+  std::uint32_t first;
+  std::uint32_t count;
 };
 
 // Hands out pieces that never move.
@@ -52,41 +57,44 @@ class ChunkBuilder {
  public:
   ChunkBuilder(const Shape& shape, std::size_t visibilities);
 
-  // REQUIRES: 1 to Shape::max_chunk items.
-  Chunk build(std::span<const Item> items, std::uint32_t band);
+  // REQUIRES: 1 to Shape::max_chunk items, which are those of `pieces` in turn.
+  Chunk build(std::span<const Item> items, std::span<const Piece> pieces, std::uint32_t band);
   void forget();
 
  private:
   struct Group {
     std::uint16_t x, y;
-    std::uint16_t items;
-    std::uint16_t entries;
-    std::uint16_t first_entry;
-  };
-  // Which group last used a kernel at some shift, and as which of its entries.
-  struct Use {
-    std::uint64_t stamp : 48;
-    std::uint64_t entry : 16;
   };
 
-  void find_groups(std::span<const Item> items);
+  Group group_of(const Item& item) const {
+    return {static_cast<std::uint16_t>(item.x & ~right_mask_), static_cast<std::uint16_t>(item.y & ~down_mask_)};
+  }
+  std::uint16_t& at(Group group) { return cells_[group.x * column_cells_ + margin + group.y]; }
+  void find_twins(std::span<const Item> items);
   void find_entries(std::span<const Item> items);
   std::size_t order_by_size(Chunk& chunk);
   std::size_t order_in_strips(Chunk& chunk);
-  void list_lines(std::span<const Item> items, std::span<std::uint32_t> taps, Chunk& chunk);
+  void place_entries(std::span<const Item> items, std::span<std::uint32_t> taps);
+  std::span<const GatherLine> list_lines(std::span<const Piece> pieces, std::size_t items, std::size_t entries);
+
+  // A strip goes on past so many empty cells, which is cheaper than starting another.
+  static constexpr std::size_t max_gap = 2;
+  static constexpr std::size_t margin = max_gap + 1;
 
   const Shape& shape_;
   std::uint32_t last_line_;
   unsigned right_mask_;  // Of a cell's distance from the first of its group.
   unsigned down_mask_;
   std::vector<std::uint32_t> tap_offsets_;  // By kernel.
-  Buffer<std::uint16_t> group_of_cell_;
-  Buffer<Use> last_use_;
-  std::uint64_t stamps_ = 1;
+  std::size_t column_cells_;
+  // Column by column, the number of each group's entries, and later one more than the first of
+  // them. All zero between chunks.
+  Buffer<std::uint16_t> cells_;
+  Buffer<std::uint16_t> item_of_hash_;
+  Buffer<std::uint16_t> twins_;
   Buffer<Group> groups_;
-  Buffer<std::uint16_t> group_of_item_;
-  Buffer<std::uint16_t> entry_of_item_;
-  Buffer<std::uint16_t> by_group_;
+  Buffer<Group> tops_;  // Of the strips.
+  Buffer<std::uint16_t> entries_;  // Of each item. A line's width lies before and after them.
   std::vector<std::uint32_t> next_group_;
   std::vector<std::uint32_t> next_entry_;
   Arena<GatherLine> lines_;

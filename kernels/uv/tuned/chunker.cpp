@@ -1,6 +1,8 @@
 #include "kernels/uv/tuned/chunker.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <cstring>
 #include <map>
 
 #include "kernels/uv/tuned/chunk_builder.hpp"
@@ -35,8 +37,7 @@ class Chunker::Scratch {
     while (!task.empty()) {
       const auto end =
           std::ranges::find_if(task, [&](const Stretch& s) { return s.band != task[0].band; });
-      list_items({task.begin(), end});
-      cut_into_chunks(task[0].band, chunked.chunks);
+      cut_into_chunks({task.begin(), end}, chunked.chunks);
       task = {end, task.end()};
     }
     const auto support = static_cast<int>(shape_.taps.support);
@@ -55,6 +56,15 @@ class Chunker::Scratch {
   // Chunks are made of whole blocks of 16 × 16 where they can be.
   static constexpr int block_bits = 4;
 
+  // Most cuts are shorter, so that the branch of their copying is predicted.
+  static constexpr std::size_t copied_together = 24;
+
+  // Of a stretch. Sorting these is far cheaper than sorting their items.
+  struct Cut {
+    std::uint32_t item;
+    Piece piece;
+  };
+
   // Of the first cells of a slot's footprints.
   struct Extent {
     std::uint32_t slot;
@@ -63,17 +73,19 @@ class Chunker::Scratch {
 
   std::span<const Footprint> footprints_of(Task stretches, std::size_t index) const {
     if (source_) return source_(stretches[index]);
-    const Stretch& ahead = stretches[std::min(index + 8, stretches.size() - 1)];
-    for (const std::uint32_t n : {0U, ahead.count / 2, ahead.count - 1})
+    const Stretch& ahead = stretches[std::min(index + 6, stretches.size() - 1)];
+    for (std::size_t n = 0; n < std::min<std::size_t>(ahead.count, 128); n += 64 / sizeof(Footprint))
       __builtin_prefetch(&geometry_.footprints[ahead.first + n]);
     return geometry_.footprints.subspan(stretches[index].first, stretches[index].count);
   }
 
-  void list_items(Task stretches) {
-    std::size_t total = 0;
-    for (const Stretch& stretch : stretches) total += stretch.count;
-    items_.resize(total);
-    Item* item = items_.data();
+  // A stretch is cut where it enters another square of 2^bits cells.
+  void list_items(Task stretches, std::size_t total, int bits) {
+    items_.resize(total + copied_together);
+    cuts_.resize(total + 1);
+    Item* const items = items_.data();
+    Cut* cut = cuts_.data();
+    std::uint32_t count = 0;
     const std::uint32_t mask = shape_.tile - 1;
     const std::uint32_t base = stretches[0].band * shape_.kernels_per_band();
     Extent* held = nullptr;
@@ -86,52 +98,83 @@ class Chunker::Scratch {
       }
       Extent e = *held;
       const std::uint32_t top = e.slot * shape_.slot_rows;
-      std::uint32_t index = stretches[s].first;
+      const std::uint32_t shift = stretches[s].first - count;
+      const std::uint32_t square = (mask >> bits << bits) * 0x10001 | 1U << 31;
+      std::uint32_t previous = ~0U;
       for (const Footprint& f : footprints_of(stretches, s)) {
-        *item++ = {index++, static_cast<std::uint16_t>(f.x & mask),
-                   static_cast<std::uint16_t>(top + (f.y & mask)), f.kernel - base};
+        const std::uint32_t cell = (f.y & mask) << 16 | (f.x & mask);
+        *cut = {count, {count + shift}};
+        cut += ((cell ^ std::exchange(previous, cell)) & square) != 0 ? 1 : 0;
+        items[count++] = std::bit_cast<Item>(std::uint64_t{f.kernel - base} << 32 | (cell + (top << 16)));
         e = {e.slot, std::min(e.left, f.x), std::min(e.top, f.y), std::max(e.right, f.x),
              std::max(e.bottom, f.y)};
       }
       *held = e;
     }
+    cut->item = count;
+    for (Cut* each = cuts_.data(); each != cut; ++each) each->piece.count = each[1].item - each->item;
+    cuts_.resize(cut - cuts_.data());
   }
 
-  void cut_into_chunks(std::uint32_t band, std::vector<Chunk>& chunks) {
-    const auto total = static_cast<std::uint32_t>(items_.size());
+  void cut_into_chunks(Task stretches, std::vector<Chunk>& chunks) {
+    std::uint32_t total = 0;
+    for (const Stretch& stretch : stretches) total += stretch.count;
     const std::uint32_t wanted = (total + shape_.chunk / 2) / shape_.chunk;
-    std::vector<std::uint32_t> ends{total};
-    if (wanted > 1) ends = sort_by_block(total / wanted);
-    std::size_t first = 0;
-    for (const std::size_t end : ends) {
+    list_items(stretches, total, wanted > 1 ? block_bits : std::countr_zero(shape_.tile));
+    const std::vector<std::uint32_t> sizes = wanted > 1 ? sort_by_block(total / wanted) : std::vector{total};
+    Cut* next = cuts_.data();
+    for (std::size_t left : sizes) {
       // One block can exceed a chunk; it is then cut into equal parts.
-      for (std::size_t parts = (end - first + Shape::max_chunk - 1) / Shape::max_chunk; parts > 0;
-           --parts) {
-        const std::size_t count = (end - first) / parts;
-        chunks.push_back(builder_.build(items_.span().subspan(first, count), band));
-        first += count;
+      for (std::size_t parts = (left + Shape::max_chunk - 1) / Shape::max_chunk; parts > 0; --parts) {
+        next = take(next, left / parts);
+        chunks.push_back(builder_.build(taken_.span(), pieces_, stretches[0].band));
+        left -= left / parts;
       }
     }
   }
 
-  // Sorts the items into groups of blocks with about `target` each, and returns where those end.
-  std::vector<std::uint32_t> sort_by_block(std::uint32_t target) {
-    const auto block_of = [&](const Item& item) {
-      return block_of_column_[item.x] + block_of_row_[item.y];
-    };
-    std::vector<std::uint32_t> blocks(extents_.size() * blocks_per_slot_);
-    for (const Item& item : items_) ++blocks[block_of(item)];
-    std::vector<std::uint32_t> next(1);
-    for (std::uint32_t& block : blocks) {
-      if (block > 0 && next.back() > 0 && next.back() + block / 2 > target) next.push_back(0);
-      next.back() += block;
-      block = static_cast<std::uint32_t>(next.size() - 1);
+  // Moves so many items into taken_ and pieces_, and returns the cut that is then next.
+  Cut* take(Cut* cut, std::size_t count) {
+    taken_.resize(count + copied_together);
+    pieces_.clear();
+    for (std::size_t done = 0; done < count;) {
+      __builtin_prefetch(&items_[std::min(cut + 8, cuts_.end() - 1)->item]);
+      const auto own = static_cast<std::uint32_t>(std::min<std::size_t>(cut->piece.count, count - done));
+      for (std::size_t k = 0; k < own; k += copied_together)
+        std::memcpy(&taken_[done + k], &items_[cut->item + k], copied_together * sizeof(Item));
+      if (pieces_.empty() || pieces_.back().first + pieces_.back().count != cut->piece.first)
+        pieces_.push_back({cut->piece.first, 0});
+      pieces_.back().count += own;
+      done += own;
+      *cut = {cut->item + own, {cut->piece.first + own, cut->piece.count - own}};
+      if (cut->piece.count == 0) ++cut;
     }
+    taken_.resize(count);
+    return cut;
+  }
+
+  // Sorts the cuts into groups of blocks with about `target` items each, and returns how many.
+  std::vector<std::uint32_t> sort_by_block(std::uint32_t target) {
+    std::vector<std::uint32_t> blocks(extents_.size() * blocks_per_slot_);
+    block_of_cut_.resize(cuts_.size());
+    for (std::size_t n = 0; n < cuts_.size(); ++n) {
+      const Item& item = items_[cuts_[n].item];
+      block_of_cut_[n] = block_of_column_[item.x] + block_of_row_[item.y];
+      blocks[block_of_cut_[n]] += cuts_[n].piece.count;
+    }
+    std::vector<std::uint32_t> sizes(1);
+    for (std::uint32_t& block : blocks) {
+      if (block > 0 && sizes.back() > 0 && sizes.back() + block / 2 > target) sizes.push_back(0);
+      sizes.back() += block;
+      block = static_cast<std::uint32_t>(sizes.size() - 1);
+    }
+    std::vector<std::uint32_t> next(sizes.size());
+    for (const std::uint32_t block : block_of_cut_) ++next[blocks[block]];
     to_starts(next);
-    sorted_.resize(items_.size());
-    for (const Item& item : items_) sorted_[next[blocks[block_of(item)]]++] = item;
-    std::swap(items_, sorted_);
-    return next;
+    sorted_.resize(cuts_.size());
+    for (std::size_t n = 0; n < cuts_.size(); ++n) sorted_[next[blocks[block_of_cut_[n]]]++] = cuts_[n];
+    std::swap(cuts_, sorted_);
+    return sizes;
   }
 
   const Geometry& geometry_;
@@ -143,7 +186,11 @@ class Chunker::Scratch {
   std::uint32_t blocks_per_slot_;
   std::map<std::uint32_t, Extent> extents_;  // By tile.
   Buffer<Item> items_;
-  Buffer<Item> sorted_;
+  Buffer<Cut> cuts_;
+  Buffer<Cut> sorted_;
+  Buffer<std::uint32_t> block_of_cut_;
+  Buffer<Item> taken_;
+  std::vector<Piece> pieces_;
 };
 
 Chunker::Chunker(const Geometry& geometry, const Shape& shape, FootprintSource source)

@@ -6,7 +6,7 @@
 // next, so that only a small part of the kernel table is in use at a time.
 //
 // With AVX-512, the groups of a column of cells form a strip, and the registers are a window that
-// sliding_window down it. slice_loops.hpp says why.
+// slides down it. slice_loops.hpp says why.
 #pragma once
 
 #include <cstddef>

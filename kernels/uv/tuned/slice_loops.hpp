@@ -12,7 +12,7 @@ using uv::GatherLine, uv::NextTaps, uv::NextValues, uv::SliceArgs, uv::SplitCell
 
 // An AVX-512 vector is a whole cache line, so a row of cells that starts anywhere straddles lines,
 // and storing a vector costs as much as four multiply-adds. Moving a whole slice of cells for each
-// group would then outweigh the arithmetic. A window that sliding_window down a column moves only
+// group would then outweigh the arithmetic. A window that slides down a column moves only
 // one row, but needs the 32 registers to hold several rows. Narrower vectors store cheaply, and
 // save stores by letting a block of neighbouring cells share a group instead (TapLayout).
 constexpr bool sliding_window = vector_bytes == 64;
