@@ -38,7 +38,7 @@ std::uint64_t stored_values(const hdf5::Dataset& values) {
 // An array that was not read stays empty.
 template <class T>
 void copy_range(const std::vector<T>& all, std::uint64_t first, std::uint64_t count,
-          std::vector<T>& own) {
+                std::vector<T>& own) {
   if (all.empty()) return own.clear();
   own.assign(&all[first], &all[first] + count);
 }
@@ -103,7 +103,8 @@ void PackedIndex::read(const hdf5::Group& top, std::size_t part, const BlockVisi
     values.read({value, last->values.first + last->values.count - value}, 1, slab);
     for (const auto& [rows, own_values, channels] : std::span(first, last + 1)) {
       copy_range(channels_.frequency_hz, channels.first, channels.count, block.frequency_hz);
-      copy_range(channels_.channel_width_hz, channels.first, channels.count, block.channel_width_hz);
+      copy_range(channels_.channel_width_hz, channels.first, channels.count,
+                 block.channel_width_hz);
       copy_range(slab.uvw_m, 3 * (rows.first - row), 3 * rows.count, block.uvw_m);
       copy_range(slab.time_mjd, rows.first - row, rows.count, block.time_mjd);
       copy_range(slab.antenna1, rows.first - row, rows.count, block.antenna1);

@@ -92,8 +92,8 @@ class Packer {
  private:
   std::string name_;
   const hdf5::Group& top_;
-  GrowingColumn<double> frequency_{top_, "frequency"}, widths_{top_, "channel_width"}, uvw_{top_, "uvw"},
-      time_{top_, "time"}, integration_{top_, "integration_time"};
+  GrowingColumn<double> frequency_{top_, "frequency"}, widths_{top_, "channel_width"},
+      uvw_{top_, "uvw"}, time_{top_, "time"}, integration_{top_, "integration_time"};
   GrowingColumn<std::int64_t> antenna1_{top_, "antenna1"}, antenna2_{top_, "antenna2"};
   GrowingColumn<Complex> values_{top_, "vis"};
   GrowingColumn<float> weights_{top_, "weight"};

@@ -29,7 +29,8 @@ ChunkBuilder::ChunkBuilder(const Shape& shape, std::size_t visibilities)
     tap_offsets_[kernel] = shape.taps.offset(kernel);
 }
 
-Chunk ChunkBuilder::build(std::span<const Item> items, std::span<const Piece> pieces, std::uint32_t band) {
+Chunk ChunkBuilder::build(std::span<const Item> items, std::span<const Piece> pieces,
+                          std::uint32_t band) {
   std::uint32_t lowest = items[0].kernel;
   std::uint32_t highest = lowest;
   for (const Item& item : items.first(shape_.band > 1 ? items.size() : 0)) {
@@ -61,14 +62,16 @@ void ChunkBuilder::forget() {
 // An item's twin is an earlier one with the same cell and kernel, or else itself. A twin is missed
 // if another item has had its hash in between, which only costs an entry.
 void ChunkBuilder::find_twins(std::span<const Item> items) {
-  const int shift = 64 - std::min<int>(most_hash_bits, static_cast<int>(std::bit_width(items.size())) + 3);
+  const int shift =
+      64 - std::min<int>(most_hash_bits, static_cast<int>(std::bit_width(items.size())) + 3);
   twins_.resize(items.size());
   std::uint16_t* const twins = twins_.data();
   std::uint16_t* const item_of_hash = item_of_hash_.data();
   for (std::size_t i = 0; i < items.size(); ++i) {
     const std::uint64_t key = key_of(items[i]);
     // What another chunk has left may be any number.
-    const std::size_t other = std::min<std::size_t>(i, std::exchange(item_of_hash[key * 0x9e3779b97f4a7c15 >> shift], i));
+    const std::size_t other =
+        std::min<std::size_t>(i, std::exchange(item_of_hash[key * 0x9e3779b97f4a7c15 >> shift], i));
     twins[i] = static_cast<std::uint16_t>(key_of(items[other]) == key ? other : i);
   }
 }
@@ -144,7 +147,8 @@ std::size_t ChunkBuilder::order_in_strips(Chunk& chunk) {
       *cell = size == 0 ? 0 : entries + 1;
       entries += size;
     }
-    strips[strip] = {top.y * 2 * shape_.cell_line + top.x, static_cast<std::uint32_t>(group_count - first)};
+    strips[strip] = {top.y * 2 * shape_.cell_line + top.x,
+                     static_cast<std::uint32_t>(group_count - first)};
   }
   chunk.strips = strips_.keep(strip_count);
   chunk.groups = offsets_.keep(group_count);
@@ -162,11 +166,13 @@ void ChunkBuilder::place_entries(std::span<const Item> items, std::span<std::uin
   }
 }
 
-std::span<const GatherLine> ChunkBuilder::list_lines(std::span<const Piece> pieces, std::size_t items, std::size_t entries) {
+std::span<const GatherLine> ChunkBuilder::list_lines(std::span<const Piece> pieces,
+                                                     std::size_t items, std::size_t entries) {
   // A line's four entries are worked on as one word.
   static_assert(std::endian::native == std::endian::little && width == 4);
   constexpr std::uint64_t ones = 0x0001'0001'0001'0001, places = 0x0003'0002'0001'0000;
-  constexpr std::array<std::uint64_t, width + 1> before{0, 0xffff, 0xffff'ffff, 0xffff'ffff'ffff, ~0ULL};
+  constexpr std::array<std::uint64_t, width + 1> before{0, 0xffff, 0xffff'ffff, 0xffff'ffff'ffff,
+                                                        ~0ULL};
   GatherLine* const lines = lines_.room(items / width + 2 * pieces.size() + 1 + GatherLine::ahead);
   std::size_t count = 0;
   const std::uint16_t* next = &entries_[width];
@@ -175,7 +181,8 @@ std::span<const GatherLine> ChunkBuilder::list_lines(std::span<const Piece> piec
       const std::uint32_t first = std::min(n / width * width, last_line_);
       const std::uint32_t from = n - first, to = std::min(end - first, width);
       const std::uint64_t is_own = before[to] & ~before[from];
-      // Successive lines use different spare entries, so that their additions need not wait in turn.
+      // Successive lines use different spare entries, so that their additions need not wait in
+      // turn.
       const std::uint64_t spares = (entries + count * width % Chunk::spare_entries) * ones + places;
       std::uint64_t word = 0;
       std::memcpy(&word, next - from, sizeof word);

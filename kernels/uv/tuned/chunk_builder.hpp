@@ -67,7 +67,8 @@ class ChunkBuilder {
   };
 
   Group group_of(const Item& item) const {
-    return {static_cast<std::uint16_t>(item.x & ~right_mask_), static_cast<std::uint16_t>(item.y & ~down_mask_)};
+    return {static_cast<std::uint16_t>(item.x & ~right_mask_),
+            static_cast<std::uint16_t>(item.y & ~down_mask_)};
   }
   std::uint16_t& at(Group group) { return cells_[group.x * column_cells_ + margin + group.y]; }
   void find_twins(std::span<const Item> items);
@@ -75,7 +76,8 @@ class ChunkBuilder {
   std::size_t order_by_size(Chunk& chunk);
   std::size_t order_in_strips(Chunk& chunk);
   void place_entries(std::span<const Item> items, std::span<std::uint32_t> taps);
-  std::span<const GatherLine> list_lines(std::span<const Piece> pieces, std::size_t items, std::size_t entries);
+  std::span<const GatherLine> list_lines(std::span<const Piece> pieces, std::size_t items,
+                                         std::size_t entries);
 
   // A strip goes on past so many empty cells, which is cheaper than starting another.
   static constexpr std::size_t max_gap = 2;
@@ -93,7 +95,7 @@ class ChunkBuilder {
   Buffer<std::uint16_t> item_of_hash_;
   Buffer<std::uint16_t> twins_;
   Buffer<Group> groups_;
-  Buffer<Group> tops_;  // Of the strips.
+  Buffer<Group> tops_;             // Of the strips.
   Buffer<std::uint16_t> entries_;  // Of each item. A line's width lies before and after them.
   std::vector<std::uint32_t> next_group_;
   std::vector<std::uint32_t> next_entry_;

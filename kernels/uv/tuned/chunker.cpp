@@ -74,7 +74,8 @@ class Chunker::Scratch {
   std::span<const Footprint> footprints_of(Task stretches, std::size_t index) const {
     if (source_) return source_(stretches[index]);
     const Stretch& ahead = stretches[std::min(index + 6, stretches.size() - 1)];
-    for (std::size_t n = 0; n < std::min<std::size_t>(ahead.count, 128); n += 64 / sizeof(Footprint))
+    for (std::size_t n = 0; n < std::min<std::size_t>(ahead.count, 128);
+         n += 64 / sizeof(Footprint))
       __builtin_prefetch(&geometry_.footprints[ahead.first + n]);
     return geometry_.footprints.subspan(stretches[index].first, stretches[index].count);
   }
@@ -105,14 +106,16 @@ class Chunker::Scratch {
         const std::uint32_t cell = (f.y & mask) << 16 | (f.x & mask);
         *cut = {count, {count + shift}};
         cut += ((cell ^ std::exchange(previous, cell)) & square) != 0 ? 1 : 0;
-        items[count++] = std::bit_cast<Item>(std::uint64_t{f.kernel - base} << 32 | (cell + (top << 16)));
+        items[count++] =
+            std::bit_cast<Item>(std::uint64_t{f.kernel - base} << 32 | (cell + (top << 16)));
         e = {e.slot, std::min(e.left, f.x), std::min(e.top, f.y), std::max(e.right, f.x),
              std::max(e.bottom, f.y)};
       }
       *held = e;
     }
     cut->item = count;
-    for (Cut* each = cuts_.data(); each != cut; ++each) each->piece.count = each[1].item - each->item;
+    for (Cut* each = cuts_.data(); each != cut; ++each)
+      each->piece.count = each[1].item - each->item;
     cuts_.resize(cut - cuts_.data());
   }
 
@@ -121,11 +124,13 @@ class Chunker::Scratch {
     for (const Stretch& stretch : stretches) total += stretch.count;
     const std::uint32_t wanted = (total + shape_.chunk / 2) / shape_.chunk;
     list_items(stretches, total, wanted > 1 ? block_bits : std::countr_zero(shape_.tile));
-    const std::vector<std::uint32_t> sizes = wanted > 1 ? sort_by_block(total / wanted) : std::vector{total};
+    const std::vector<std::uint32_t> sizes =
+        wanted > 1 ? sort_by_block(total / wanted) : std::vector{total};
     Cut* next = cuts_.data();
     for (std::size_t left : sizes) {
       // One block can exceed a chunk; it is then cut into equal parts.
-      for (std::size_t parts = (left + Shape::max_chunk - 1) / Shape::max_chunk; parts > 0; --parts) {
+      for (std::size_t parts = (left + Shape::max_chunk - 1) / Shape::max_chunk; parts > 0;
+           --parts) {
         next = take(next, left / parts);
         chunks.push_back(builder_.build(taken_.span(), pieces_, stretches[0].band));
         left -= left / parts;
@@ -139,7 +144,8 @@ class Chunker::Scratch {
     pieces_.clear();
     for (std::size_t done = 0; done < count;) {
       __builtin_prefetch(&items_[std::min(cut + 8, cuts_.end() - 1)->item]);
-      const auto own = static_cast<std::uint32_t>(std::min<std::size_t>(cut->piece.count, count - done));
+      const auto own =
+          static_cast<std::uint32_t>(std::min<std::size_t>(cut->piece.count, count - done));
       for (std::size_t k = 0; k < own; k += copied_together)
         std::memcpy(&taken_[done + k], &items_[cut->item + k], copied_together * sizeof(Item));
       if (pieces_.empty() || pieces_.back().first + pieces_.back().count != cut->piece.first)
@@ -172,7 +178,8 @@ class Chunker::Scratch {
     for (const std::uint32_t block : block_of_cut_) ++next[blocks[block]];
     to_starts(next);
     sorted_.resize(cuts_.size());
-    for (std::size_t n = 0; n < cuts_.size(); ++n) sorted_[next[blocks[block_of_cut_[n]]]++] = cuts_[n];
+    for (std::size_t n = 0; n < cuts_.size(); ++n)
+      sorted_[next[blocks[block_of_cut_[n]]]++] = cuts_[n];
     std::swap(cuts_, sorted_);
     return sizes;
   }
