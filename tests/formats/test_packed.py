@@ -65,14 +65,14 @@ def test_it_keeps_every_dataset_and_makes_the_same_sky_image(case, tmp_path):
     datasets = with_everything(case)
     assert_same(unpacked(packed(case.vis)), datasets)
     for name, path in ("groups", case.vis), ("packed", packed(case.vis)):
-        words = "--size", 64, "--scale", "1amin", "--stokes", "V", "--threads", 1
+        words = "--size", 64, "--scale", "1amin", "--stokes", "V", "-N", 1
         fringebench("image", *words, "--image", tmp_path / f"{name}.fits", path)
     assert (tmp_path / "groups.fits").read_bytes() == (tmp_path / "packed.fits").read_bytes()
 
 
 @pytest.mark.parametrize("method", METHODS)
 def test_it_grids_to_the_oracles_grid_whole_and_in_batches(image, case, method):
-    for words in (), ("--batch", 50, "--threads", 2):
+    for words in (), ("--batch", 50, "-N", 2):
         grid = image(*case.flags(method), *words, packed(case.vis)).grid
         assert error(grid, case.oracle_grid(method)) < TOLERANCE["f64"]
 

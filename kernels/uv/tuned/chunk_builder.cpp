@@ -67,12 +67,13 @@ void ChunkBuilder::find_twins(std::span<const Item> items) {
   twins_.resize(items.size());
   std::uint16_t* const twins = twins_.data();
   std::uint16_t* const item_of_hash = item_of_hash_.data();
+  for (std::size_t i = 0; i < items.size(); ++i)
+    twins[i] = std::exchange(item_of_hash[key_of(items[i]) * 0x9e3779b97f4a7c15 >> shift], i);
   for (std::size_t i = 0; i < items.size(); ++i) {
-    const std::uint64_t key = key_of(items[i]);
     // What another chunk has left may be any number.
-    const std::size_t other =
-        std::min<std::size_t>(i, std::exchange(item_of_hash[key * 0x9e3779b97f4a7c15 >> shift], i));
-    twins[i] = static_cast<std::uint16_t>(key_of(items[other]) == key ? other : i);
+    const std::size_t other = std::min<std::size_t>(i, twins[i]);
+    const std::size_t is_same = key_of(items[other]) == key_of(items[i]) ? 1 : 0;
+    twins[i] = static_cast<std::uint16_t>(i - is_same * (i - other));
   }
 }
 
