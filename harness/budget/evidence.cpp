@@ -68,11 +68,12 @@ class Gatherer {
     {
       RegisterSampler sampler(period_s, 8 * static_cast<std::size_t>(wanted_samples));
       const Stopwatch watch;
-      for (double sum_s = 0; sum_s < 0.8 * wanted_samples * period_s &&
-                             watch.seconds() < 4 * wanted_samples * period_s;
-           sum_s += seconds.back()) {
+      double sum_s = 0;
+      while (sum_s < 0.8 * wanted_samples * period_s &&
+             watch.seconds() < 4 * wanted_samples * period_s) {
         trial_.reset();
         sampler.during([&] { seconds.push_back(seconds_of([&] { trial_.run(); })); });
+        sum_s += seconds.back();
       }
       if (sampler.unseen_share() > 0.2)
         throw InputError("it follows only OpenMP's team, and other threads did the work");
