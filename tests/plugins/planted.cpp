@@ -165,7 +165,8 @@ class PlantedGridder final : public fringe::Gridder {
   void run(std::span<const fringe::Complex> values, fringe::Grid& grid) override {
     const int support = geometry_.kernels->support;
     const std::size_t stride = 2 * grid.row_stride();
-    units_.run(2, [&](std::uint32_t n, std::uint64_t& state) {
+    units_.run(2, [&](const std::uint32_t& n, std::uint64_t& state) {
+      if (Planted != Cause::shuffled && &n != &units_.order.back()) fetch((&n)[1], grid);
       const fringe::Footprint& at = geometry_.footprints[n];
       const auto* taps = reinterpret_cast<const double*>(geometry_.kernels->kernel(at.kernel));
       auto* cells = reinterpret_cast<double*>(grid.cell<double>(at.x, at.y));
@@ -176,6 +177,20 @@ class PlantedGridder final : public fringe::Gridder {
   }
 
  private:
+  // Otherwise a sparse grid's misses would be a second cause beside the planted one.
+  [[gnu::always_inline]] void fetch(std::uint32_t n, const fringe::Grid& grid) const {
+    const fringe::Footprint& at = geometry_.footprints[n];
+    const int support = geometry_.kernels->support;
+    const fringe::Complex* taps = geometry_.kernels->kernel(at.kernel);
+    const fringe::Complex* cells = grid.cell<double>(at.x, at.y);
+    for (int j = 0; j < support; ++j, taps += support, cells += grid.row_stride()) {
+      for (int i = 0; i < support + 3; i += 4) {
+        __builtin_prefetch(taps + std::min(i, support - 1), 0, 2);
+        __builtin_prefetch(cells + std::min(i, support - 1), 0, 2);
+      }
+    }
+  }
+
   fringe::Geometry geometry_;
   Units<Planted> units_;
 };
