@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from fringebench.native import call, team_size
+from fringebench.outputs import empty
 from fringebench.variants import Array
 
 _REALS = (np.float32, np.float64)
@@ -70,7 +71,7 @@ def _frequencies(given: ArrayLike) -> Array:
 
 def _output(out: Array | None, shape: tuple[int, ...], dtype: DTypeLike, *inputs: Array) -> Array:
     if out is None:
-        return np.empty(shape, dtype)
+        return empty(shape, dtype)
     if not isinstance(out, np.ndarray) or out.dtype != dtype:
         raise TypeError(f"out must be an array of {np.dtype(dtype)}")
     _require_shape("out", out, shape)

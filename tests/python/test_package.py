@@ -187,3 +187,17 @@ def test_the_example_runs(tmp_path):
     printed = subprocess.check_output(command, cwd=tmp_path, env=env, text=True)
     assert printed.split().count("ok") == 6
     assert (tmp_path / "streams.png").stat().st_size > 5000
+
+
+def test_a_large_result_is_used_again_only_once_no_view_of_it_is_left():
+    def image(factor):
+        return fb.invert(UVW, HERTZ, factor * VALUES, 2048, PIXEL / 64, epsilon=1e-2)
+
+    row = image(1)[5].view(np.int64)[3:]
+    kept, address = row.copy(), row.ctypes.data
+    second = image(2)
+    assert (row == kept).all()
+    del row
+    third = image(-2)
+    assert third[5, 3:].ctypes.data == address
+    assert distance(third, -second) < 1e-12
