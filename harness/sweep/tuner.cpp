@@ -106,7 +106,8 @@ class Tuner {
   void add_space(Point point) {
     const VariantInfo& variant = variant_of(point);
     const auto leave_out = [&](const char* reason) { left_out_[reason].push_back(variant.name); };
-    if (variant.distributed) return leave_out("they run on several ranks");
+    if (variant.distributed && point.params.integer("ranks") > 1)
+      return leave_out("they run on several ranks");
     if (variant.tolerance && !request_.max_error)
       return leave_out("they are approximate, and need --max-error");
     if (const Device* device = device_of(variant.backend); device && device->why_unavailable())
@@ -133,7 +134,9 @@ class Tuner {
       Axis& isas = choices.emplace_back(Axis{"isa", {}});
       for (const Isa isa : host_isas()) isas.values.emplace_back(std::string(name_of(isa)));
     }
-    std::erase_if(choices, [&](const Axis& axis) { return fixed_.contains(axis.name); });
+    std::erase_if(choices, [&](const Axis& axis) {
+      return fixed_.contains(axis.name) || axis.name == "ranks";
+    });
     for (const Axis& axis : choices) {
       if (axis.values.empty() && axis.name != "precision")
         left_out_["they are real numbers, which stay at their defaults"].push_back(

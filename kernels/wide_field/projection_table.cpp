@@ -16,7 +16,9 @@ ProjectionTable::ProjectionTable(const WideFieldProblem& problem, double largest
   // Taking the closest offset and the closest plane turns a term by up to half a step's phase. Each
   // gets 0.6 of epsilon. Over an image the phase is mostly well below that in its corners.
   const bool inverts = problem.direction == Direction::invert;
-  const double allowed = 0.6 * problem.epsilon;
+  // The errors of a few values do not average out.
+  constexpr std::size_t few_values = 1000;
+  const double allowed = (inverts && problem.values < few_values ? 0.4 : 0.6) * problem.epsilon;
   plane_step = allowed / (pi * field.depth() * (inverts ? 0.45 : 1));
   const double planes = std::floor(largest_w / plane_step + 0.5) + 1;
   double bytes = HUGE_VAL, support = 0, offsets = 0;
@@ -29,8 +31,9 @@ ProjectionTable::ProjectionTable(const WideFieldProblem& problem, double largest
         std::log(10 / problem.epsilon) / std::sqrt(1 - 1 / (padding * padding));
     const double shift = largest_w * across * across / 2 / std::sqrt(1 - across * across / 2);
     const double cells = 2 * std::ceil(steepness / pi + shift) + 1;
-    const double steps =
-        std::ceil(pi / (std::sqrt(2) * padding) * (inverts ? 0.65 : 1.4) / allowed);
+    // With an even number, baselines much shorter than a cell would all be off by half a step.
+    const double least_steps = pi / (std::sqrt(2) * padding) * (inverts ? 0.65 : 1.4) / allowed;
+    const double steps = 2 * std::ceil((least_steps - 1) / 2) + 1;
     const double size = planes * std::pow(cells * steps, 2) * sizeof(Complex);
     if (size > bytes) continue;
     std::tie(bytes, support, offsets, grid_width, grid_height, taper) =

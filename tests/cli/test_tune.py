@@ -25,6 +25,14 @@ def test_a_tuned_file_drives_image_and_sweep(observation, tmp_path, quickly):
     assert "`tune degridding`" in refusal("degrid", *words, "--grid=g", "--out", tmp_path / "o.h5")
 
 
+def test_a_default_that_can_use_mpi_is_tuned_on_one_rank(observation, tmp_path):
+    sizes = ["--set=precision=f32", "--set=threads=1", "--set=epsilon=1e-2", "--budget=5"]
+    words = [*observation.data_flags(), "--variant=default", *sizes]
+    fringebench("tune", "wide-field", *words, "--out", tmp_path / "t.toml")
+    saved = tomllib.loads((tmp_path / "t.toml").read_text())
+    assert (saved["variants"], saved["params"].get("ranks", 1)) == (["w-towers"], 1)
+
+
 def test_options_override_a_tuned_file(observation, tmp_path):
     path = tmp_path / "tuned.toml"
     path.write_text('kernel = "gridding"\nvariants = "sorted-buckets"\n[params]\ntile = 3')
