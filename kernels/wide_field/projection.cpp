@@ -24,7 +24,7 @@ class Projection final : public WideFieldImager<Real> {
     gridder_.reset();
     degridder_.reset();
     const Survey survey(problem);
-    const ProjectionTable& table = table_.emplace(problem, survey.reach[2]);
+    const ProjectionTable& table = table_.emplace(problem, survey);
     const double per_u = table.grid_width * problem.pixel_rad,
                  per_v = table.grid_height * problem.pixel_rad;
     const double reach =

@@ -9,16 +9,19 @@
 
 namespace fringe::wide_field {
 
-ProjectionTable::ProjectionTable(const WideFieldProblem& problem, double largest_w) {
+ProjectionTable::ProjectionTable(const WideFieldProblem& problem, const Survey& survey) {
+  const double largest_w = survey.reach[2];
   constexpr double most_bytes = 1e9;
   constexpr double pi = std::numbers::pi;
   const Field field(problem);
   // Taking the closest offset and the closest plane turns a term by up to half a step's phase. Each
   // gets 0.6 of epsilon. Over an image the phase is mostly well below that in its corners.
   const bool inverts = problem.direction == Direction::invert;
-  // The errors of a few values do not average out.
-  constexpr std::size_t few_values = 1000;
-  const double allowed = (inverts && problem.values < few_values ? 0.4 : 0.6) * problem.epsilon;
+  // The errors of a few values, or of a few cells, do not average out.
+  const double reached_cells =
+      std::max(survey.reach[0] * field.width, survey.reach[1] * field.height) * field.pixel_rad;
+  const bool are_few = problem.values < 1000 || reached_cells < 8;
+  const double allowed = (inverts && are_few ? 0.4 : 0.6) * problem.epsilon;
   plane_step = allowed / (pi * field.depth() * (inverts ? 0.45 : 1));
   const double planes = std::floor(largest_w / plane_step + 0.5) + 1;
   double bytes = HUGE_VAL, support = 0, offsets = 0;

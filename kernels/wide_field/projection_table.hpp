@@ -1,13 +1,14 @@
 // The table of w-kernels that W-projection needs to meet an epsilon.
 #pragma once
 
+#include "kernels/wide_field/engine/rows.hpp"
 #include "kernels/wide_field/field.hpp"
 
 namespace fringe::wide_field {
 
 struct ProjectionTable {
   // For w from 0 to `largest_w`. Throws Unsuited if the table would be too large.
-  ProjectionTable(const WideFieldProblem& problem, double largest_w);
+  ProjectionTable(const WideFieldProblem& problem, const Survey& survey);
 
   double taper_at(double cycles_per_cell) const {
     return std::exp(taper * (std::sqrt(1 - 4 * cycles_per_cell * cycles_per_cell) - 1));
