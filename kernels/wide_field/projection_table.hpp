@@ -7,7 +7,7 @@
 namespace fringe::wide_field {
 
 struct ProjectionTable {
-  // For w from 0 to `largest_w`. Throws Unsuited if the table would be too large.
+  // For w from 0 to the survey's reach. Throws Unsuited if the table would be too large.
   ProjectionTable(const WideFieldProblem& problem, const Survey& survey);
 
   double taper_at(double cycles_per_cell) const {

@@ -17,6 +17,7 @@ namespace fringe::hdf5 {
 using Shape = std::vector<std::uint64_t>;
 // "4 x 6 x 1"
 std::string to_text(const Shape& shape);
+std::uint64_t element_count(std::span<const std::uint64_t> extents);
 
 // Owns one of the library's identifiers. Negative ones stand for failure.
 class Id {

@@ -30,8 +30,7 @@ void copy_bytes(const File& from, const File& to) {
 template <class Visit>
 void for_each_slab(hid_t dataset, Shape box, const Visit& visit) {
   if (box.empty()) return visit(1, H5S_ALL, H5S_ALL);
-  std::uint64_t per_row = 1;
-  for (std::size_t axis = 1; axis < box.size(); ++axis) per_row *= box[axis];
+  const std::uint64_t per_row = element_count(std::span(box).subspan(1));
   if (per_row == 0) return;
   const Id space(H5Dget_space(dataset));
   const std::uint64_t rows = box[0];

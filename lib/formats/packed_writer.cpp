@@ -56,8 +56,7 @@ class Packer {
       if (column.add(values, row)) return;
       throw InputError(
           fmt::format("{}: baseline {}/{} differs from those before it in '{}'; to be packed, all "
-                      "need the same "
-                      "datasets and polarisations",
+                      "need the same datasets and polarisations",
                       name_, antennas.first, antennas.second, column.name()));
     };
     const auto [band, is_new] = bands_.try_emplace(

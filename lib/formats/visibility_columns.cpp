@@ -14,9 +14,7 @@ std::uint64_t list_length(const hdf5::Dataset& list) {
   if (std::ranges::count_if(shape, [](std::uint64_t extent) { return extent != 1; }) > 1) {
     list.fail(fmt::format("has shape {}; expected a list", hdf5::to_text(shape)));
   }
-  std::uint64_t length = 1;
-  for (const std::uint64_t extent : shape) length *= extent;
-  return length;
+  return hdf5::element_count(shape);
 }
 
 void read_channels(const hdf5::Group& group, const hdf5::Dataset& frequency,

@@ -8,10 +8,27 @@
 
 #include "fringe/isa.hpp"
 #include "fringe/kernel.hpp"
+#include "tests/kernels/gridding/conformance.hpp"
 
 namespace fringe::psv {
 
 using Changes = std::map<std::string, Value>;
+
+using conformance::registry;
+
+inline const Kernel& kernel() { return registry().kernel("psv"); }
+
+inline Settings settings_for(const std::string& variant, const Changes& changes) {
+  Settings settings;
+  settings.set("precision", "f64");
+  settings.set("isa", std::string(name_of(host_isas().back())));
+  for (const auto* list :
+       {&kernel().info().parameters, &registry().variant("psv", variant).parameters}) {
+    for (const Parameter& parameter : *list) settings.set(parameter.name, parameter.default_value);
+  }
+  for (const auto& [name, value] : changes) settings.set(name, value);
+  return settings;
+}
 
 // Calls test(changes, limit) for each precision and instruction set of a variant. The number of
 // threads differs from one call to the next.
