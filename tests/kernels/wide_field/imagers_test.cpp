@@ -76,6 +76,33 @@ TEST_P(EveryImager, MeetsEpsilonOnAnyCoverageSizeAndField) {
   EXPECT_GT(served, count / 4);
 }
 
+// A nearly flat array puts all points at one offset from their plane, and its image of a source is
+// one sharp peak. Nothing then averages the error in w.
+TEST_P(EveryImager, MeetsEpsilonWhereOnePeakIsMostOfTheImage) {
+  Random random(4);
+  for (const double w : {0.001, 0.03}) {
+    const Observation observation = observation_of({.width = 16,
+                                                    .height = 16,
+                                                    .uv = 0.5,
+                                                    .w = w,
+                                                    .rows = 1200,
+                                                    .channels = 1,
+                                                    .short_rows = 1},
+                                                   random);
+    const WideFieldProblem any = observation.problem(Direction::invert, 0.1);
+    const Inputs centre{std::vector<Complex>(any.values, 1), std::vector<double>(any.pixels())};
+    for (const Inputs& inputs : {centre, corner_for(any)}) {
+      const std::vector<Complex> expected = summed(any, inputs);
+      const double least = GetParam() == "w-projection" ? 3e-2 : 1e-10;
+      for (int step = 0; 0.1 * std::pow(0.6, step) > least; ++step) {
+        const double epsilon = 0.1 * std::pow(0.6, step);
+        Imager imager(GetParam(), observation.problem(Direction::invert, epsilon), {});
+        EXPECT_LE(l2_error(imager.output(inputs, Direction::invert), expected), epsilon) << w;
+      }
+    }
+  }
+}
+
 TEST_P(EveryImager, InvertsAndPredictsAsAdjoints) {
   Random random(1);
   const Observation observation = observation_of(

@@ -16,6 +16,7 @@ struct Sizes {
   int channels = 5;   // Of the widest band.
   double band = 0.3;  // Its width, as a share of its highest frequency.
   bool is_shuffled = false;
+  double short_rows = 0.05;  // The reach of every other row, as a share of the rest's.
 };
 
 inline Observation observation_of(const Sizes& sizes, Random& random) {
@@ -33,7 +34,7 @@ inline Observation observation_of(const Sizes& sizes, Random& random) {
   for (int row = 0; row < sizes.rows; ++row) {
     // Every other baseline is short, so that cells are shared and channels can be compressed.
     const auto within = [&](double reach) {
-      return (row % 2 == 0 ? 1 : 0.05) * reach * (2 * random.uniform() - 1);
+      return (row % 2 == 0 ? 1 : sizes.short_rows) * reach * (2 * random.uniform() - 1);
     };
     observation.add_row(
         {within(sizes.uv / pixel), within(sizes.uv / pixel), within(sizes.w / depth)},
