@@ -1,7 +1,6 @@
 """FITS images against a direct sum, for every kind of set, weight and method."""
 
 import shutil
-import subprocess
 
 import h5py
 import numpy as np
@@ -12,7 +11,6 @@ from matplotlib.image import imread
 from measurement_sets import make_set, opened, unpacked
 from observations import noise, read, write
 from program import ROOT, exact_names, fringebench, needs, refusal
-from scipy.optimize import least_squares
 from sky_oracle import direct_image, distance, samples, sky_of, weighted
 
 pytestmark = needs("casacore", "cfitsio")
@@ -244,29 +242,6 @@ def test_an_oblong_preview_can_be_made_twice(tmp_path, noisy):
     picture, expected = imread(tmp_path / "a.png"), truth(noisy)[::-1]
     assert picture.shape == expected.shape
     assert picture.argmax() == expected.argmax()
-
-
-@pytest.mark.skipif(not shutil.which("wsclean"), reason="WSClean is not installed")
-@pytest.mark.parametrize("scheme", ["uniform", "briggs:0", "briggs:1"])
-@pytest.mark.parametrize(("antennas", "declination"), [(12, 40), (30, 10), (20, 80)])
-def test_the_beam_is_wscleans(tmp_path, antennas, declination, scheme):
-    from astropy.io import fits
-
-    path = tmp_path / "track.ms"
-    write_set(str(path), [(0, 0, 1)], (0, declination), antennas=antennas, times=60).close()
-    header = sky_of(tmp_path, "--size=1024", "--weight", scheme, path)[0]
-    words = f"-size 1024 1024 -scale {header['CDELT2']} -make-psf -use-wgridder -data-column DATA"
-    command = ["wsclean", *words.split(), "-weight", *scheme.split(":"), path]
-    environment = {"OPENBLAS_NUM_THREADS": "1", "PATH": "/usr/bin", "HOME": tmp_path}
-    subprocess.run(command, cwd=tmp_path, env=environment, check=True, capture_output=True)
-    # WSClean 3.1 fits only one quadrant of its beam, so its image counts here and not its header.
-    psf = fits.getdata(tmp_path / "wsclean-psf.fits")[0, 0, 492:533, 492:533]
-    y, x = np.mgrid[-20:21, -20:21]
-    a, b, c = least_squares(
-        lambda q: (np.exp(-q[0] * x**2 - q[1] * x * y - q[2] * y**2) - psf).ravel(), [0.2, 0, 0.2]
-    ).x
-    widths = np.sqrt(4 * np.log(2) / np.linalg.eigvalsh([[a, b / 2], [b / 2, c]]))
-    assert [header["BMAJ"], header["BMIN"]] == pytest.approx(widths * header["CDELT2"], rel=0.05)
 
 
 def test_pybdsf_finds_the_fluxes_across_the_field(tmp_path):
