@@ -9,13 +9,6 @@
 
 namespace fringe::uv {
 
-// A visibility within its task.
-struct Item {
-  std::uint16_t x;  // In the thread's cells.
-  std::uint16_t y;
-  std::uint32_t kernel;  // In the band.
-};
-
 // Consecutive visibilities.
 struct Piece {
   std::uint32_t first;
@@ -57,45 +50,46 @@ class ChunkBuilder {
  public:
   ChunkBuilder(const Shape& shape, std::size_t visibilities);
 
+  // For the footprints of one slot.
+  ItemRule rule_for(std::uint32_t slot, std::uint32_t band, std::uint32_t square_bits) const;
   // REQUIRES: 1 to Shape::max_chunk items, which are those of `pieces` in turn.
   Chunk build(std::span<const Item> items, std::span<const Piece> pieces, std::uint32_t band);
   void forget();
 
  private:
-  struct Group {
-    std::uint16_t x, y;
-  };
-
-  Group group_of(const Item& item) const {
-    return {static_cast<std::uint16_t>(item.x & ~right_mask_),
-            static_cast<std::uint16_t>(item.y & ~down_mask_)};
+  // From the first of the thread's cells.
+  std::uint32_t cells_of(std::uint32_t group) const {
+    return (group % column_groups_ - margin) * 2 * shape_.cell_line + group / column_groups_;
   }
-  std::uint16_t& at(Group group) { return cells_[group.x * column_cells_ + margin + group.y]; }
+  Chunk with_planes(std::span<const Item> items, std::uint32_t band) const;
+  std::span<std::uint32_t> place_by_sets(std::span<const Item> items, Chunk& chunk);
+  std::span<std::uint32_t> place_by_hash(std::span<const Item> items, Chunk& chunk);
+  std::span<std::uint32_t> order_groups(Chunk& chunk);
   void find_twins(std::span<const Item> items);
   void find_entries(std::span<const Item> items);
   std::size_t order_by_size(Chunk& chunk);
   std::size_t order_in_strips(Chunk& chunk);
-  void place_entries(std::span<const Item> items, std::span<std::uint32_t> taps);
   std::span<const GatherLine> list_lines(std::span<const Piece> pieces, std::size_t items,
                                          std::size_t entries);
 
   // A strip goes on past so many empty cells, which is cheaper than starting another.
-  static constexpr std::size_t max_gap = 2;
-  static constexpr std::size_t margin = max_gap + 1;
+  static constexpr std::uint32_t max_gap = 2;
+  static constexpr std::uint32_t margin = max_gap + 1;
 
   const Shape& shape_;
   std::uint32_t last_line_;
-  unsigned right_mask_;  // Of a cell's distance from the first of its group.
-  unsigned down_mask_;
-  std::vector<std::uint32_t> tap_offsets_;  // By kernel.
-  std::size_t column_cells_;
+  std::uint32_t right_bits_;  // As in ItemRule.
+  std::uint32_t down_bits_;
+  std::vector<std::uint32_t> taps_of_key_;
+  std::uint32_t column_groups_;
   // Column by column, the number of each group's entries, and later one more than the first of
   // them. All zero between chunks.
   Buffer<std::uint16_t> cells_;
+  Buffer<std::uint64_t> keys_;  // Likewise, as in KeySets. Without them a hash finds equal items.
   Buffer<std::uint16_t> item_of_hash_;
   Buffer<std::uint16_t> twins_;
-  Buffer<Group> groups_;
-  Buffer<Group> tops_;             // Of the strips.
+  Buffer<std::uint32_t> groups_;
+  Buffer<std::uint32_t> tops_;             // Of the strips.
   Buffer<std::uint16_t> entries_;  // Of each item. A line's width lies before and after them.
   std::vector<std::uint32_t> next_group_;
   std::vector<std::uint32_t> next_entry_;

@@ -18,22 +18,17 @@ class Chunker::Scratch {
         source_(std::move(source)),
         builder_(shape, geometry.footprints.size()) {
     // Interleaving the bits of x and y orders blocks along a Z curve, which keeps chunks compact.
-    for (std::uint32_t x = 0; x < shape.tile; ++x) {
+    for (std::uint32_t column = 0; column < shape.tile >> block_bits; ++column) {
       std::uint32_t spread = 0;
-      for (int bit = 0; (x >> (block_bits + bit)) != 0; ++bit)
-        spread |= (x >> (block_bits + bit) & 1U) << (2 * bit);
+      for (int bit = 0; column >> bit != 0; ++bit) spread |= (column >> bit & 1U) << (2 * bit);
       block_of_column_.push_back(spread);
     }
     blocks_per_slot_ = 3 * block_of_column_.back() + 1;
-    for (std::uint32_t y = 0; y < shape.slots * shape.slot_rows; ++y) {
-      block_of_row_.push_back(y / shape.slot_rows * blocks_per_slot_ +
-                              2 * block_of_column_[y % shape.slot_rows % shape.tile]);
-    }
   }
 
   ChunkedTask cut(Task task) {
     ChunkedTask chunked{task[0].label};
-    extents_.clear();
+    held_.clear();
     while (!task.empty()) {
       const auto end =
           std::ranges::find_if(task, [&](const Stretch& s) { return s.band != task[0].band; });
@@ -41,8 +36,9 @@ class Chunker::Scratch {
       task = {end, task.end()};
     }
     const auto support = static_cast<int>(shape_.taps.support);
-    for (const auto& [tile, e] : extents_) {
-      const std::uint32_t row = e.slot * shape_.slot_rows + e.top % shape_.tile;
+    for (const auto& [tile, held] : held_) {
+      const Extent& e = held.extent;
+      const std::uint32_t row = held.slot * shape_.slot_rows + e.top % shape_.tile;
       chunked.slots.push_back(
           {{e.left, e.top, e.right - e.left + support, e.bottom - e.top + support},
            row * 2 * shape_.cell_line + e.left % shape_.tile});
@@ -58,17 +54,18 @@ class Chunker::Scratch {
 
   // Most cuts are shorter, so that the branch of their copying is predicted.
   static constexpr std::size_t copied_together = 24;
+  static constexpr std::uint32_t squares_together = 4;  // In one word.
 
   // Of a stretch. Sorting these is far cheaper than sorting their items.
   struct Cut {
     std::uint32_t item;
     Piece piece;
+    std::uint32_t block;
   };
 
-  // Of the first cells of a slot's footprints.
-  struct Extent {
+  struct HeldTile {
     std::uint32_t slot;
-    int left = Grid::max_side, top = Grid::max_side, right = 0, bottom = 0;
+    Extent extent{Grid::max_side, Grid::max_side, 0, 0};
   };
 
   std::span<const Footprint> footprints_of(Task stretches, std::size_t index) const {
@@ -83,40 +80,43 @@ class Chunker::Scratch {
   // A stretch is cut where it enters another square of 2^bits cells.
   void list_items(Task stretches, std::size_t total, int bits) {
     items_.resize(total + copied_together);
-    cuts_.resize(total + 1);
-    Item* const items = items_.data();
+    cuts_.resize(total);
     Cut* cut = cuts_.data();
-    std::uint32_t count = 0;
-    const std::uint32_t mask = shape_.tile - 1;
-    const std::uint32_t base = stretches[0].band * shape_.kernels_per_band();
-    Extent* held = nullptr;
+    std::uint32_t listed = 0;
+    HeldTile* held = nullptr;
+    ItemRule rule{};
     for (std::size_t s = 0; s < stretches.size(); ++s) {
-      if (s == 0 || stretches[s].tile() != stretches[s - 1].tile()) {
-        held = &extents_
-                    .try_emplace(stretches[s].tile(),
-                                 Extent{static_cast<std::uint32_t>(extents_.size())})
-                    .first->second;
+      const Stretch& stretch = stretches[s];
+      if (s == 0 || stretch.tile() != stretches[s - 1].tile()) {
+        const HeldTile next{static_cast<std::uint32_t>(held_.size())};
+        held = &held_.try_emplace(stretch.tile(), next).first->second;
+        rule = builder_.rule_for(held->slot, stretch.band, bits);
       }
-      Extent e = *held;
-      const std::uint32_t top = e.slot * shape_.slot_rows;
-      const std::uint32_t shift = stretches[s].first - count;
-      const std::uint32_t square = (mask >> bits << bits) * 0x10001 | 1U << 31;
-      std::uint32_t previous = ~0U;
-      for (const Footprint& f : footprints_of(stretches, s)) {
-        const std::uint32_t cell = (f.y & mask) << 16 | (f.x & mask);
-        *cut = {count, {count + shift}};
-        cut += ((cell ^ std::exchange(previous, cell)) & square) != 0 ? 1 : 0;
-        items[count++] =
-            std::bit_cast<Item>(std::uint64_t{f.kernel - base} << 32 | (cell + (top << 16)));
-        e = {e.slot, std::min(e.left, f.x), std::min(e.top, f.y), std::max(e.right, f.x),
-             std::max(e.bottom, f.y)};
+      squares_.resize(stretch.count + squares_together);
+      shape_.item_loops.list(footprints_of(stretches, s).data(), stretch.count, rule,
+                             &items_[listed], squares_.data(), held->extent);
+      squares_[stretch.count] = ~0;
+      for (std::uint32_t n = 0; n < stretch.count; n += (cut++)->piece.count) {
+        const unsigned square = squares_[n];
+        *cut = {listed + n,
+                {stretch.first + n, count_equal(&squares_[n])},
+                held->slot * blocks_per_slot_ + 2 * block_of_column_[square >> 8] +
+                    block_of_column_[square & 0xff]};
       }
-      *held = e;
+      listed += stretch.count;
     }
-    cut->item = count;
-    for (Cut* each = cuts_.data(); each != cut; ++each)
-      each->piece.count = each[1].item - each->item;
     cuts_.resize(cut - cuts_.data());
+  }
+
+  // How many squares from `first` on are the same. REQUIRES: a different one follows.
+  static std::uint32_t count_equal(const std::uint16_t* first) {
+    static_assert(std::endian::native == std::endian::little);
+    const std::uint64_t same = *first * std::uint64_t{0x0001'0001'0001'0001};
+    for (std::uint32_t count = 0;; count += squares_together) {
+      std::uint64_t word = 0;
+      std::memcpy(&word, first + count, sizeof word);
+      if (word != same) return count + std::countr_zero(word ^ same) / 16;
+    }
   }
 
   void cut_into_chunks(Task stretches, std::vector<Chunk>& chunks) {
@@ -152,7 +152,7 @@ class Chunker::Scratch {
         pieces_.push_back({cut->piece.first, 0});
       pieces_.back().count += own;
       done += own;
-      *cut = {cut->item + own, {cut->piece.first + own, cut->piece.count - own}};
+      *cut = {cut->item + own, {cut->piece.first + own, cut->piece.count - own}, cut->block};
       if (cut->piece.count == 0) ++cut;
     }
     taken_.resize(count);
@@ -161,13 +161,8 @@ class Chunker::Scratch {
 
   // Sorts the cuts into groups of blocks with about `target` items each, and returns how many.
   std::vector<std::uint32_t> sort_by_block(std::uint32_t target) {
-    std::vector<std::uint32_t> blocks(extents_.size() * blocks_per_slot_);
-    block_of_cut_.resize(cuts_.size());
-    for (std::size_t n = 0; n < cuts_.size(); ++n) {
-      const Item& item = items_[cuts_[n].item];
-      block_of_cut_[n] = block_of_column_[item.x] + block_of_row_[item.y];
-      blocks[block_of_cut_[n]] += cuts_[n].piece.count;
-    }
+    std::vector<std::uint32_t> blocks(held_.size() * blocks_per_slot_);
+    for (const Cut& cut : cuts_) blocks[cut.block] += cut.piece.count;
     std::vector<std::uint32_t> sizes(1);
     for (std::uint32_t& block : blocks) {
       if (block > 0 && sizes.back() > 0 && sizes.back() + block / 2 > target) sizes.push_back(0);
@@ -175,11 +170,10 @@ class Chunker::Scratch {
       block = static_cast<std::uint32_t>(sizes.size() - 1);
     }
     std::vector<std::uint32_t> next(sizes.size());
-    for (const std::uint32_t block : block_of_cut_) ++next[blocks[block]];
+    for (const Cut& cut : cuts_) ++next[blocks[cut.block]];
     to_starts(next);
     sorted_.resize(cuts_.size());
-    for (std::size_t n = 0; n < cuts_.size(); ++n)
-      sorted_[next[blocks[block_of_cut_[n]]]++] = cuts_[n];
+    for (const Cut& cut : cuts_) sorted_[next[blocks[cut.block]]++] = cut;
     std::swap(cuts_, sorted_);
     return sizes;
   }
@@ -189,13 +183,12 @@ class Chunker::Scratch {
   FootprintSource source_;
   ChunkBuilder builder_;
   std::vector<std::uint32_t> block_of_column_;
-  std::vector<std::uint32_t> block_of_row_;
   std::uint32_t blocks_per_slot_;
-  std::map<std::uint32_t, Extent> extents_;  // By tile.
+  std::map<std::uint32_t, HeldTile> held_;  // By tile.
   Buffer<Item> items_;
+  Buffer<std::uint16_t> squares_;  // Of one stretch's items.
   Buffer<Cut> cuts_;
   Buffer<Cut> sorted_;
-  Buffer<std::uint32_t> block_of_cut_;
   Buffer<Item> taken_;
   std::vector<Piece> pieces_;
 };

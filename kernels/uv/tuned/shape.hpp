@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "kernels/uv/tuned/item_loops.hpp"
 #include "kernels/uv/tuned/tap_layout.hpp"
 
 namespace fringe::uv {
@@ -13,6 +14,7 @@ struct Shape {
 
   LoopTraits loops;
   TapLayout taps;
+  ItemLoops item_loops;
 
   std::uint32_t band;   // A chunk's kernels come from one band of so many planes.
   std::uint32_t tile;   // A power of two.
