@@ -92,7 +92,9 @@ std::span<std::uint32_t> ChunkBuilder::place_by_hash(std::span<const Item> items
 }
 
 std::span<std::uint32_t> ChunkBuilder::order_groups(Chunk& chunk) {
-  return offsets_.keep(shape_.loops.sliding_window ? order_in_strips(chunk) : order_by_size(chunk));
+  const std::size_t entries =
+      shape_.loops.sliding_window ? order_in_strips(chunk) : order_by_size(chunk);
+  return offsets_.keep(entries + entries_ahead).first(entries);
 }
 
 void ChunkBuilder::forget() {

@@ -34,6 +34,8 @@ class Cells {
   static_assert(!Edge);
 
  public:
+  static constexpr int tap_vectors = 2 * Rows * Columns;
+
   Cells(const SliceArgs<Real>& args, std::size_t offset)
       : cells_(args.cells + offset), line_(args.cell_line) {}
 

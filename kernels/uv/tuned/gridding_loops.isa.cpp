@@ -42,6 +42,8 @@ class Sums {
   using Vector = typename S::Vector;
 
  public:
+  static constexpr int tap_vectors = 2 * (Rows * Columns + (Edge ? 1 : 0));
+
   Sums(const SliceArgs<Real>& args, std::size_t offset)
       : adder_(args.cells + offset), cells_(adder_.start()), line_(args.cell_line) {}
 

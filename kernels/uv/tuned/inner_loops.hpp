@@ -64,6 +64,9 @@ struct NextValues {
   std::size_t line_step;  // In lines, with fraction_bits.
 };
 
+// A prefetch may read so many past the end of SliceArgs::entry_taps.
+constexpr std::size_t entries_ahead = 6;
+
 // A row of cells is a line of real parts followed by a line of imaginary parts. Taps follow
 // TapLayout.
 template <class Real>

@@ -19,9 +19,16 @@ constexpr std::uint32_t round_up(std::uint32_t count, std::uint32_t step) {
   return (count + step - 1) / step * step;
 }
 
-std::size_t level2_bytes() {
-  const long bytes = l2_cache_bytes();
-  return bytes > 0 ? bytes : 512 << 10;
+// A cell's group grows with the planes of a band, and so do the taps that the caches must hold.
+// Neighbouring cells use only some of the planes, so a slice may exceed the second cache a little.
+// Every chunk goes through all slices, which should stay in a core's share of the third.
+std::size_t planes_in_band(const TapLayout& taps, std::size_t real_bytes) {
+  constexpr std::size_t third_cache_bytes = std::size_t{4} << 20;
+  constexpr std::size_t most_planes = 24;  // With more, a group gains no more.
+  const std::size_t slice_room = std::max(l2_cache_bytes(), 512L << 10) * 5 / 4;
+  const std::size_t by_slice = slice_room / (taps.slices.back().fetch_count * real_bytes);
+  const std::size_t by_plane = 1 + third_cache_bytes / (taps.plane_stride * real_bytes);
+  return std::clamp<std::size_t>(std::min(by_slice, std::max<std::size_t>(by_plane, 2)), 1, most_planes);
 }
 
 // Sharing a group halves the additions to the cells. A shift to the right is free where the rows
@@ -79,12 +86,7 @@ Shape choose_shape(const Geometry& geometry, const Settings& settings, const Loo
   const bool is_dense = count > 1000 * planes * taps.kernels_per_plane;
   const std::string& outermost = settings.text("outermost");
   shape.bands_outermost = outermost == "auto" ? !is_dense : outermost == "w";
-  // A cell's group grows with the planes that it spans, and so does the slice that the cache must
-  // hold.
-  const std::size_t slice_bytes = taps.slices.back().fetch_count * loops.real_bytes;
-  shape.band = given_or(
-      "band",
-      shape.bands_outermost ? std::clamp<std::size_t>(level2_bytes() / 3 / slice_bytes, 1, 64) : 1);
+  shape.band = given_or("band", shape.bands_outermost ? planes_in_band(taps, loops.real_bytes) : 1);
   shape.band =
       std::min<std::size_t>({shape.band, planes, (max_offset - taps.lead) / taps.plane_stride});
   shape.tile = given_or("tile", shape.bands_outermost ? 32 : (loops.sliding_window ? 512 : 256));

@@ -71,6 +71,16 @@ template <class Registers, class Real>
   }
 }
 
+// A group's last branch is mostly mispredicted, which keeps the core from looking ahead itself.
+// Every second line does as well as all, with half the instructions.
+template <int Vectors, class Real>
+[[gnu::always_inline]] inline void prefetch_taps(const Real* taps) {
+  hold_address(taps);
+#pragma GCC unroll 16
+  for (std::size_t vector = 0; vector < Vectors; vector += 2)
+    __builtin_prefetch(taps + vector * Simd<Real>::lanes);
+}
+
 // Between two groups of a strip, next_row() lets go of the top row of cells and takes one below.
 template <class Registers, class Real>
 [[gnu::always_inline]] inline void walk_strips(const SliceArgs<Real>& args) {
@@ -87,6 +97,7 @@ template <class Registers, class Real>
       for (const std::uint32_t* const last = entry_tap + *size; entry_tap != last;
            ++entry_tap, value += 2) {
         hold_address(value);
+        prefetch_taps<Registers::tap_vectors>(args.taps + entry_tap[uv::entries_ahead]);
         held.template take<false>(args.taps + *entry_tap, args.tap_line, args.tap_row, value);
       }
       if (++size == end) break;
