@@ -63,8 +63,8 @@ foreach(isa "" ${FRINGE_ISAS})
   target_compile_options(${target} PRIVATE "$<$<CONFIG:Release>:-gdwarf-4;-g1>")
 endforeach()
 # Cell positions must round as the SOW's reference code rounds them.
-set_source_files_properties(kernels/uv/positions.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off
-                            SKIP_PRECOMPILE_HEADERS ON)
+set_source_files_properties(kernels/uv/position_loop.isa.cpp
+                            PROPERTIES COMPILE_OPTIONS "-ffp-contract=off;-fno-trapping-math")
 include(cmake/Mpi.cmake)
 include(cmake/Cuda.cmake)
 # Each of these finds its libraries, and may add a part.

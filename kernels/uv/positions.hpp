@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "fringe/geometry.hpp"
+#include "fringe/isa.hpp"
+#include "kernels/uv/position_loop.hpp"
 
 namespace fringe::uv {
 
@@ -22,13 +24,17 @@ class Closest {
   // REQUIRES: `values` is not empty, and outlives this object.
   explicit Closest(std::span<const double> values);
 
-  std::uint32_t to(double value);
+  std::uint32_t to(double value) { return sure_from_ < value && value < sure_to_ ? last_ : search(value); }
   // More than half a step past the first or the last.
   bool is_beyond(double value) const { return value < lowest_ || value > highest_; }
 
  private:
+  std::uint32_t search(double value);
+
   std::span<const double> values_;
-  std::size_t below_ = 0;
+  std::uint32_t last_ = 0;  // The last answer, which surely holds between these two.
+  double sure_from_ = 0;
+  double sure_to_ = 0;
   double lowest_;
   double highest_;
 };
@@ -37,34 +43,37 @@ struct Position {
   enum class Place : std::uint8_t { inside, outside, not_finite };
 
   Place place;
-  bool mirrored;
-  bool beyond_planes;
-  // These hold only inside the grid.
-  Footprint footprint;
-  int cell_x;  // Before mirroring and without oversampling: the cell that weighting counts.
-  int cell_y;
+  bool beyond_planes;  // Only inside the grid.
 };
 
-// One thread's. `kernels` must outlive it.
+// One thread's. It holds the positions of one row's channels. `kernels` must outlive it.
 class Locator {
  public:
-  Locator(int side, double lambda, const KernelTable& kernels);
+  Locator(int side, double lambda, const KernelTable& kernels, Isa isa = host_isas().back());
 
-  // One position for each frequency. With `mirror`, those with v < 0 go to the other half plane.
-  void locate(const double* uvw_m, std::span<const double> frequency_hz, bool mirror,
-              Position* positions);
-  // The same footprints, for channels of a row that is known to lie inside the grid.
-  void locate(const Row& row, std::span<const double> frequency_hz, Footprint* footprints);
+  // With `mirror`, those with v < 0 go to the other half plane.
+  void locate(const double* uvw_m, std::span<const double> frequency_hz, bool mirror);
+
+  Position position(std::size_t channel) const;
+  // Inside the grid and the planes.
+  bool is_ordinary(std::size_t channel) const { return (flags_[channel] & ~Arrays::mirrored) == 0; }
+  bool is_mirrored(std::size_t channel) const { return (flags_[channel] & Arrays::mirrored) != 0; }
+  // These hold only inside the grid. The cell is the one that weighting counts: before mirroring,
+  // and without oversampling.
+  std::span<const Footprint> footprints() const { return footprints_; }
+  int cell_x(std::size_t channel) const { return cell_x_[channel]; }
+  int cell_y(std::size_t channel) const { return cell_y_[channel]; }
 
  private:
-  Footprint footprint_at(double x, double y, double w);
+  using Arrays = PositionArrays;
 
-  int side_;
-  double lambda_;
-  int support_;
-  int oversampling_;
-  double half_step_;
+  PositionRule rule_;
+  Isa isa_;
   Closest planes_;
+  std::vector<std::uint32_t> flags_;
+  std::vector<Footprint> footprints_;
+  std::vector<std::int32_t> cell_x_, cell_y_;
+  std::vector<double> w_;
 };
 
 }  // namespace fringe::uv

@@ -81,7 +81,6 @@ void ProblemBuilder::resize(std::size_t count) {
 }
 
 void ProblemBuilder::add(const VisibilityBlock& block, const std::function<void()>& when_full) {
-  positions_.resize(block.channels());
   std::uint32_t first_channel = place_of(block.frequency_hz);
   if (beams_) beams_->start_block(block);
   for (std::size_t row = 0; row < block.rows(); ++row) {
@@ -133,57 +132,67 @@ void ProblemBuilder::add_gap(std::uint64_t count) {
   problem_.gaps.back().count += count;
 }
 
+// Usable channels that follow each other on one half of the plane become a row of the problem.
 void ProblemBuilder::add_row(const VisibilityBlock& block, std::size_t row,
                              std::uint32_t first_channel) {
-  const double* uvw_m = &block.uvw_m[3 * row];
-  locator_.locate(uvw_m, block.frequency_hz, is_gridding_, positions_.data());
+  locator_.locate(&block.uvw_m[3 * row], block.frequency_hz, is_gridding_);
   if (beams_) beams_->start_row(block, row);
-  Row* open = nullptr;
-  for (std::uint32_t channel = 0; channel < positions_.size(); ++channel) {
-    const Position& position = positions_[channel];
-    const Complex value = is_gridding_ ? block.values[row * block.channels() + channel] : 0;
-    if (!is_usable(position, value, uvw_m, block.frequency_hz[channel])) {
-      open = nullptr;
-      continue;
+  const std::size_t channels = block.channels();
+  std::size_t begin = 0;
+  for (std::size_t channel = 0; channel < channels; ++channel) {
+    if (!is_usable(block, row, channel)) {
+      add_channels(block, row, first_channel, std::exchange(begin, channel + 1), channel);
+      add_gap(1);
+    } else if (locator_.is_mirrored(channel) != locator_.is_mirrored(begin)) {
+      add_channels(block, row, first_channel, std::exchange(begin, channel), channel);
     }
-    const double sign = position.mirrored ? -1 : 1;
-    if (open == nullptr || (open->mirrored != 0) != position.mirrored) {
-      problem_.rows.resize(problem_.rows.size() + 1);
-      open = problem_.rows.end() - 1;
-      *open = {sign * uvw_m[0],
-               sign * uvw_m[1],
-               sign * uvw_m[2],
-               static_cast<std::uint32_t>(count_),
-               0,
-               first_channel + channel,
-               baseline_of(block, row) % (1U << 31),
-               position.mirrored ? 1U : 0U};
-    }
-    ++open->count;
-    problem_.footprints[count_] = position.footprint;
-    if (beams_) problem_.beam_pairs[count_] = beams_->pair(channel);
-    if (is_gridding_) {
-      problem_.values[count_] = options_.psf ? 1 : Complex(value.real(), sign * value.imag());
-      cells_[count_] = counts_.handle_of(position.cell_x, position.cell_y);
-      if (is_counting_) counts_.add_one(cells_[count_]);
-    }
-    ++count_;
   }
+  add_channels(block, row, first_channel, begin, channels);
 }
 
 // Also tallies the odd ones.
-inline bool ProblemBuilder::is_usable(const Position& position, Complex value, const double* uvw_m,
-                                      double frequency_hz) {
+inline bool ProblemBuilder::is_usable(const VisibilityBlock& block, std::size_t row,
+                                      std::size_t channel) {
+  const Complex value = is_gridding_ ? block.values[row * block.channels() + channel] : 0;
   // Times zero, anything but infinity and NaN gives zero.
   if (value.real() * 0 + value.imag() * 0 != 0) {
-    leave_out(tally_.not_finite, 1);
+    ++tally_.not_finite;
     return false;
   }
-  if ((position.place == Position::Place::inside && !position.beyond_planes) ||
-      tally_.admits(position, uvw_m, frequency_hz, options_, problem_.kernels.w))
-    return true;
-  add_gap(1);
-  return false;
+  return locator_.is_ordinary(channel) ||
+         tally_.admits(locator_.position(channel), &block.uvw_m[3 * row],
+                       block.frequency_hz[channel], options_, problem_.kernels.w);
+}
+
+void ProblemBuilder::add_channels(const VisibilityBlock& block, std::size_t row,
+                                  std::uint32_t first_channel, std::size_t begin, std::size_t end) {
+  if (begin == end) return;
+  const std::size_t count = end - begin, first = std::exchange(count_, count_ + count);
+  const bool is_mirrored = locator_.is_mirrored(begin);
+  const double sign = is_mirrored ? -1 : 1;
+  const double* const uvw_m = &block.uvw_m[3 * row];
+  problem_.rows.resize(problem_.rows.size() + 1);
+  problem_.rows.end()[-1] = {sign * uvw_m[0],
+                             sign * uvw_m[1],
+                             sign * uvw_m[2],
+                             static_cast<std::uint32_t>(first),
+                             static_cast<std::uint32_t>(count),
+                             static_cast<std::uint32_t>(first_channel + begin),
+                             baseline_of(block, row) % (1U << 31),
+                             is_mirrored ? 1U : 0U};
+  std::copy_n(&locator_.footprints()[begin], count, &problem_.footprints[first]);
+  for (std::size_t n = 0; beams_ && n < count; ++n)
+    problem_.beam_pairs[first + n] = beams_->pair(begin + n);
+  if (!is_gridding_) return;
+  const Complex* const given = &block.values[row * block.channels() + begin];
+  Complex* const values = &problem_.values[first];
+  if (options_.psf) std::fill_n(values, count, 1);
+  for (std::size_t n = 0; !options_.psf && n < count; ++n)
+    values[n] = {given[n].real(), sign * given[n].imag()};
+  std::uint32_t* const cells = &cells_[first];
+  for (std::size_t n = 0; n < count; ++n)
+    cells[n] = counts_.handle_of(locator_.cell_x(begin + n), locator_.cell_y(begin + n));
+  for (std::size_t n = 0; is_counting_ && n < count; ++n) counts_.add_one(cells[n]);
 }
 
 }  // namespace fringe::uv

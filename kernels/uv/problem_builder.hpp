@@ -58,7 +58,9 @@ class ProblemBuilder {
   void leave_out(std::uint64_t& reason, std::uint64_t count);
   void add_gap(std::uint64_t count);
   void add_row(const VisibilityBlock& block, std::size_t row, std::uint32_t first_channel);
-  bool is_usable(const Position& position, Complex value, const double* uvw_m, double frequency_hz);
+  bool is_usable(const VisibilityBlock& block, std::size_t row, std::size_t channel);
+  void add_channels(const VisibilityBlock& block, std::size_t row, std::uint32_t first_channel,
+                    std::size_t begin, std::size_t end);
 
   std::string name_;
   ProblemOptions options_;
@@ -68,7 +70,6 @@ class ProblemBuilder {
   Room room_;
   Locator locator_;
   std::optional<BeamFinder> beams_;
-  std::vector<Position> positions_;
   CellCounts counts_;
   bool is_counting_ = true;
   Buffer<std::uint32_t> cells_;                       // Each visibility's handle in counts_.

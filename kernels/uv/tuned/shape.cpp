@@ -5,7 +5,6 @@
 #include <limits>
 
 #include "fringe/error.hpp"
-#include "fringe/isa.hpp"
 #include "support/caches.hpp"
 #include "support/parallel.hpp"
 
@@ -76,8 +75,9 @@ Shape choose_shape(const Geometry& geometry, const Settings& settings, const Loo
   };
   const int vectors =
       std::min(static_cast<int>(given_or("vectors", loops.usual_vectors)), loops.max_vectors);
+  const Isa isa = isa_named(settings.text("isa"));
   Shape shape{loops, choose_layout(*geometry.kernels, loops, vectors, settings.text("block")),
- FRINGE_FOR_ISA(isa_named(settings.text("isa")), item_loops)()};
+ isa, FRINGE_FOR_ISA(isa, item_loops)()};
   const TapLayout& taps = shape.taps;
   const std::size_t planes = geometry.kernels->plane_w.size();
   const std::size_t count = geometry.footprints.size();

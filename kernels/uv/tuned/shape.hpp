@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "fringe/isa.hpp"
 #include "kernels/uv/tuned/item_loops.hpp"
 #include "kernels/uv/tuned/tap_layout.hpp"
 
@@ -14,6 +15,7 @@ struct Shape {
 
   LoopTraits loops;
   TapLayout taps;
+  Isa isa;
   ItemLoops item_loops;
 
   std::uint32_t band;   // A chunk's kernels come from one band of so many planes.

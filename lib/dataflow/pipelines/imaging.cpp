@@ -196,13 +196,12 @@ class Imaging final : public Pipeline {
 
   void locate(BandWork& band) const {
     uv::Locator locator(side_, Snapshot::lambda, kernels_);
-    std::vector<uv::Position> positions(channels_);
     for (const PsvProblem::Vector& uvw_m : uvw_m_) {
-      locator.locate(uvw_m.data(), band.frequency_hz, false, positions.data());
-      for (const uv::Position& position : positions) {
-        if (position.place != uv::Position::Place::inside)
+      locator.locate(uvw_m.data(), band.frequency_hz, false);
+      for (std::size_t n = 0; n < band.frequency_hz.size(); ++n) {
+        if (locator.position(n).place != uv::Position::Place::inside)
           throw InputError("footprints leave the grid; raise SIDE or lower SUPPORT");
-        band.footprints.push_back(position.footprint);
+        band.footprints.push_back(locator.footprints()[n]);
       }
     }
     band.tiles = uv::covered_tiles(geometry_of(band));

@@ -33,7 +33,6 @@ AwTables::AwTables(const GridInputs& inputs)
 
 void AwTables::start_block(const VisibilityBlock& block) {
   finder_.start_block(block);
-  positions_.resize(block.channels());
 }
 
 void AwTables::start_row(const VisibilityBlock& block, std::size_t row, float* weights) {
@@ -44,10 +43,10 @@ void AwTables::start_row(const VisibilityBlock& block, std::size_t row, float* w
     return;
   }
   finder_.start_row(block, row);
-  locator_.locate(uvw_m, block.frequency_hz, false, positions_.data());
+  locator_.locate(uvw_m, block.frequency_hz, false);
   for (std::size_t n = 0; n < block.channels(); ++n) {
     if (weights[n] > 0 &&
-        tally_.admits(positions_[n], uvw_m, block.frequency_hz[n], inputs_.problem, kernels_.w)) {
+        tally_.admits(locator_.position(n), uvw_m, block.frequency_hz[n], inputs_.problem, kernels_.w)) {
       ++tally_.used;
     } else {
       weights[n] = 0;
@@ -113,15 +112,13 @@ void AwTables::invert(const Choice& gridder, const WideFieldProblem& problem,
   Buffer<Complex> kept(values.size());
   std::size_t count = 0;
   uv::Locator locator = locator_;
-  std::vector<uv::Position> positions;
   for (std::size_t row = 0; row < problem.rows();
-       ++row, values = values.subspan(positions.size())) {
-    positions.resize(problem.channels_of(row).size());
-    locator.locate(problem.uvw_m[row].data(), problem.channels_of(row), false, positions.data());
+       ++row, values = values.subspan(locator.footprints().size())) {
+    locator.locate(problem.uvw_m[row].data(), problem.channels_of(row), false);
     const auto [first, second] = problem.screens.row_stations[row];
-    for (std::size_t n = 0; n < positions.size(); ++n) {
+    for (std::size_t n = 0; n < locator.footprints().size(); ++n) {
       if (values[n] == Real{0}) continue;
-      footprints[count] = positions[n].footprint;
+      footprints[count] = locator.footprints()[n];
       pairs[count] = {first, second - static_cast<std::uint32_t>(beams_.size())};
       kept[count++] = values[n];
     }

@@ -45,7 +45,6 @@ class AwTables {
   uv::BeamFinder finder_;
   uv::Locator locator_;
   std::vector<Complex> centre_jones_;
-  std::vector<uv::Position> positions_;
   uv::Tally tally_;
 };
 
