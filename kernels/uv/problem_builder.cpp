@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "fringe/error.hpp"
+#include "support/pages.hpp"
 #include "support/parallel.hpp"
 
 namespace fringe::uv {
@@ -24,7 +25,11 @@ ProblemBuilder::ProblemBuilder(std::string name, Kernels kernels, ProblemOptions
 
 void ProblemBuilder::read(const VisibilitySource& source, const std::function<void()>& when_full) {
   tally_ = {};
-  source.read([&](const VisibilityBlock& block) { add(block, when_full); });
+  source.read([&](const VisibilityBlock& block) {
+    populate_ahead();
+    add(block, when_full);
+  });
+  populating_ = {};
   is_counting_ = false;
 }
 
@@ -60,6 +65,8 @@ void ProblemBuilder::clear() {
 
 void ProblemBuilder::clear_and_free() {
   clear();
+  populating_ = {};
+  populated_ = 0;
   const auto free = []<class... Array>(Array&... arrays) { ((arrays = Array()), ...); };
   free(problem_.footprints, problem_.values, problem_.beam_pairs, problem_.rows,
        problem_.frequency_hz, cells_);
@@ -78,6 +85,21 @@ void ProblemBuilder::resize(std::size_t count) {
   problem_.values.resize(count);
   if (beams_) problem_.beam_pairs.resize(count);
   if (is_gridding_) cells_.resize(count);
+}
+
+// New pages can cost more than all else in reading, so a second thread asks for them a little
+// ahead. This one never waits for it, and takes those that it reaches first.
+void ProblemBuilder::populate_ahead() {
+  constexpr std::size_t step = 1 << 20;
+  const bool is_busy =
+      populating_.valid() && populating_.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
+  if (team_size() == 1 || count_ < step || populated_ > count_ + step || is_busy || !has_room_for(2 * step))
+    return;
+  const std::size_t first = std::max(populated_, count_ + step / 2);
+  resize(populated_ = first + step);
+  const auto end_of = [&](auto& array) { return std::as_bytes(array.span().last(std::min(step, array.size()))); };
+  const std::array parts{end_of(problem_.values), end_of(problem_.footprints), end_of(cells_)};
+  populating_ = std::async(std::launch::async, [parts] { std::ranges::for_each(parts, populate_pages); });
 }
 
 void ProblemBuilder::add(const VisibilityBlock& block, const std::function<void()>& when_full) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <future>
 #include <map>
 
 #include "kernels/uv/beam_finder.hpp"
@@ -52,6 +53,7 @@ class ProblemBuilder {
  private:
   bool has_room_for(std::size_t more) const;
   void resize(std::size_t count);
+  void populate_ahead();
   void add(const VisibilityBlock& block, const std::function<void()>& when_full);
   std::uint32_t place_of(const std::vector<double>& frequency_hz);
   std::uint32_t baseline_of(const VisibilityBlock& block, std::size_t row);
@@ -78,6 +80,8 @@ class ProblemBuilder {
   std::uint32_t blocks_ = 0;
   std::size_t count_ = 0;
   Tally tally_;
+  std::size_t populated_ = 0;  // The end of what populate_ahead() has taken on.
+  std::future<void> populating_;
 };
 
 }  // namespace fringe::uv

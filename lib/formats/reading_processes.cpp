@@ -27,6 +27,7 @@ enum class Message : std::uint64_t { block, end_of_part, error };
 // earlier one.
 constexpr std::size_t part_ahead_bytes = std::size_t{32} << 20;
 constexpr std::size_t piece_bytes = std::size_t{256} << 10;
+constexpr std::size_t piece_capacity = 2 * piece_bytes;  // The last array of a piece overshoots.
 constexpr int max_processes = 16;
 constexpr int pipe_bytes = 1 << 20;
 
@@ -67,13 +68,14 @@ class Sender {
   // Sends what the pipe takes at once, and waits until it has taken all but `kept_bytes`.
   void send_all_but(std::size_t kept_bytes) {
     held_bytes_ += open_.size();
-    pieces_.push_back(std::exchange(open_, {}));
+    pieces_.push_back(std::exchange(open_, empty_piece()));
     while (!pieces_.empty()) {
-      const std::vector<char>& piece = pieces_.front();
+      std::vector<char>& piece = pieces_.front();
       const ssize_t count = write(fd_, piece.data() + sent_, piece.size() - sent_);
       if (count >= 0) {
         held_bytes_ -= count;
         if ((sent_ += count) < piece.size()) continue;
+        if (piece.capacity() == piece_capacity) spare_.push_back(std::move(piece));
         pieces_.pop_front();
         sent_ = 0;
         continue;
@@ -86,6 +88,15 @@ class Sender {
   }
 
  private:
+  // One that was sent has its pages already.
+  std::vector<char> empty_piece() {
+    if (spare_.empty()) spare_.emplace_back().reserve(piece_capacity);
+    std::vector<char> piece = std::move(spare_.back());
+    spare_.pop_back();
+    piece.clear();
+    return piece;
+  }
+
   void append(const void* data, std::size_t bytes) {
     const auto* first = static_cast<const char*>(data);
     open_.insert(open_.end(), first, first + bytes);
@@ -95,6 +106,7 @@ class Sender {
   std::size_t ahead_bytes_;
   std::vector<char> open_;
   std::deque<std::vector<char>> pieces_;
+  std::vector<std::vector<char>> spare_;
   std::size_t sent_ = 0;  // Of the first piece.
   std::size_t held_bytes_ = 0;
 };

@@ -94,6 +94,12 @@ void use_small_pages(std::span<std::byte> buffer) {
   madvise(buffer.data(), buffer.size(), MADV_NOHUGEPAGE);
 }
 
+void populate_pages(std::span<const std::byte> bytes) {
+  constexpr int populate_write = 23;  // Older headers lack it, and Linux before 5.14 declines it.
+  const std::size_t before = address_of(bytes.data()) % page_bytes();
+  madvise(const_cast<std::byte*>(bytes.data()) - before, before + bytes.size(), populate_write);
+}
+
 PageMap::PageMap() : file_(open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC)) {
   // Emulators and sandboxes may offer the file and not fill it in. This object's page is in use.
   const std::span self = std::as_bytes(std::span(this, 1));

@@ -15,6 +15,9 @@ std::size_t page_bytes();
 // REQUIRES: `buffer` is the whole of a Buffer.
 void use_small_pages(std::span<std::byte> buffer);
 
+// Has the system back `bytes` with memory now. It changes no value, so other threads may use them.
+void populate_pages(std::span<const std::byte> bytes);
+
 // The Buffers that have a mapping of their own, which are those of 2 MiB or more.
 std::vector<std::span<std::byte>> mapped_buffers();
 
