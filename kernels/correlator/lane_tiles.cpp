@@ -29,7 +29,6 @@ LaneTiles<Real>::LaneTiles(const Problem& problem, const XShape& shape, Isa isa)
   const std::size_t lanes = loops_.lanes;
   for (Scratch& own : scratch_) {
     own.samples.resize(lanes * pitch_);
-    own.blocks.resize(2 * lanes * problem.length);
     own.line.resize(2 * lanes * (problem.length + 1));
   }
 }
@@ -62,9 +61,9 @@ void LaneTiles<Real>::make(const VoltageSource& source, Interval batch, std::int
                   &own.samples[lane * pitch_]);
   seconds_in(seconds, Step::unpack) += watch.lap();
   loops_.rotate(own.samples.data(), pitch_, problem_.voltages.is_complex, length, turns.data(),
-                own.blocks.data());
+                own.line.data());
   seconds_in(seconds, Step::fringe_rotation) += watch.lap();
-  loops_.transform(plan_.view(), true, own.blocks.data(), {0, length}, own.line.data());
+  loops_.transform(plan_.view(), true, own.line.data(), {0, length}, own.line.data());
   seconds_in(seconds, Step::fft) += watch.lap();
   const std::size_t channel_pitch = std::size_t{2} * streams * shape_.spectra;
   for (const ChannelRange channels :

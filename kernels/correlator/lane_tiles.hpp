@@ -30,7 +30,7 @@ class LaneTiles {
  private:
   struct Scratch {
     Buffer<float> samples;
-    Buffer<Real> blocks, line;
+    Buffer<Real> line;
   };
 
   const Problem& problem_;

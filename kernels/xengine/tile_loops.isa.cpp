@@ -1,5 +1,6 @@
 #include <type_traits>
 
+#include "kernels/common/transpose.hpp"
 #include "kernels/xengine/sample_vectors.hpp"
 
 // Plain arrays, because std::array's functions would be shared with other instruction sets.
@@ -15,7 +16,7 @@ struct Fetch {
 };
 
 // The planes are R, I and S = R + I. With A = Σ Iᵢ Rⱼ, B = Σ Rᵢ Iⱼ and C = Σ Sᵢ Sⱼ, the imaginary
-// part is A − B and the real part is C − A − B.
+// part is A − B and the real part is C − A − B. Within one panel, B is the transpose of A.
 struct ThreeProducts {
   static constexpr int products = 3;
   static constexpr int multiplications = 3;
@@ -127,6 +128,8 @@ class Tiles {
   static constexpr int lanes = Simd<Word>::lanes;
   static constexpr int rows = least(vector_registers / 4, lanes);
   static constexpr int step = Scheme::spectra_per_step;
+  // Whether the square of a panel with itself is a tile of its own, with two products.
+  static constexpr bool transposes = std::is_base_of_v<ThreeProducts, Scheme>;
   using S = Simd<Word>;
 
  public:
@@ -188,11 +191,15 @@ class Tiles {
   }
 
   static void multiply(const Slab& slab, Range i, Range j, bool add, Sum* visibilities) {
-    const ptrdiff_t tiles = 1 + (i.end - i.begin) * (j.end - j.begin) / (5 * lanes * rows);
-    const ptrdiff_t stride = 1 + slab.next_bytes / (tiles * Scheme::products * steps_of(slab));
+    const ptrdiff_t tiles = (i.end - i.begin) * (j.end - j.begin) / (5 * lanes * rows);
+    const ptrdiff_t stride = 1 + slab.next_bytes / ((2 + tiles * Scheme::products) * steps_of(slab));
     Fetch fetch{static_cast<const char*>(slab.next), slab.next_bytes, least(stride, 64)};
     for (ptrdiff_t row = j.begin; row < j.end; row += rows) {
-      const ptrdiff_t end = least(i.end, row + rows);
+      if (transposes && row % lanes == 0 && i.begin <= row && row < i.end) {
+        const auto square = j.end - row > rows ? tile<1, lanes, transposes> : tile<1, rows, transposes>;
+        square(slab, row, row, add, visibilities, fetch);
+      }
+      const ptrdiff_t end = least(i.end, transposes ? row - row % lanes : row + rows);
       for (ptrdiff_t column = i.begin; column < end;) {
         const ptrdiff_t left = (end - column + lanes - 1) / lanes;
         // A tile of one vector loads more than it multiplies.
@@ -205,19 +212,25 @@ class Tiles {
     }
   }
 
-  template <int vectors>
+  template <int vectors, int Rows = rows, bool IsSquare = false>
   static void tile(const Slab& slab, ptrdiff_t column, ptrdiff_t row, bool add, Sum* visibilities,
                    Fetch& fetch) {
-    const ptrdiff_t height = least(rows, slab.streams - row);
+    const ptrdiff_t height = least(Rows, slab.streams - row);
     const auto line_of = [&](ptrdiff_t j) { return visibilities + j * (j + 1) + 2 * column; };
-    Vector sums[rows][vectors][Scheme::products];
+    Vector sums[Rows][vectors][Scheme::products];
     for (int p = 0; p < Scheme::products; ++p) {
       for (ptrdiff_t j = row + p; j < row + height; j += Scheme::products) {
         const ptrdiff_t count = 2 * least(vectors * lanes, j + 1 - column);
         for (ptrdiff_t k = 0; k < count; k += 64 / sizeof(Sum))
           __builtin_prefetch(line_of(j) + k, 1, 2);
       }
-      product<vectors>(slab, column, row, p, sums, fetch);
+      if (!IsSquare || p != 1) product(slab, column, row, p, sums, fetch);
+    }
+    if constexpr (IsSquare) {
+      Vector square[lanes]{};
+      for (int r = 0; r < Rows; ++r) square[r] = sums[r][0][0];
+      transpose<Word>(square);
+      for (int r = 0; r < Rows; ++r) sums[r][0][1] = square[r];
     }
     for (ptrdiff_t r = 0; r < height; ++r) {
       const ptrdiff_t count = 2 * (row + r + 1 - column);
@@ -246,23 +259,23 @@ class Tiles {
   }
 
   // Not inlined, so that it has all the registers.
-  template <int vectors>
+  template <int vectors, int Rows>
   [[gnu::noinline]] static void product(const Slab& slab, ptrdiff_t column, ptrdiff_t row, int p,
-                                        Vector (&out)[rows][vectors][Scheme::products],
+                                        Vector (&out)[Rows][vectors][Scheme::products],
                                         Fetch& fetch) {
     const ptrdiff_t next_panel = slab_planes * slab.pitch;
     const Vector* of_i = panel_of(slab, column) + Scheme::plane_of_i(p) * slab.pitch;
     const Word* of_j =
         reinterpret_cast<const Word*>(panel_of(slab, row) + Scheme::plane_of_j(p) * slab.pitch) +
         row % lanes;
-    Vector sums[rows][vectors];
+    Vector sums[Rows][vectors];
 #pragma GCC unroll 8
     for (int v = 0; v < vectors; ++v) {
       Vector start{};
       if constexpr (Scheme::is_biased)
         start = of_i[v * next_panel + (Scheme::plane_of_j(p) + 1) * slab.pitch - 1];
-#pragma GCC unroll 8
-      for (int r = 0; r < rows; ++r) sums[r][v] = start;
+#pragma GCC unroll 16
+      for (int r = 0; r < Rows; ++r) sums[r][v] = start;
     }
     const Vector* const end = of_i + steps_of(slab);
     const ptrdiff_t stride = least(fetch.stride, fetch.bytes / steps_of(slab));
@@ -279,16 +292,16 @@ class Tiles {
         i[v] = of_i[v * next_panel];
         hold(i[v]);
       }
-#pragma GCC unroll 8
-      for (int r = 0; r < rows; ++r) {
+#pragma GCC unroll 16
+      for (int r = 0; r < Rows; ++r) {
         const Vector j = of_j[r] - Vector{};
 #pragma GCC unroll 8
         for (int v = 0; v < vectors; ++v) sums[r][v] = Scheme::multiply_add(sums[r][v], i[v], j);
       }
       of_j += lanes;
     } while (++of_i != end);
-#pragma GCC unroll 8
-    for (int r = 0; r < rows; ++r) {
+#pragma GCC unroll 16
+    for (int r = 0; r < Rows; ++r) {
 #pragma GCC unroll 8
       for (int v = 0; v < vectors; ++v) out[r][v][p] = sums[r][v];
     }
