@@ -19,10 +19,15 @@ struct LongTransform {
 struct InputSpan {
   int first;
   int count;
+  // If given, one for each block of the span: whether any of its inputs may differ from zero.
+  const bool* used = nullptr;
+
+  static constexpr int block = 32;
 };
 
 // Forward, it reads `inputs` and leaves its outputs in `line`, in the order of the plan's
 // position_of(). Backward is the adjoint of that. Both arrays are of Element<Real>.
+// The two may be one array if the span is all of it.
 // REQUIRES: `line` has an element more than the transform's length.
 FRINGE_PER_ISA(template <class Real> void transform_lines(const LongTransform<Real>& plan,
                                                           bool is_forward, Real* inputs,

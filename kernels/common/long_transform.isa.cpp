@@ -15,12 +15,15 @@ class LineTransform {
 
  public:
   static void apply(const LongTransform<Real>& plan, E* inputs, InputSpan span, E* line) {
-    const unsigned length = plan.length, first = span.first, count = span.count;
+    const std::size_t length = plan.length, first = span.first, count = span.count;
+    const bool* const used = span.used;
     E* const outside = line + length;
     *outside = E{};
-    const auto input = [=](unsigned index) {
-      const unsigned from_first = index - first + (index < first ? length : 0);
-      return from_first < count ? inputs + from_first : outside;
+    const auto input = [=](std::size_t index) {
+      const std::size_t from_first = index - first + (index < first ? length : 0);
+      const bool is_given =
+          from_first < count && (used == nullptr || used[from_first / InputSpan::block]);
+      return is_given ? inputs + from_first : outside;
     };
     if (IsForward) stage(plan, 0, line, plan.length, input);
     later_stages(plan, 1, line, plan.length / plan.radices[0]);
@@ -30,7 +33,7 @@ class LineTransform {
  private:
   struct InPlace {
     E* line;
-    E* operator()(unsigned index) const { return line + index; }
+    E* operator()(std::size_t index) const { return line + index; }
   };
 
   // For each of the parts that the stage before has made.
@@ -56,18 +59,18 @@ class LineTransform {
   }
 
   template <int Radix, class Input>
-  static void stage_of(const Real* twiddle, E* line, unsigned stride, Input input) {
+  static void stage_of(const Real* twiddle, E* line, std::size_t stride, Input input) {
 #pragma GCC unroll 1
-    for (unsigned i = 0; i < stride; ++i, twiddle += 2 * Radix) {
+    for (std::size_t i = 0; i < stride; ++i, twiddle += 2 * Radix) {
       const auto turned = [&](const E& x, int j) {
         return j == 0 ? x : x.times(twiddle[2 * j], twiddle[2 * j + 1]);
       };
       E x[Radix];
-#pragma GCC unroll 12
+#pragma GCC unroll 16
       for (int j = 0; j < Radix; ++j)
         x[j] = IsForward ? *input(i + j * stride) : turned(line[i + j * stride].swapped(), j);
       butterfly(x);
-#pragma GCC unroll 12
+#pragma GCC unroll 16
       for (int j = 0; j < Radix; ++j) {
         if (IsForward) {
           line[i + j * stride] = turned(x[j], j);
@@ -81,7 +84,7 @@ class LineTransform {
   template <class Input>
   [[gnu::noinline, gnu::flatten]] static void stage(const LongTransform<Real>& plan, int index,
                                                     E* line, int length, Input input) {
-    with_radix<2, 3, 4, 5, 6, 8, 10, 12>(plan.radices[index], [&]<int Radix>() {
+    with_radix<2, 3, 4, 5, 6, 8, 10, 12, 16>(plan.radices[index], [&]<int Radix>() {
       stage_of<Radix>(plan.twiddles[index], line, length / Radix, input);
     });
   }

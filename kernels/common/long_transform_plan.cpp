@@ -23,6 +23,15 @@ std::vector<int> radices_of(int length, int largest = 12) {
   return best;
 }
 
+// A stage of 16 comes only just before the last. Earlier, its points would fill a set of the cache.
+std::vector<int> stages_of(int length) {
+  const std::vector<int> plain = radices_of(length / last_radix);
+  if (length % (16 * last_radix) != 0) return plain;
+  std::vector<int> wide = radices_of(length / (16 * last_radix));
+  wide.push_back(16);
+  return wide.size() > 1 && wide.size() < plain.size() ? wide : plain;
+}
+
 }  // namespace
 
 int transform_length(double least) {
@@ -33,6 +42,19 @@ int transform_length(double least) {
     }
     if (rest == 1) return blocks * last_radix;
   }
+}
+
+// The first stage, the last and the moves around them cost about as much as four others.
+double transform_cost(int length) {
+  return length * static_cast<double>(stages_of(length).size() + 4);
+}
+
+int quick_transform_length(double least) {
+  int best = transform_length(least);
+  for (int length = best; length < 1.1 * least; length = transform_length(length + 1)) {
+    if (transform_cost(length) < transform_cost(best)) best = length;
+  }
+  return best;
 }
 
 template <class Real>
@@ -46,7 +68,7 @@ LongTransformPlan<Real>::LongTransformPlan(int length) : view_{.length = length}
   for (int n = 0; n < fine; ++n) small[n] = root_at(n);
   for (int n = 0; n <= length / fine; ++n) large[n] = root_at(n * fine);
   int part = length;
-  for (const int radix : radices_of(length / last_radix)) {
+  for (const int radix : stages_of(length)) {
     std::vector<Real>& table = twiddles_.emplace_back();
     table.reserve(std::size_t{2} * part);
     for (int i = 0, step = length / part; i < part / radix; ++i) {

@@ -24,7 +24,9 @@ class Closest {
   // REQUIRES: `values` is not empty, and outlives this object.
   explicit Closest(std::span<const double> values);
 
-  std::uint32_t to(double value) { return sure_from_ < value && value < sure_to_ ? last_ : search(value); }
+  std::uint32_t to(double value) {
+    return sure_from_ < value && value < sure_to_ ? last_ : search(value);
+  }
   // More than half a step past the first or the last.
   bool is_beyond(double value) const { return value < lowest_ || value > highest_; }
 

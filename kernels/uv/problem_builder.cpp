@@ -91,15 +91,19 @@ void ProblemBuilder::resize(std::size_t count) {
 // ahead. This one never waits for it, and takes those that it reaches first.
 void ProblemBuilder::populate_ahead() {
   constexpr std::size_t step = 1 << 20;
-  const bool is_busy =
-      populating_.valid() && populating_.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
-  if (team_size() == 1 || count_ < step || populated_ > count_ + step || is_busy || !has_room_for(2 * step))
+  const bool is_busy = populating_.valid() &&
+                       populating_.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
+  if (team_size() == 1 || count_ < step || populated_ > count_ + step || is_busy ||
+      !has_room_for(2 * step))
     return;
   const std::size_t first = std::max(populated_, count_ + step / 2);
   resize(populated_ = first + step);
-  const auto end_of = [&](auto& array) { return std::as_bytes(array.span().last(std::min(step, array.size()))); };
+  const auto end_of = [&](auto& array) {
+    return std::as_bytes(array.span().last(std::min(step, array.size())));
+  };
   const std::array parts{end_of(problem_.values), end_of(problem_.footprints), end_of(cells_)};
-  populating_ = std::async(std::launch::async, [parts] { std::ranges::for_each(parts, populate_pages); });
+  populating_ =
+      std::async(std::launch::async, [parts] { std::ranges::for_each(parts, populate_pages); });
 }
 
 void ProblemBuilder::add(const VisibilityBlock& block, const std::function<void()>& when_full) {

@@ -192,11 +192,13 @@ class Tiles {
 
   static void multiply(const Slab& slab, Range i, Range j, bool add, Sum* visibilities) {
     const ptrdiff_t tiles = (i.end - i.begin) * (j.end - j.begin) / (5 * lanes * rows);
-    const ptrdiff_t stride = 1 + slab.next_bytes / ((2 + tiles * Scheme::products) * steps_of(slab));
+    const ptrdiff_t stride =
+        1 + slab.next_bytes / ((2 + tiles * Scheme::products) * steps_of(slab));
     Fetch fetch{static_cast<const char*>(slab.next), slab.next_bytes, least(stride, 64)};
     for (ptrdiff_t row = j.begin; row < j.end; row += rows) {
       if (transposes && row % lanes == 0 && i.begin <= row && row < i.end) {
-        const auto square = j.end - row > rows ? tile<1, lanes, transposes> : tile<1, rows, transposes>;
+        const auto square =
+            j.end - row > rows ? tile<1, lanes, transposes> : tile<1, rows, transposes>;
         square(slab, row, row, add, visibilities, fetch);
       }
       const ptrdiff_t end = least(i.end, transposes ? row - row % lanes : row + rows);

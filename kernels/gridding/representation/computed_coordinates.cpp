@@ -13,21 +13,23 @@ class ComputedCoordinates final : public TunedGridder<Real> {
   uv::FootprintSource make_footprint_source() const override {
     const Geometry& geometry = this->geometry();
     if (geometry.rows.empty()) return {};
-    return
-        [&geometry, locator = uv::Locator(geometry.grid_side, geometry.lambda, *geometry.kernels, this->shape().isa),
-         footprints = std::vector<Footprint>()](const uv::Stretch& stretch) mutable {
-          footprints.resize(stretch.count);
-          for (std::size_t done = 0, index = stretch.row; done < stretch.count; ++index) {
-            const Row& row = geometry.rows[index];
-            const std::size_t skipped = stretch.first + done - row.first;
-            const std::size_t count = std::min(row.count - skipped, stretch.count - done);
-            const std::array uvw_m{row.u_m, row.v_m, row.w_m};
-            locator.locate(uvw_m.data(), geometry.frequency_hz.subspan(row.channel + skipped, count), false);
-            std::ranges::copy(locator.footprints(), &footprints[done]);
-            done += count;
-          }
-          return std::span<const Footprint>(footprints);
-        };
+    return [&geometry,
+            locator = uv::Locator(geometry.grid_side, geometry.lambda, *geometry.kernels,
+                                  this->shape().isa),
+            footprints = std::vector<Footprint>()](const uv::Stretch& stretch) mutable {
+      footprints.resize(stretch.count);
+      for (std::size_t done = 0, index = stretch.row; done < stretch.count; ++index) {
+        const Row& row = geometry.rows[index];
+        const std::size_t skipped = stretch.first + done - row.first;
+        const std::size_t count = std::min(row.count - skipped, stretch.count - done);
+        const std::array uvw_m{row.u_m, row.v_m, row.w_m};
+        locator.locate(uvw_m.data(), geometry.frequency_hz.subspan(row.channel + skipped, count),
+                       false);
+        std::ranges::copy(locator.footprints(), &footprints[done]);
+        done += count;
+      }
+      return std::span<const Footprint>(footprints);
+    };
   }
 };
 

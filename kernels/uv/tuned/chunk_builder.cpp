@@ -142,7 +142,8 @@ void ChunkBuilder::find_entries(std::span<const Item> items) {
 // Places the groups in order of size, and returns the number of entries.
 std::size_t ChunkBuilder::order_by_size(Chunk& chunk) {
   std::uint32_t largest = 0;
-  for (const std::uint32_t group : groups_) largest = std::max<std::uint32_t>(largest, cells_[group]);
+  for (const std::uint32_t group : groups_)
+    largest = std::max<std::uint32_t>(largest, cells_[group]);
   next_group_.assign(largest + 1, 0);
   next_entry_.resize(largest + 1);
   for (const std::uint32_t group : groups_) ++next_group_[cells_[group]];
@@ -191,8 +192,7 @@ std::size_t ChunkBuilder::order_in_strips(Chunk& chunk) {
       *cell = size == 0 ? 0 : entries + 1;
       entries += size;
     }
-    strips[strip] = {cells_of(top),
-                     static_cast<std::uint32_t>(group_count - first)};
+    strips[strip] = {cells_of(top), static_cast<std::uint32_t>(group_count - first)};
   }
   chunk.strips = strips_.keep(strip_count);
   chunk.groups = offsets_.keep(group_count);

@@ -89,7 +89,7 @@ class ChunkBuilder {
   Buffer<std::uint16_t> item_of_hash_;
   Buffer<std::uint16_t> twins_;
   Buffer<std::uint32_t> groups_;
-  Buffer<std::uint32_t> tops_;             // Of the strips.
+  Buffer<std::uint32_t> tops_;     // Of the strips.
   Buffer<std::uint16_t> entries_;  // Of each item. A line's width lies before and after them.
   std::vector<std::uint32_t> next_group_;
   std::vector<std::uint32_t> next_entry_;

@@ -55,8 +55,8 @@ void number_entries(const Item* items, std::size_t count, KeySets sets,
                     std::uint32_t* entry_taps) {
   for (std::size_t n = 0; n < count; ++n) {
     const Item item = items[n];
-    const std::size_t entry =
-        sets.counts[item.group] - 2 + __builtin_popcountll(sets.keys[item.group] << (63 - item.key));
+    const std::size_t entry = sets.counts[item.group] - 2 +
+                              __builtin_popcountll(sets.keys[item.group] << (63 - item.key));
     entries[n] = static_cast<std::uint16_t>(entry);
     entry_taps[entry] = taps_of_key[item.key];
   }

@@ -27,7 +27,8 @@ std::size_t planes_in_band(const TapLayout& taps, std::size_t real_bytes) {
   const std::size_t slice_room = std::max(l2_cache_bytes(), 512L << 10) * 5 / 4;
   const std::size_t by_slice = slice_room / (taps.slices.back().fetch_count * real_bytes);
   const std::size_t by_plane = 1 + third_cache_bytes / (taps.plane_stride * real_bytes);
-  return std::clamp<std::size_t>(std::min(by_slice, std::max<std::size_t>(by_plane, 2)), 1, most_planes);
+  return std::clamp<std::size_t>(std::min(by_slice, std::max<std::size_t>(by_plane, 2)), 1,
+                                 most_planes);
 }
 
 // Sharing a group halves the additions to the cells. A shift to the right is free where the rows
@@ -76,8 +77,8 @@ Shape choose_shape(const Geometry& geometry, const Settings& settings, const Loo
   const int vectors =
       std::min(static_cast<int>(given_or("vectors", loops.usual_vectors)), loops.max_vectors);
   const Isa isa = isa_named(settings.text("isa"));
-  Shape shape{loops, choose_layout(*geometry.kernels, loops, vectors, settings.text("block")),
- isa, FRINGE_FOR_ISA(isa, item_loops)()};
+  Shape shape{loops, choose_layout(*geometry.kernels, loops, vectors, settings.text("block")), isa,
+              FRINGE_FOR_ISA(isa, item_loops)()};
   const TapLayout& taps = shape.taps;
   const std::size_t planes = geometry.kernels->plane_w.size();
   const std::size_t count = geometry.footprints.size();

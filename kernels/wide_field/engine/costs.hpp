@@ -25,6 +25,7 @@ class Costs {
   double of_image_domain(const Recipe& recipe);
 
  private:
+  double scattered() const;
   double box_wavelengths(const Recipe& recipe) const;
   // The occupied boxes of the recipe's side that are `planes` high.
   double boxes(const Recipe& recipe, double planes);

@@ -5,6 +5,9 @@
 namespace fringe::wide_field {
 namespace {
 
+// Strips that take more than this have left the caches before their rows are transformed.
+constexpr std::size_t cache_bytes = std::size_t{64} << 20;
+
 int modulo(std::int64_t value, int period) {
   const auto rest = static_cast<int>(value % period);
   return rest < 0 ? rest + period : rest;
@@ -73,7 +76,7 @@ void Layer<Real>::begin(double w, std::span<const Corner> corners, int side) {
   };
   view_.w = w;
   view_.columns = span_of(&Corner::u, view_.along_u.length, lanes);
-  view_.rows = span_of(&Corner::v, view_.along_v.length, 1);
+  rows_ = span_of(&Corner::v, view_.along_v.length, 1);
 
   std::vector<bool> is_used(view_.columns.count / lanes);
   for (std::size_t n = 0; n < corners.size(); ++n) {
@@ -83,7 +86,7 @@ void Layer<Real>::begin(double w, std::span<const Corner> corners, int side) {
       is_used[strip_of(u)] = true;
   }
   // The odd number of squares keeps the strips' squares out of each other's cache sets.
-  const int squares = (std::max(view_.rows.count, view_.along_v.pixels) / lanes + 2) | 1;
+  const int squares = (std::max(rows_.count, view_.along_v.pixels) / lanes + 2) | 1;
   const std::size_t stride = std::size_t{2} * lanes * lanes * squares;
   if (const std::size_t size = stride * std::ranges::count(is_used, true); size > cells_.size()) {
     require_memory(static_cast<double>((size - cells_.size()) * sizeof(Real)),
@@ -96,15 +99,43 @@ void Layer<Real>::begin(double w, std::span<const Corner> corners, int side) {
     if (is_used[strip]) occupied_.push_back(strips_[strip] = &cells_[occupied_.size() * stride]);
   }
   view_.strips = strips_.data();
+  view_.outgrows_cache = stride * occupied_.size() * sizeof(Real) > cache_bytes;
+  find_used_blocks(corners, side, stride);
+}
+
+template <class Real>
+void Layer<Real>::find_used_blocks(std::span<const Corner> corners, int side, std::size_t stride) {
+  const int lanes = loops_.lanes, length = view_.along_v.length;
+  blocks_ = (rows_.count + InputSpan::block - 1) / InputSpan::block;
+  used_.resize(occupied_.size() * blocks_);
+  std::ranges::fill(used_, false);
+  for (const Corner corner : corners) {
+    const int top = modulo(corner.v - rows_.first, length);
+    for (int u = -modulo(corner.u, lanes); u < side; u += lanes) {
+      bool* const used =
+          &used_[(strips_[strip_of(corner.u + u)] - cells_.data()) / stride * blocks_];
+      for (int done = 0, row = top; done < side; done += length - row, row = 0) {
+        const int last = std::min(row + side - done, length) - 1;
+        std::fill(used + row / InputSpan::block, used + last / InputSpan::block + 1, true);
+      }
+    }
+  }
 }
 
 template <class Real>
 void Layer<Real>::clear() {
-  parallel_ranges(
-      occupied_.size(), team_size(), [&](std::size_t, std::size_t strip, std::size_t end) {
-        for (; strip < end; ++strip)
-          std::fill_n(occupied_[strip], std::size_t{2} * loops_.lanes * view_.rows.count, 0);
-      });
+  const std::size_t element = std::size_t{2} * loops_.lanes;
+  parallel_ranges(occupied_.size(), team_size(),
+                  [&](std::size_t, std::size_t strip, std::size_t end) {
+                    for (; strip < end; ++strip) {
+                      const bool* const used = rows_of(strip).used;
+                      for (int row = 0; row < rows_.count; row += InputSpan::block) {
+                        if (!used[row / InputSpan::block]) continue;
+                        std::fill_n(occupied_[strip] + element * row,
+                                    element * std::min(InputSpan::block, rows_.count - row), 0);
+                      }
+                    }
+                  });
 }
 
 // Calls move(strip's index, the patch's cells, rows, the strip's elements) for each piece.
@@ -112,7 +143,7 @@ template <class Real>
 template <class Move>
 void Layer<Real>::for_strips(const Patch<Real>& patch, Corner corner, const Move& move) const {
   const int lanes = loops_.lanes, length = view_.along_v.length;
-  const int top = modulo(corner.v - view_.rows.first, length);
+  const int top = modulo(corner.v - rows_.first, length);
   for (int u = -modulo(corner.u, lanes); u < patch.side; u += lanes) {
     const std::size_t strip = strip_of(corner.u + u);
     for (int done = 0, row = top; done < patch.side; row = 0) {
@@ -152,7 +183,7 @@ LayerScratch<Real> Layer<Real>::scratch() {
 template <class Real>
 void Layer<Real>::to_image(std::span<Real> image, bool adds) {
   parallel_for(occupied_.size(), [&](std::size_t strip) {
-    loops_.strip_forward(view_, occupied_[strip], scratch());
+    loops_.strip_forward(view_, occupied_[strip], rows_of(strip), scratch());
   });
   const int rows = rows_together();
   parallel_for((view_.along_v.pixels + rows - 1) / rows, [&](std::size_t group) {
@@ -167,7 +198,7 @@ void Layer<Real>::from_image(std::span<const Real> image) {
     loops_.from_image(view_, static_cast<int>(group) * rows, image.data(), scratch());
   });
   parallel_for(occupied_.size(), [&](std::size_t strip) {
-    loops_.strip_backward(view_, occupied_[strip], scratch());
+    loops_.strip_backward(view_, occupied_[strip], rows_of(strip), scratch());
   });
 }
 

@@ -1,5 +1,6 @@
 // The grid at one w, held as strips of a vector of columns, and its way to and from the image.
-// Strips that no patch touches take no memory and no time.
+// Strips that no patch touches take no memory and no time, and such blocks of a strip's rows are
+// neither cleared nor read.
 #pragma once
 
 #include <functional>
@@ -72,6 +73,11 @@ class Layer {
   };
 
   std::size_t strip_of(std::int64_t u) const;
+  void find_used_blocks(std::span<const Corner> corners, int side, std::size_t stride);
+  // Of an occupied strip.
+  InputSpan rows_of(std::size_t strip) const {
+    return {rows_.first, rows_.count, &used_[strip * blocks_]};
+  }
   int rows_together() const { return (view_.w == 0 ? 2 : 1) * loops_.lanes; }
   LayerScratch<Real> scratch();
   template <class Move>
@@ -82,6 +88,9 @@ class Layer {
   std::vector<double> l_squared_, m_squared_;
   std::vector<Real> h_x_, h_y_, polynomial_;
   LayerView<Real> view_;
+  InputSpan rows_{};
+  std::size_t blocks_ = 0;  // Of rows, in a strip.
+  Buffer<bool> used_;
   Buffer<Real> cells_;
   std::vector<Real*> strips_;
   std::vector<Real*> occupied_;

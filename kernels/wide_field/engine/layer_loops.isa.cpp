@@ -46,7 +46,7 @@ void read_rows(Real* cells, int imaginary, int count, const Real* strip) {
 }
 
 template <class Real, bool IsForward>
-[[gnu::flatten]] void transform_strip(const LayerView<Real>& layer, Real* cells,
+[[gnu::flatten]] void transform_strip(const LayerView<Real>& layer, Real* cells, InputSpan rows,
                                       const LayerScratch<Real>& scratch) {
   using E = Element<Real>;
   using Vector = typename E::Vector;
@@ -54,8 +54,9 @@ template <class Real, bool IsForward>
   const auto& plan = layer.along_v;
   auto* const strip = reinterpret_cast<E*>(cells);
   auto* const line = reinterpret_cast<E*>(scratch.line);
+  const bool streams = IsForward && layer.outgrows_cache;
   if constexpr (IsForward) {
-    transform_lines<Real>(plan, true, reinterpret_cast<Real*>(strip), layer.rows,
+    transform_lines<Real>(plan, true, reinterpret_cast<Real*>(strip), rows,
                           reinterpret_cast<Real*>(line));
   } else {
     __builtin_memset(line, 0, sizeof(E) * plan.length);
@@ -71,12 +72,18 @@ template <class Real, bool IsForward>
         square[i] = *of(IsForward ? line[positions[i]] : strip[y + i]);
       transpose<Real>(square);
 #pragma GCC unroll 16
-      for (int i = 0; i < lanes; ++i)
-        *of(IsForward ? strip[y + i] : line[positions[i]]) = square[i];
+      for (int i = 0; i < lanes; ++i) {
+        if (streams) {
+          stream(of(strip[y + i]), square[i]);
+        } else {
+          *of(IsForward ? strip[y + i] : line[positions[i]]) = square[i];
+        }
+      }
     }
   }
+  if (streams) finish_streaming();
   if constexpr (!IsForward)
-    transform_lines<Real>(plan, false, reinterpret_cast<Real*>(strip), layer.rows,
+    transform_lines<Real>(plan, false, reinterpret_cast<Real*>(strip), rows,
                           reinterpret_cast<Real*>(line));
 }
 

@@ -263,6 +263,7 @@ std::vector<Counter> LayeredImager<Real>::counters() const {
                            {"chosen_subgrid", recipe_.subgrid, "cells"},
                            {"chosen_box", recipe_.box, "cells"},
                            {"chosen_layer_planes", recipe_.height, "planes"},
+                           {"chosen_sheet_rows", recipe_.sheet_rows, "rows"},
                            {"chosen_chain", recipe_.chain, "planes"}};
   if (recipe_.uv_window == nullptr) return all;
   all.insert(all.end(), {{"chosen_support", recipe_.support(), "cells"},

@@ -19,6 +19,7 @@ constexpr int max_lanes = 16;
 constexpr int max_support = 16;
 template <class Real>
 constexpr int max_support_in = sizeof(Real) == sizeof(float) ? 9 : max_support;
+constexpr int zero_taps = 2;  // Before a point's own, so that its footprint can start earlier.
 constexpr int max_slab_planes = 4;
 constexpr int runs_ahead = 12;   // Loops look this far past the last run, to prefetch.
 constexpr int block_cells = 16;  // A subgrid's transform has one stage of this radix.
@@ -88,11 +89,13 @@ struct Chunk {
   // Each position as its cell, and its offset of -1/2 to 1/2 from the middle of that.
   alignas(64) std::int32_t cell[3][capacity];
   alignas(64) Real offset[3][capacity];
-  alignas(64) Real taps[2][max_support][capacity];
+  alignas(64) Real taps[2][zero_taps + max_support + zero_taps + 1]
+                       [capacity];  // Only those of the support are ever written.
   alignas(64) Real sums[2 * capacity * max_lanes];
-  // The points that have the cell of the next one in u and v, and those that are in no such pair.
-  std::uint8_t pairs[capacity], singles[capacity];
-  int pair_count, single_count;
+  // The points that share the vectors of the next one, those that lie at most a cell from it, and
+  // those that are in no such pair.
+  std::uint8_t pairs[capacity], neighbours[capacity], singles[capacity];
+  int pair_count, neighbour_count, single_count;
   Piece pieces[capacity];
   int count;
   int piece_count;
@@ -118,10 +121,11 @@ struct WindowTables {
   int w_support;
   int w_terms;
   int sheets;
+  int sheet_rows;
   int chain;
   // For towers [term][tap], and for stacking [term][tap, padded to whole vectors].
   const Real* uv_taps;
-  // For towers [sheet][first slot][term][slot][2], and for stacking [tap][term][2].
+  // For towers [sheet][first slot][term][row][slot][2], and for stacking [tap][term][2].
   const Real* w_taps;
   // [plane from the middle, and then one step down][lanes of y][side / 16 + 1][8] elements.
   const Real* screens;
@@ -129,6 +133,12 @@ struct WindowTables {
 
 // The powers of the offset in a tap's polynomial.
 constexpr int uv_terms(int support) { return support / 2 * 2 + 2; }
+// Where a vector has room for two rings of planes, it may hold a cell of two rows.
+constexpr int most_sheet_rows(int lanes) { return lanes >= 16 ? 2 : 1; }
+// The rows of vectors that a footprint may reach.
+constexpr int footprint_rows(int support, int sheet_rows) {
+  return (support + 2 * sheet_rows - 2) / sheet_rows;
+}
 constexpr int tile_cells(int box, int support) {
   return (box + support - 2 + block_cells) / block_cells * block_cells;
 }
@@ -145,7 +155,7 @@ struct Scratch {
   Real* image;   // side² complex numbers, and as many for a chain.
   Real* halves;  // Planes that are transformed along v: [plane][lanes of y][side + 1] elements.
   Real* lines;   // [plane][side] elements, and then a block of zeros and one to write to.
-  Real* tile;    // [sheet][tile_cells][tile_stride] vectors.
+  Real* tile;    // [sheet][tile_cells][tile_stride] vectors, and a row for taps of zero.
   std::uint32_t* occupied;  // For each plane, its blocks in u and, 16 bits higher, in v.
 };
 
@@ -167,9 +177,9 @@ struct AxisTransform : LongTransform<Real> {
 template <class Real>
 struct LayerView {
   AxisTransform<Real> along_u, along_v;
-  InputSpan columns;  // Those of the strips.
-  InputSpan rows;
+  InputSpan columns;    // Those of the strips.
   Real* const* strips;  // Null where there is nothing, and after the last.
+  bool outgrows_cache;
   double w;
   // The correction is h_x · h_y · polynomial(2 (1 + 2 (n - 1) / depth)² - 1).
   const double* l_squared;  // By distance from the centre, like h_x.
@@ -221,8 +231,10 @@ struct LayerLoops {
   void (*add_rows)(const Real* cells, int imaginary, int count, Real* strip);
   void (*read_rows)(Real* cells, int imaginary, int count, const Real* strip);
   // In place, between v and y. A strip then holds squares whose lanes are rows of the image.
-  void (*strip_forward)(const LayerView<Real>&, Real* strip, const LayerScratch<Real>&);
-  void (*strip_backward)(const LayerView<Real>&, Real* strip, const LayerScratch<Real>&);
+  void (*strip_forward)(const LayerView<Real>&, Real* strip, InputSpan rows,
+                        const LayerScratch<Real>&);
+  void (*strip_backward)(const LayerView<Real>&, Real* strip, InputSpan rows,
+                         const LayerScratch<Real>&);
   // For the image rows from `y` on: a vector of them, or two if w is 0.
   void (*to_image)(const LayerView<Real>&, int y, Real* image, bool adds,
                    const LayerScratch<Real>&);

@@ -11,7 +11,7 @@ PatchMaker<Real>::Thread::Thread(const Recipe& recipe, int lanes) : patch(recipe
   image.resize(4 * side * side);
   halves.resize(2 * side * (side + 1) * recipe.slab_planes);
   lines.resize(2 * (max_slab_planes * side + std::size_t{2} * block_cells) * lanes);
-  tile.resize(recipe.sheets * tile_side * tile_stride(static_cast<int>(tile_side)) * lanes);
+  tile.resize((recipe.sheets * tile_side + 1) * tile_stride(static_cast<int>(tile_side)) * lanes);
   occupied.resize(recipe.height + recipe.w_support());
 }
 
@@ -32,7 +32,8 @@ PatchMaker<Real>::PatchMaker(const WideFieldProblem& problem, const Recipe& reci
   work_ = {.boxes = boxes,
            .subgrid = {twiddles_.data(), ramp_.data()},
            .windows = {recipe.support(), recipe.w_support(), recipe.w_taps.terms, recipe.sheets,
-                       recipe.chain, uv_taps_.data(), w_taps_.data(), screens_.data()},
+                       recipe.sheet_rows, recipe.chain, uv_taps_.data(), w_taps_.data(),
+                       screens_.data()},
            .directions = directions_.data()};
 }
 
@@ -91,20 +92,23 @@ void PatchMaker<Real>::make_window_tables() {
   for (int n = 0; n < uv.terms * uv.support; ++n)
     uv_taps_[n / uv.support * width + n % uv.support] = static_cast<Real>(uv.factors[n].real());
 
-  const int sheet_slots = lanes_ / 2, slots = recipe_.sheets * sheet_slots;
+  const int rows = recipe_.sheet_rows, sheet_slots = lanes_ / 2 / rows,
+            slots = recipe_.sheets * sheet_slots;
   const int starts = stacks ? 1 : slots + recipe_.slab_planes;
-  w_taps_.resize(std::size_t{2} * starts * w.terms * (stacks ? w.support : slots));
+  w_taps_.resize(std::size_t{2} * starts * w.terms * (stacks ? w.support : rows * slots));
   for (int start = 0; start < starts; ++start) {
     for (int n = 0; n < w.terms * w.support; ++n) {
       const int term = n / w.support, tap = n % w.support;
       int index = tap * w.terms + term;
       if (!stacks) {
         const int slot = (start + tap) % slots;
-        index = ((slot / sheet_slots * starts + start) * w.terms + term) * sheet_slots +
+        index = ((slot / sheet_slots * starts + start) * w.terms + term) * rows * sheet_slots +
                 slot % sheet_slots;
       }
-      w_taps_[2 * index] = static_cast<Real>(w.factors[n].real());
-      w_taps_[2 * index + 1] = static_cast<Real>(w.factors[n].imag());
+      for (int row = 0; row < rows; ++row, index += sheet_slots) {
+        w_taps_[2 * index] = static_cast<Real>(w.factors[n].real());
+        w_taps_[2 * index + 1] = static_cast<Real>(w.factors[n].imag());
+      }
     }
   }
 }

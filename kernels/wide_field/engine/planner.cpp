@@ -17,6 +17,9 @@ constexpr double most_uv_oversampling = 4;
 constexpr double most_screen_bytes = 32e6;
 // Of the transforms and the sums together, in units of the last place, before the correction.
 constexpr double rounding_ulps = 3;
+// In a snapshot, w is nearly linear in u and v. The error of the window in w then gathers in ghosts
+// of the bright sources, and a sample of pixels that meets one sees more than the image's mean.
+constexpr double ghost_factor = 2;
 
 class Planner {
  public:
@@ -39,7 +42,13 @@ class Planner {
     double excess = 0;
     for (int round = 0; allows_towers && round < 6; ++round) {
       best_cost_ = cost;
-      for (const Recipe& candidate : candidates) try_towers(candidate, excess);
+      for (Recipe candidate : candidates) {
+        try_towers(candidate, excess);
+        candidate.sheet_rows = most_sheet_rows(request_.lanes);
+        if (candidate.sheet_rows > 1 &&
+            candidate.w_support() <= request_.lanes / 2 / candidate.sheet_rows)
+          try_towers(candidate, excess);
+      }
       if (best_cost_ == cost) break;
       add_taps(best_);
       const int estimated = best_.margin;
@@ -119,8 +128,12 @@ class Planner {
   }
 
   Recipe on_grid(double oversampling) const {
-    return {.grid_width = transform_length(oversampling * field_.width),
-            .grid_height = transform_length(oversampling * field_.height)};
+    const int width = quick_transform_length(oversampling * field_.width);
+    const int height = quick_transform_length(oversampling * field_.height);
+    return {.grid_width = width,
+            .grid_height = height,
+            .row_cost = transform_cost(width),
+            .column_cost = transform_cost(height)};
   }
 
   void keep(const Recipe& recipe, double cost) {
@@ -135,7 +148,7 @@ class Planner {
                            double amplification) const {
     const double in_uv = uv.error(problem_.direction), in_w = w.error(problem_.direction);
     const double windows = problem_.direction == Direction::invert
-                               ? std::sqrt(2 * in_uv * in_uv + in_w * in_w)
+                               ? std::sqrt(2 * in_uv * in_uv + std::pow(ghost_factor * in_w, 2))
                                : 2 * in_uv + in_w;
     const double allowed = Shares::windows_and_rounding * problem_.epsilon;
     return std::sqrt(std::max(0.0, allowed * allowed - windows * windows)) /
@@ -188,7 +201,7 @@ class Planner {
   }
 
   void try_towers(Recipe recipe, double excess) {
-    const int sheet_slots = request_.lanes / 2, w_support = recipe.w_support();
+    const int sheet_slots = request_.lanes / 2 / recipe.sheet_rows, w_support = recipe.w_support();
     const double planes = request_.survey.reach[2] / recipe.plane_step;
     const int fewest_sheets = (w_support + sheet_slots - 1) / sheet_slots;
     recipe.sheets = fewest_sheets;
@@ -216,7 +229,7 @@ class Planner {
           recipe.slab_planes =
               std::min(recipe.sheets * sheet_slots - w_support + 1, max_slab_planes);
           keep(recipe, costs_.of_towers(recipe));
-          if (recipe.slab_planes > 1) break;
+          if (recipe.slab_planes > 1 || recipe.sheet_rows > 1) break;
         }
       }
     }

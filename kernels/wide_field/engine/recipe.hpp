@@ -13,6 +13,8 @@ struct Recipe {
   Method method = Method::towers;
   int grid_width = 0;
   int grid_height = 0;
+  double row_cost = 0;  // transform_cost() of each.
+  double column_cost = 0;
   double plane_step = 0;  // In wavelengths.
   int height = 1;         // The planes in which a layer's points may start.
   int subgrid = 0;
@@ -27,6 +29,7 @@ struct Recipe {
 
   // For towers.
   int sheets = 0;
+  int sheet_rows = 1;  // The rows of cells that share a vector.
   int slab_planes = 1;
   int chain = 1;                  // The most planes in a row whose screens follow from one another.
   std::vector<double> squares{};  // x² at each pixel from 0 to subgrid / 2, bent to be periodic.

@@ -17,7 +17,7 @@ class Tower {
   using Vector = typename S::Vector;
   using Transform = SubgridTransform<Real>;
   static constexpr int lanes = S::lanes;
-  static constexpr int sheet_slots = lanes / 2;
+  static constexpr int pairs = lanes / 2;  // Of lanes, each a complex number.
 
  public:
   Tower(const BoxWork<Real>& work, const Task& task, const Scratch<Real>& scratch)
@@ -25,12 +25,12 @@ class Tower {
         task_(task),
         scratch_(scratch),
         chunk_(*scratch.chunk),
-        loops_(footprint_loops<Real>(work.windows.support)),
+        loops_(footprint_loops<Real>(work.windows.support, work.windows.sheet_rows)),
         side_(scratch.patch.side),
         tile_side_(wide_field::tile_cells(work.boxes.side, work.windows.support)),
         stride_(wide_field::tile_stride(tile_side_)),
         step_(work.boxes.slab_planes),
-        slots_(work.windows.sheets * sheet_slots),
+        slots_(work.windows.sheets * pairs / work.windows.sheet_rows),
         planes_(work.boxes.height + work.windows.w_support - 1),
         transform_(side_, work.subgrid.twiddles) {
     find_occupied();
@@ -152,7 +152,8 @@ class Tower {
       start(bottom);
       for_chunks<Loads>(work_.points, origin_of(work_, task_, bottom), begin, end, chunk_, [&] {
         split_positions(chunk_, work_.boxes.side, planes_from(bottom));
-        loops_.prepare_chunk(work_.windows.uv_taps, chunk_);
+        (Loads ? loops_.prepare_spreading : loops_.prepare_interpolating)(work_.windows.uv_taps,
+                                                                          chunk_);
         use(bottom);
       });
     }
@@ -222,28 +223,31 @@ class Tower {
   template <bool Takes>
   [[gnu::noinline, gnu::flatten]] void move_planes(int first, int count, int u, unsigned blocks) {
     const std::size_t stride = stride_;
+    const int rows = work_.windows.sheet_rows, sheet_slots = pairs / rows;
     for (int index = 0; index < work_.windows.sheets; ++index) {
-      E* of_slot[sheet_slots]{};
+      E* of_pair[pairs]{};
       Vector kept = Vector{} + 1;
       bool has_any = false;
       for (int plane = 0, slot = first % slots_; plane < count; ++plane, ++slot) {
         const int own = (slot < slots_ ? slot : slot - slots_) - index * sheet_slots;
         if (own < 0 || own >= sheet_slots) continue;
-        of_slot[own] = lines(plane);
-        kept[2 * own] = kept[2 * own + 1] = 0;
+        for (int row = 0, pair = own; row < rows; ++row, pair += sheet_slots) {
+          of_pair[pair] = lines(plane) + row;
+          kept[2 * pair] = kept[2 * pair + 1] = 0;
+        }
         has_any = true;
       }
       for (unsigned left = has_any ? blocks : 0; left != 0; left &= left - 1) {
         const int top = __builtin_ctz(left) * block_cells;
-        Vector* cells = sheet(index) + top * stride + u;
-        for (int v = top; v < top + block_cells; ++v, cells += stride)
-          move_row<Takes>(cells, kept, of_slot, v);
+        Vector* cells = sheet(index) + top / rows * stride + u;
+        for (int v = top; v < top + block_cells; v += rows, cells += stride)
+          move_row<Takes>(cells, kept, of_pair, v);
       }
     }
   }
 
   template <bool Takes>
-  static void move_row(Vector* cells, Vector kept, E* const (&of_slot)[sheet_slots], int v) {
+  static void move_row(Vector* cells, Vector kept, E* const (&of_pair)[pairs], int v) {
     Vector square[lanes]{};
     if constexpr (Takes) {
 #pragma GCC unroll 16
@@ -251,13 +255,13 @@ class Tower {
       transpose<Real>(square);
     }
 #pragma GCC unroll 8
-    for (int slot = 0; slot < sheet_slots; ++slot) {
-      if (of_slot[slot] == nullptr) continue;
+    for (int pair = 0; pair < pairs; ++pair) {
+      if (of_pair[pair] == nullptr) continue;
       if constexpr (Takes) {
-        of_slot[slot][v] = {square[2 * slot], square[2 * slot + 1]};
+        of_pair[pair][v] = {square[2 * pair], square[2 * pair + 1]};
       } else {
-        square[2 * slot] = of_slot[slot][v].re;
-        square[2 * slot + 1] = of_slot[slot][v].im;
+        square[2 * pair] = of_pair[pair][v].re;
+        square[2 * pair + 1] = of_pair[pair][v].im;
       }
     }
     if constexpr (!Takes) {

@@ -31,9 +31,7 @@ AwTables::AwTables(const GridInputs& inputs)
       locator_(inputs.side(), inputs.problem.lambda, kernels_.w),
       centre_jones_(jones_at(0, 0)) {}
 
-void AwTables::start_block(const VisibilityBlock& block) {
-  finder_.start_block(block);
-}
+void AwTables::start_block(const VisibilityBlock& block) { finder_.start_block(block); }
 
 void AwTables::start_row(const VisibilityBlock& block, std::size_t row, float* weights) {
   const double* const uvw_m = &block.uvw_m[3 * row];
@@ -45,8 +43,8 @@ void AwTables::start_row(const VisibilityBlock& block, std::size_t row, float* w
   finder_.start_row(block, row);
   locator_.locate(uvw_m, block.frequency_hz, false);
   for (std::size_t n = 0; n < block.channels(); ++n) {
-    if (weights[n] > 0 &&
-        tally_.admits(locator_.position(n), uvw_m, block.frequency_hz[n], inputs_.problem, kernels_.w)) {
+    if (weights[n] > 0 && tally_.admits(locator_.position(n), uvw_m, block.frequency_hz[n],
+                                        inputs_.problem, kernels_.w)) {
       ++tally_.used;
     } else {
       weights[n] = 0;
