@@ -7,7 +7,6 @@ It takes about ten minutes, 10 GB of memory and 8 GB of disk. The exit status is
 import argparse
 import array
 import json
-import math
 import os
 import subprocess
 import sys
@@ -15,17 +14,18 @@ import time
 from pathlib import Path
 from typing import Any
 
+from targets import Judge
+
 ROOT = Path(__file__).resolve().parent.parent
 SIDE = 24000
 SOURCE_SPACING_PIXELS = 2618
 
 
-class Benchmark:
+class Benchmark(Judge):
     def __init__(self, program: Path, out: Path, layout: Path | None) -> None:
         self.program = program
         self.out = out
         self.layout: list[object] = ["--layout", layout] if layout else []
-        self.misses = 0
 
     def call(self, *arguments: object) -> tuple[float, float]:
         """Run the program, and return its wall time and its peak resident bytes."""
@@ -46,12 +46,6 @@ class Benchmark:
         self.call(*arguments, "--out", self.out / name)
         lines = (self.out / name / "records.jsonl").read_text().splitlines()
         return [json.loads(line) for line in lines]
-
-    def judge(self, what: str, value: float, least: float = 0, most: float = math.inf) -> None:
-        met = least <= value <= most
-        self.misses += not met
-        target = f"at least {least:g}" if most == math.inf else f"at most {most:g}"
-        print(f"{what:<52} {value:8.3g}  {target:<14} {'met' if met else 'MISSED'}", flush=True)
 
 
 def pick(records: list[Any], is_reference: bool, precision: str, threads: int) -> Any:

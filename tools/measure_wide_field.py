@@ -7,12 +7,13 @@ Repeat it to go on after an interruption. The exit status is 1 on a miss.
 
 import argparse
 import json
-import math
 import statistics
 import subprocess
 import sys
 from pathlib import Path
 from typing import Any
+
+from targets import Judge
 
 ROOT = Path(__file__).resolve().parent.parent
 # How many times as fast as ducc it must invert in float. Every other comparison needs 5.
@@ -30,10 +31,9 @@ def total_s(record: Any) -> float:
     return float(record["prepare_seconds"] + statistics.median(record["seconds"]))
 
 
-class Benchmark:
+class Benchmark(Judge):
     def __init__(self, program: Path, out: Path, repetitions: int) -> None:
         self.program, self.out, self.repetitions = program, out, repetitions
-        self.misses = 0
         self.ceilings = out / "machine.json"
         out.mkdir(parents=True, exist_ok=True)
         if not self.ceilings.exists():
@@ -54,12 +54,6 @@ class Benchmark:
             if record["status"] != "ok" or record["disturbed"]:
                 sys.exit(f"{folder}: {record['reason'] or 'disturbed; remove it, and repeat'}")
         return records
-
-    def judge(self, what: str, value: float, least: float = 0, most: float = math.inf) -> None:
-        met = least <= value <= most
-        self.misses += not met
-        target = f"at least {least:g}" if most == math.inf else f"at most {most:g}"
-        print(f"{what:<86} {value:6.3g}  {target:<13} {'met' if met else 'MISSED'}", flush=True)
 
     def against_ducc(self, name: str, least: float, **settings: object) -> None:
         """Ask the default for the error that ducc really has."""

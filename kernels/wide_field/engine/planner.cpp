@@ -33,7 +33,7 @@ class Planner {
   Recipe with_windows(bool allows_towers) {
     const std::vector<Recipe> candidates = window_pairs();
     if (candidates.empty()) refuse();
-    if (!is_given("subgrid")) {
+    if (!is_given("subgrid") && !is_given("sheet_rows")) {
       for (const Recipe& candidate : candidates) try_stacking(candidate);
     }
     Recipe chosen = best_;
@@ -43,11 +43,9 @@ class Planner {
     for (int round = 0; allows_towers && round < 6; ++round) {
       best_cost_ = cost;
       for (Recipe candidate : candidates) {
-        try_towers(candidate, excess);
-        candidate.sheet_rows = most_sheet_rows(request_.lanes);
-        if (candidate.sheet_rows > 1 &&
-            candidate.w_support() <= request_.lanes / 2 / candidate.sheet_rows)
-          try_towers(candidate, excess);
+        for (; candidate.sheet_rows <= sheet_rows_for(candidate); ++candidate.sheet_rows) {
+          if (allows("sheet_rows", candidate.sheet_rows)) try_towers(candidate, excess);
+        }
       }
       if (best_cost_ == cost) break;
       add_taps(best_);
@@ -200,6 +198,11 @@ class Planner {
       keep(recipe, costs_.of_stacking(recipe));
   }
 
+  // The most. Two need the window in w to fit into half a vector.
+  int sheet_rows_for(const Recipe& recipe) const {
+    return 4 * recipe.w_support() <= request_.lanes ? most_sheet_rows(request_.lanes) : 1;
+  }
+
   void try_towers(Recipe recipe, double excess) {
     const int sheet_slots = request_.lanes / 2 / recipe.sheet_rows, w_support = recipe.w_support();
     const double planes = request_.survey.reach[2] / recipe.plane_step;
@@ -258,10 +261,14 @@ std::vector<Parameter> window_parameters() {
 }
 
 std::vector<Parameter> subgrid_parameters() {
-  return {Parameter::integer("subgrid", 0, subgrid_sides.front(), subgrid_sides.back(),
-                             "Side of a subgrid: 32, 64, 96, 128, 192 or 256")
-              .or_chosen(),
-          Parameter::integer("layers", 0, 1, 100'000, "Transforms of the whole grid").or_chosen()};
+  return {
+      Parameter::integer("subgrid", 0, subgrid_sides.front(), subgrid_sides.back(),
+                         "Side of a subgrid: 32, 64, 96, 128, 192 or 256")
+          .or_chosen(),
+      Parameter::integer("layers", 0, 1, 100'000, "Transforms of the whole grid").or_chosen(),
+      Parameter::integer("sheet_rows", 0, 1, 2,
+                         "Rows of cells in a vector; 2 needs f32, AVX-512 and w_support up to 4")
+          .or_chosen()};
 }
 
 Recipe plan_towers(const PlanRequest& request) { return Planner(request).with_windows(true); }

@@ -151,6 +151,31 @@ TEST(WTowers, MeetEpsilonWithEverySubgridAndSeveralLayers) {
   }
 }
 
+// Neighbouring channels then lie in one cell, a cell apart or farther.
+TEST(WTowers, MeetEpsilonWithEverySupportWhereTwoRowsShareAVector) {
+  if (host_isas().back() != Isa::avx512) GTEST_SKIP() << "narrower vectors hold one row";
+  Random random(5);
+  const Observation observation = observation_of(
+      {.width = 16, .height = 16, .uv = 1.2, .w = 0.05, .rows = 40, .channels = 30}, random);
+  for (const Direction direction : {Direction::invert, Direction::predict}) {
+    const Inputs inputs = noise_for(observation.problem(direction, 0.1), random);
+    const std::vector<Complex> expected = summed(observation.problem(direction, 0.1), inputs);
+    for (int support = 2; support <= 9; ++support) {
+      const WideFieldProblem problem =
+          observation.problem(direction, std::max(1e-5, std::pow(0.1, support - 1)));
+      Imager imager("w-towers", problem,
+                    settings_of({{"precision", "f32"},
+                                 {"compress", false},
+                                 {"sheet_rows", std::int64_t{2}},
+                                 {"subgrid", std::int64_t{64}},
+                                 {"support", std::int64_t{support}},
+                                 {"w_support", std::int64_t{support == 2 ? 3 : 4}}}));
+      EXPECT_LE(l2_error(imager.output(inputs, direction), expected), problem.epsilon) << support;
+      EXPECT_EQ(imager.counter("chosen_sheet_rows"), 2);
+    }
+  }
+}
+
 TEST(WTowers, CompressTheChannelsOfShortBaselines) {
   Random random(2);
   const Observation observation = observation_of(
