@@ -1,10 +1,10 @@
 // Flops and traffic from likwid. A worker with markers runs under likwid-perfctr for each group.
 #include <dlfcn.h>
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 #include <sched.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <set>
 
@@ -26,7 +26,8 @@ constexpr double least_marked_s = 0.1;
 
 struct Metric {
   std::string group;
-  std::string name;  // A rate if it ends in "/s]".
+  // The first that the output has counts. It is a rate if it ends in "/s]".
+  std::vector<std::string> names;
   double scale;
 };
 
@@ -43,20 +44,50 @@ struct Probe {
 
 std::vector<GroupQuantity> group_quantities(const std::string& precision, const Probe& probe) {
   const std::string width = precision == "f64" ? "DP" : "SP";
-  // Zen 3 has too few counters for all its memory channels at once.
-  std::vector<Metric> memory{{"MEM", "Memory data volume [GBytes]", 1e9}};
-  if (!probe.groups.contains("MEM") && probe.groups.contains("MEM1")) {
-    memory = {{"MEM1", "Memory data volume (channels 0-3) [GBytes]", 1e9},
-              {"MEM2", "Memory data volume (channels 4-7) [GBytes]", 1e9}};
+  const auto volume = [](const char* group, const std::vector<std::string>& kinds) {
+    Metric metric{group, {}, 1e9};
+    for (const std::string& kind : kinds) metric.names.push_back(kind + " [GBytes]");
+    return metric;
+  };
+  // Zen 3 and 4 have too few counters for all their memory traffic at once.
+  std::vector<Metric> memory{volume("MEM", {"Memory data volume"})};
+  if (!probe.groups.contains("MEM") && probe.groups.contains("MEMREAD")) {
+    memory = {volume("MEMREAD", {"Memory read data volume"}),
+              volume("MEMWRITE", {"Memory write data volume"})};
+  } else if (!probe.groups.contains("MEM") && probe.groups.contains("MEM1")) {
+    memory = {volume("MEM1", {"Memory data volume (channels 0-3)"}),
+              volume("MEM2", {"Memory data volume (channels 4-7)"})};
   }
   std::vector<GroupQuantity> all{
-      {"l2_traffic_bytes", "B", {{"L2", "L2 data volume [GBytes]", 1e9}}},
-      {"llc_traffic_bytes", "B", {{"L3", "L3 data volume [GBytes]", 1e9}}},
+      {"l2_traffic_bytes", "B", {volume("L2", {"L2 data volume", "L2D load data volume"})}},
+      {"llc_traffic_bytes", "B", {volume("L3", {"L3 data volume", "L3 access data volume"})}},
       {"memory_traffic_bytes", "B", memory}};
   if (precision != "i8")
-    all.push_back({"counted_flops", "flop", {{"FLOPS_" + width, width + " [MFLOP/s]", 1e6}}});
+    all.push_back({"counted_flops", "flop", {{"FLOPS_" + width, {width + " [MFLOP/s]"}, 1e6}}});
   return all;
 }
+
+// Inside a cpuset likwid renumbers the processors, so they are not named by the system's numbers.
+std::string first_cpus(std::size_t count) { return fmt::format("E:N:{}", count); }
+
+// While it lives, this thread and the programs that it starts have only these processors.
+class Confinement {
+ public:
+  explicit Confinement(const std::vector<int>& cpus) {
+    Cpus chosen{};
+    for (const int cpu : cpus) CPU_SET_S(cpu, sizeof chosen, chosen.data());
+    if (sched_getaffinity(0, sizeof before_, before_.data()) != 0 ||
+        sched_setaffinity(0, sizeof chosen, chosen.data()) != 0)
+      throw InputError("the system will not confine it to the threads' processors");
+  }
+  Confinement(const Confinement&) = delete;
+  Confinement& operator=(const Confinement&) = delete;
+  ~Confinement() { sched_setaffinity(0, sizeof before_, before_.data()); }
+
+ private:
+  using Cpus = std::array<cpu_set_t, 8>;
+  Cpus before_{};
+};
 
 Probe probe_likwid() {
   if (!find_program(program)) return {{}, "likwid: likwid-perfctr is not on the PATH; install it"};
@@ -73,7 +104,7 @@ Probe probe_likwid() {
     if (probe.groups.empty())
       throw InputError("it has no groups for this processor; a later version may have them");
     const std::string group = probe.groups.contains("L2") ? "L2" : *probe.groups.begin();
-    output_of({program, "-c", std::to_string(sched_getcpu()), "-g", group, "/bin/true"});
+    output_of({program, "-c", first_cpus(1), "-g", group, "/bin/true"});
   } catch (const InputError& error) {
     probe.failure = fmt::format("likwid: {}", error.what());
   }
@@ -105,13 +136,15 @@ void on_every_thread(int (*call)(const char*)) {
   if (failure < 0) throw InputError(fmt::format("its markers failed with status {}", failure));
 }
 
+// With its perf_event back end, likwid counts only the threads that start after this.
+void open_markers() { marker<void()>("likwid_markerInit")(); }
+
 Json run_marked(Trial& trial, const Json& request) {
   trial.prepare();
   trial.reset();
   trial.run();
   const auto start = marker<int(const char*)>("likwid_markerStartRegion");
   const auto stop = marker<int(const char*)>("likwid_markerStopRegion");
-  marker<void()>("likwid_markerInit")();
   on_every_thread(marker<int(const char*)>("likwid_markerRegisterRegion"));
   for (int passes = request.at("passes"); passes > 0; --passes) {
     trial.reset();
@@ -143,15 +176,21 @@ std::vector<double> row_of(const std::string& output, const std::string& name) {
 }
 
 double total_in(const std::string& output, const Metric& metric, std::size_t threads, int passes) {
-  const std::vector<double> values = row_of(output, metric.name);
+  if (metric.group == "MEM1" && output.find("(Zen4") != std::string::npos)
+    throw InputError("its groups MEM1 and MEM2 miss channels of Zen 4; use likwid 5.4 or later");
+  const auto known = std::ranges::find_if(metric.names, [&](const std::string& name) {
+    return output.find('\n' + name + ',') != std::string::npos;
+  });
+  const std::string& name = known != metric.names.end() ? *known : metric.names[0];
+  const std::vector<double> values = row_of(output, name);
   const std::vector<double> seconds = row_of(output, "RDTSC Runtime [s]");
   if (values.size() != threads || seconds.size() != threads ||
       row_of(output, "call count") != std::vector<double>(threads, passes))
     throw InputError("it did not count every pass on every thread");
   double total = 0;
   for (std::size_t n = 0; n < threads; ++n)
-    total += values[n] * (metric.name.ends_with("/s]") ? seconds[n] : 1);
-  if (total == 0) throw InputError(fmt::format("'{}' did not advance", metric.name));
+    total += values[n] * (name.ends_with("/s]") ? seconds[n] : 1);
+  if (total == 0) throw InputError(fmt::format("'{}' did not advance", name));
   return total * metric.scale;
 }
 
@@ -170,10 +209,11 @@ double measure(const TimedPoint& point, const Record& record, const Metric& metr
   // The shell names the output, because likwid would expand a '%' in the name. The worker pins its
   // own threads, hence -c instead of -C.
   const fs::path path = point.scratch / metric.group;
-  const Reply reply = ask_worker(
-      request, point.limits,
-      {.wrapper = {"/bin/sh", "-c", R"(exec "$@" >"$0")", path, program, "-m", "-O", "-c",
-                   fmt::format("{}", fmt::join(record.cpus, ",")), "-g", metric.group}});
+  const Confinement confinement(record.cpus);
+  const Reply reply =
+      ask_worker(request, point.limits,
+                 {.wrapper = {"/bin/sh", "-c", R"(exec "$@" >"$0")", path, program, "-m", "-O",
+                              "-c", first_cpus(record.cpus.size()), "-g", metric.group}});
   if (!reply.failure.empty()) throw InputError("its worker: " + reply.failure);
   if (const double error = reply.result.at("error"); !(error <= record.tolerance))
     throw InputError(fmt::format("the counted pass was wrong, with error {:.2g}", error));
@@ -203,6 +243,7 @@ const bool has_likwid = add_counter_source([] {
                        .summary = "Flops, and traffic of each cache level and of memory",
                        .why_unavailable = [] { return probed().failure; },
                        .supervise = wrap_in_likwid,
+                       .start_worker = open_markers,
                        .serve = run_marked};
 });
 

@@ -33,7 +33,7 @@ struct TimedPoint {
   std::filesystem::path scratch;  // An empty folder.
 };
 
-// Each function is optional. The last four are called only for a point whose status is "ok".
+// Each function is optional. The last five are called only for a point whose status is "ok".
 struct CounterSource {
   std::string name;
   std::string summary;
@@ -46,6 +46,8 @@ struct CounterSource {
   std::function<void(const CountedPass&, Record&)> count{};
   // In the supervisor, for a source that needs a worker of its own.
   std::function<void(const TimedPoint&, Record&)> supervise{};
+  // In that worker, before it starts or pins any thread.
+  std::function<void()> start_worker{};
   // In that worker, with a trial that is not prepared yet. The result is the worker's reply.
   std::function<Json(Trial&, const Json& request)> serve{};
 };

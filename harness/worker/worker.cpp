@@ -41,6 +41,9 @@ Json measure_point(const Registry& registry, const Json& request, const Topology
     }
     record.device = record.isa_used = device->name();
   }
+  const CounterSource* const source =
+      request.contains("source") ? &counter_source(request.at("source")) : nullptr;
+  if (source != nullptr && source->start_worker) source->start_worker();
   // A serial variant is prepared and checked on one thread too, so `threads` cannot change its
   // times.
   record.cpus = topology.place(record.threads_used, settings.text("placement"));
@@ -66,8 +69,7 @@ Json measure_point(const Registry& registry, const Json& request, const Topology
   const std::unique_ptr<Trial> trial =
       registry.kernel(record.kernel)
           .open(named, request.at("folder").get<fs::path>(), std::move(variant));
-  if (request.contains("source"))
-    return counter_source(request.at("source")).serve(*trial, request);
+  if (source != nullptr) return source->serve(*trial, request);
   if (order.repetitions == 0) {
     // One bare pass, for a profiler.
     trial->prepare();

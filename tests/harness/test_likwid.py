@@ -21,7 +21,9 @@ if fault == "access":
     sys.exit("Cannot get access to MSRs.")
 if "-m" not in words:
     sys.exit()
-cpus, group = words[words.index("-c") + 1].split(","), words[words.index("-g") + 1]
+# Inside a cpuset it would take the system's numbers for its own.
+cpus, group = sorted(os.sched_getaffinity(0)), words[words.index("-g") + 1]
+assert words[words.index("-c") + 1] == f"E:N:{len(cpus)}"
 if fault != "markers":
     os.environ["LIKWID_FILEPATH"] = sys.argv[0] + ".calls"
 subprocess.run(words[words.index("-g") + 2 :], check=True)
@@ -31,7 +33,10 @@ calls = [int(n) for n in open(sys.argv[0] + ".calls")]
 on_one = [calls[0]] + [0] * (len(cpus) - 1)
 name, values = {
     "FLOPS_DP": ("DP [MFLOP/s]", [4000] * len(cpus)),
-    "L2": ("L2 data volume [GBytes]", calls),
+    "L2": (f"{'L2D load' if fault == 'names' else 'L2'} data volume [GBytes]", calls),
+    "L3": (f"{'L3 access' if fault == 'names' else 'L3'} data volume [GBytes]", calls),
+    "MEMREAD": ("Memory read data volume [GBytes]", [n / 2 for n in on_one]),
+    "MEMWRITE": ("Memory write data volume [GBytes]", [n / 4 for n in on_one]),
     "MEM": ("Memory data volume [GBytes]", [f"{n / 4:e}" for n in on_one]),
     "MEM1": ("Memory data volume (channels 0-3) [GBytes]", [n / 8 for n in on_one]),
     "MEM2": ("Memory data volume (channels 4-7) [GBytes]", [n / 2 for n in on_one]),
@@ -40,6 +45,7 @@ values = {"nan": ["-"] * len(cpus), "zero": [0] * len(cpus), "short": []}.get(fa
 threads = [f"HWThread {cpu}" for cpu in cpus]
 for row in [
     ["STRUCT", "Info", 3],
+    ["CPU type:", f"AMD K19 ({'Zen4' if fault == 'zen4' else 'Zen3'}) architecture"],
     ["TABLE", "Region other", "Group 1 Metric", group, 1],
     [name, 77, 77],
     ["TABLE", "Region pass", "Group 1 Raw", group, 1],
@@ -68,9 +74,9 @@ def under_likwid(counted, tmp_path):
     program.chmod(0o755)
     (tmp_path / "lib/liblikwid.so").symlink_to(plugin("fake_likwid"))
 
-    def record_of(groups, fault=""):
+    def record_of(groups, fault="", threads=THREADS):
         env = {"PATH": str(program.parent), "GROUPS": groups, "FAULT": fault}
-        return counted("likwid", "--variant=default", f"--set=threads={THREADS}", env=env)
+        return counted("likwid", "--variant=default", f"--set=threads={threads}", env=env)
 
     return record_of
 
@@ -85,6 +91,17 @@ def test_threads_are_summed_and_passes_divided(under_likwid):
 
 def test_memory_channels_in_two_groups_are_added(under_likwid):
     assert value_of(under_likwid("MEM1 MEM2"), "memory_traffic_bytes") == pytest.approx(0.625e9)
+
+
+def test_those_two_groups_are_not_trusted_on_zen_4(under_likwid):
+    counter = under_likwid("MEM1 MEM2", "zen4")["counters"]["memory_traffic_bytes"]
+    assert "miss channels" in counter["reason"]
+
+
+def test_the_names_of_current_servers_on_part_of_a_node(under_likwid):
+    record = under_likwid("L2 L3 MEMREAD MEMWRITE", "names", threads=1)
+    names = ("l2_traffic_bytes", "llc_traffic_bytes", "memory_traffic_bytes")
+    assert [value_of(record, name) for name in names] == pytest.approx([1e9, 1e9, 0.75e9])
 
 
 @pytest.mark.parametrize(

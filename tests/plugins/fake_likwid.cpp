@@ -4,6 +4,7 @@
 #include <array>
 #include <cerrno>
 #include <cstdlib>
+#include <filesystem>
 #include <fstream>
 
 namespace {
@@ -24,7 +25,12 @@ int change(State from, State to) {
 
 extern "C" {
 
-void likwid_markerInit() { is_open = std::getenv("LIKWID_FILEPATH") != nullptr; }
+// The real one would miss the threads that exist already.
+void likwid_markerInit() {
+  const bool is_alone =
+      std::distance(std::filesystem::directory_iterator("/proc/self/task"), {}) == 1;
+  is_open = is_alone && std::getenv("LIKWID_FILEPATH") != nullptr;
+}
 int likwid_markerRegisterRegion(const char* /*tag*/) {
   return change(State::unknown, State::stopped);
 }
