@@ -1,5 +1,7 @@
 #include "cli/command.hpp"
 
+#include <fmt/format.h>
+
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <array>
@@ -101,6 +103,13 @@ int dispatch(int argc, const char* const* argv, Registry& registry) {
     throw InputError(explain(program, error));
   }
   const std::string name = program.get_subcommands().at(0)->get_name();
+  if (const int tasks = unjoined_tasks(); tasks > 1 && name != "list" && name != "machine") {
+    throw InputError(fmt::format(
+        "srun has started {0} tasks, and each would do all the work into the same files; use "
+        "`mpirun -n {0}` in the allocation or `srun -n 1`, or unset SLURM_STEP_NUM_TASKS if each "
+        "task has work of its own",
+        tasks));
+  }
   if (std::ranges::find(commands(), name, &Command::name)->runs_on_every_rank) {
     ranks::join();
   } else if (launched.count > 1) {

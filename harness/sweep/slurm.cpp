@@ -111,7 +111,7 @@ Stock take_stock(Sweep sweep, const SweepRequest& request, const Registry& regis
 // The array indices of the jobs of that name that wait or run.
 Words queued(const std::string& name) {
   const ProgramOutput answer =
-      ask({"squeue", "--noheader", "--array", "--format=%K", "--name=" + name,
+      ask({"squeue", "--all", "--noheader", "--array", "--format=%K", "--name=" + name,
            "--states=PENDING,CONFIGURING,RUNNING,SUSPENDED"});
   if (!answer.failure.empty())
     warn("shards in the queue may be submitted twice: " + answer.failure);

@@ -61,11 +61,20 @@ std::vector<std::string> mpirun_environment(int threads_in_all) {
   return settings;
 }
 
+int unjoined_tasks() {
+  // mpirun starts its own daemons through srun, and `srun --pty` runs one shell for all tasks.
+  if (std::getenv("OMPI_COMM_WORLD_SIZE") != nullptr || std::getenv("SLURM_PTY_PORT") != nullptr)
+    return 1;
+  const char* const tasks = std::getenv("SLURM_STEP_NUM_TASKS");
+  return tasks == nullptr ? 1
+                          : static_cast<int>(std::clamp(parse_number(tasks).value_or(1), 1.0, 1e9));
+}
+
 void step_out_of_mpirun() {
   std::array<cpu_set_t, 8> cpus{};
   if (sched_getaffinity(getppid(), sizeof cpus, cpus.data()) == 0)
     sched_setaffinity(0, sizeof cpus, cpus.data());
-  std::vector<std::string> names;
+  std::vector<std::string> names{"SLURM_STEP_NUM_TASKS"};  // It counts mpirun's daemons.
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view text = *entry;
     if (text.starts_with("OMPI_MCA_btl")) continue;  // The user's choice of transport.
