@@ -23,12 +23,17 @@ fringe_unify(fringe_cuda)
 target_compile_definitions(fringe_cuda PRIVATE FRINGE_CUDA_LIBRARIES="${CUDAToolkit_LIBRARY_DIR}")
 target_link_libraries(fringe_cuda PUBLIC fringe_support CUDA::cudart_static)
 
-# Machine code for each architecture, and for later devices the last one's PTX.
-set(flags -std=c++20 -O3 -lineinfo --expt-relaxed-constexpr -Xcompiler=-fPIC -Xptxas=-warn-spills)
+# nvcc would otherwise take the gcc on the PATH, which may not be this build's.
+set(host_compiler ${CMAKE_CXX_COMPILER})
+if(DEFINED ENV{CUDAHOSTCXX})
+  set(host_compiler $ENV{CUDAHOSTCXX})
+endif()
+set(flags -ccbin ${host_compiler} -std=c++20 -O3 -lineinfo --expt-relaxed-constexpr -Xcompiler=-fPIC -Xptxas=-warn-spills)
 # Some versions of toolkit 12 spill a few registers, which must not stop a build.
 if(FRINGE_WERROR AND CUDAToolkit_VERSION VERSION_GREATER_EQUAL 13)
   list(APPEND flags -Xptxas=-Werror)
 endif()
+# Machine code for each architecture, and for later devices the last one's PTX.
 foreach(architecture ${FRINGE_CUDA_ARCHITECTURES})
   list(APPEND flags -gencode=arch=compute_${architecture},code=sm_${architecture})
   set(last ${architecture})

@@ -8,8 +8,8 @@
 namespace fringe {
 namespace {
 
-// The device's count of energy advances only every 20 to 100 ms.
-constexpr double energy_run_s = 1;
+// The device's count of energy advances only every 20 to 100 ms, which is then at most 3 %.
+constexpr double energy_run_s = 3;
 
 void add_energy(Trial& trial, Device& device, double kernel_s, std::vector<Counter>& counters) {
   Counter energy{"gpu_energy", std::nullopt, "J"};

@@ -28,6 +28,13 @@ class Cuda final : public Device {
     int driver = 0;
     if (cudaDriverGetVersion(&driver) != cudaSuccess || driver == 0)
       return "there is no GPU: no NVIDIA driver is installed";
+    // A toolkit's programs run on any driver of its major version.
+    if (constexpr int major = CUDART_VERSION / 1000; driver / 1000 < major) {
+      return fmt::format(
+          "the NVIDIA driver serves CUDA {0}.{1}, but this program was built with CUDA {2}; "
+          "install a newer driver, or build with a toolkit {0}",
+          driver / 1000, driver % 1000 / 10, major);
+    }
     int count = 0;
     if (const cudaError_t status = cudaGetDeviceCount(&count); status != cudaSuccess)
       return fmt::format("there is no GPU: {}", cudaGetErrorString(status));
