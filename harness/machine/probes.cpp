@@ -145,7 +145,9 @@ void measure_level(BandwidthCeiling like, double total_bytes, Ceilings& ceilings
     }
   }
   const CeilingLoops loops = loops_for(host_isas().back());
-  const std::size_t rounds = std::max<std::size_t>(1, (std::size_t{2} << 20) / count);
+  // A large team leaves its barrier over many microseconds, which must not weigh in a trial.
+  const std::size_t doubles = (std::size_t{2} << 20) * std::clamp(threads / 4, 1, 16);
+  const std::size_t rounds = std::max<std::size_t>(1, doubles / count);
   for (const std::string access : {"read", "update"}) {
     Counter rate{"rate", std::nullopt, "B/s", Origin::measured,
                  fits ? "" : "too little memory is free"};
