@@ -128,8 +128,9 @@ class Tiles {
   static constexpr int lanes = Simd<Word>::lanes;
   static constexpr int rows = least(vector_registers / 4, lanes);
   static constexpr int step = Scheme::spectra_per_step;
-  // Whether the square of a panel with itself is a tile of its own, with two products.
-  static constexpr bool transposes = std::is_base_of_v<ThreeProducts, Scheme>;
+  // Whether the square of a panel with itself is a tile of its own, with two products. With
+  // fewer lanes its sums would be too few to hide a multiply-add's latency.
+  static constexpr bool transposes = std::is_base_of_v<ThreeProducts, Scheme> && lanes >= 8;
   using S = Simd<Word>;
 
  public:

@@ -114,6 +114,10 @@ double sparse_grid_bytes(int side, std::size_t tiles) {
                   static_cast<double>(tiles) * Grid::tile_side * 2 * block_bytes);
 }
 
+void RawImage::reserve_blocks() const {
+  fallocate(file_.descriptor(), 0, 0, static_cast<off_t>(bytes()));
+}
+
 void RawImage::write(int first_row, std::span<const double> pixels) {
   file_.write_at(offset_of(first_row), std::as_bytes(pixels));
   // Now and then, start the disk and give back the pages that it has finished with. Reusing them

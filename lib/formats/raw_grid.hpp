@@ -37,6 +37,8 @@ class RawImage {
   RawImage(int side, const File& file) : side_(side), file_(file) {}
 
   std::uint64_t bytes() const { return offset_of(side_); }
+  // Asks for all its blocks at once, which makes writing them cheaper. The system may decline.
+  void reserve_blocks() const;
   void write(int first_row, std::span<const double> pixels);
 
  private:

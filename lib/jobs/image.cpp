@@ -71,7 +71,7 @@ class Outputs {
     }
     if (image_) {
       log.begin(transforming);
-      image_->file().reserve_blocks();
+      writer_->reserve_blocks();
       const auto sink = [&](int row, std::span<const double> pixels) {
         writing_s += seconds_of([&] { writer_->write(row, pixels); });
       };

@@ -107,8 +107,6 @@ void File::resize(std::uint64_t bytes) const {
   if (ftruncate(fd_.get(), static_cast<off_t>(bytes)) != 0) fail(path_, "set the size");
 }
 
-void File::reserve_blocks() const { fallocate(fd_.get(), 0, 0, static_cast<off_t>(size())); }
-
 void File::read_at(std::uint64_t offset, std::span<std::byte> bytes) const {
   while (!bytes.empty()) {
     const ssize_t count = pread(fd_.get(), bytes.data(), bytes.size(), static_cast<off_t>(offset));

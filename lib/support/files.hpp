@@ -37,8 +37,6 @@ class File {
   int descriptor() const { return fd_.get(); }
   std::uint64_t size() const;
   void resize(std::uint64_t bytes) const;
-  // Asks for the blocks of its whole size at once, which makes writing them cheaper. Only a hint.
-  void reserve_blocks() const;
   void read_at(std::uint64_t offset, std::span<std::byte> bytes) const;
   void write_at(std::uint64_t offset, std::span<const std::byte> bytes) const;
   void sync() const;

@@ -23,7 +23,7 @@ constexpr std::uint32_t round_up(std::uint32_t count, std::uint32_t step) {
 // Every chunk goes through all slices, which should stay in a core's share of the third.
 std::size_t planes_in_band(const TapLayout& taps, std::size_t real_bytes) {
   constexpr std::size_t third_cache_bytes = std::size_t{4} << 20;
-  constexpr std::size_t most_planes = 24;  // With more, a group gains no more.
+  constexpr std::size_t most_planes = 32;  // With more, a group gains no more.
   const std::size_t slice_room = std::max(l2_cache_bytes(), 512L << 10) * 5 / 4;
   const std::size_t by_slice = slice_room / (taps.slices.back().fetch_count * real_bytes);
   const std::size_t by_plane = 1 + third_cache_bytes / (taps.plane_stride * real_bytes);
