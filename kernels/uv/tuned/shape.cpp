@@ -27,7 +27,7 @@ std::size_t planes_in_band(const TapLayout& taps, std::size_t real_bytes) {
   const std::size_t slice_room = std::max(l2_cache_bytes(), 512L << 10) * 5 / 4;
   const std::size_t by_slice = slice_room / (taps.slices.back().fetch_count * real_bytes);
   const std::size_t by_plane = 1 + third_cache_bytes / (taps.plane_stride * real_bytes);
-  return std::clamp<std::size_t>(std::min(by_slice, std::max<std::size_t>(by_plane, 2)), 1,
+  return std::clamp<std::size_t>(std::min(by_slice, std::max<std::size_t>(by_plane, 3)), 1,
                                  most_planes);
 }
 
