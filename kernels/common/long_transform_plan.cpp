@@ -25,7 +25,7 @@ std::vector<int> radices_of(int length, int largest = 12) {
 
 // A stage of 16 comes only just before the last. Earlier, its points would fill a set of the cache.
 std::vector<int> stages_of(int length) {
-  const std::vector<int> plain = radices_of(length / last_radix);
+  std::vector<int> plain = radices_of(length / last_radix);
   if (length % (16 * last_radix) != 0) return plain;
   std::vector<int> wide = radices_of(length / (16 * last_radix));
   wide.push_back(16);

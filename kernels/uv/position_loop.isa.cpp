@@ -28,7 +28,9 @@ void locate_channels(const uv::PositionRule& rule, const double* uvw_m, const do
   const double u_m = uvw_m[0], v_m = uvw_m[1], w_m = uvw_m[2];
   const int centre = side / 2;
   const double half_step = 0.5 / oversampling, mirrored_sign = mirrors ? -1 : 1;
-#pragma GCC ivdep
+#ifndef __clang__
+#pragma GCC ivdep  // The arrays do not overlap.
+#endif
   for (std::size_t n = 0; n < channels; ++n) {
     const double u = u_m * frequency_hz[n] / speed_of_light_m_per_s;
     const double v = v_m * frequency_hz[n] / speed_of_light_m_per_s;
