@@ -144,7 +144,11 @@ void Answer::add_sums(const WideFieldProblem& given, std::span<const std::comple
     throw std::logic_error(fmt::format(
         "the output behind the check's sums is {:.1e} from the direct sum", summary_.own_error));
   }
-  for (const double part : output) summary_.peak = std::max(summary_.peak, std::abs(part));
+  const auto outputs = static_cast<double>(inverts(problem) ? problem.pixels() : problem.values);
+  for (const double part : output) {
+    summary_.peak = std::max(summary_.peak, std::abs(part));
+    summary_.mean_square += part * part / outputs;
+  }
   sums_ = signed_sums(output);
 }
 
@@ -176,6 +180,8 @@ Check Answer::check_sample(const WideFieldProblem& problem, std::span<const Real
                   sign * sample_[n], place);
   }
   const auto count = static_cast<double>(places_.size());
+  // A few bright sources can hold nearly all of an image's norm, and a sample then misses them.
+  distance.expected_squares = std::max(distance.expected_squares, count * summary_.mean_square);
   const double local = local_error(distance.largest.error, distance.expected_squares / count,
                                    std::max(summary_.peak, distance.largest.largest_expected));
   return {.error = std::max(distance.relative(), local),

@@ -26,8 +26,9 @@ class Answer {
   struct Summary {
     std::uint64_t places = 0;
     std::uint64_t sums = 0;
-    double peak = 0;       // The largest magnitude among all outputs.
-    double own_error = 0;  // Of the output behind the sums, in the sample.
+    double peak = 0;         // The largest magnitude among all outputs.
+    double mean_square = 0;  // Of all outputs.
+    double own_error = 0;    // Of the output behind the sums, in the sample.
   };
 
   template <class Real>

@@ -10,11 +10,8 @@ namespace fringe::wide_field {
 
 class Costs {
  public:
-  explicit Costs(const PlanRequest& request)
-      : request_(request),
-        field_(request.problem),
-        // Work in double takes about four times as long, and so repays a larger sample.
-        coverage_(request.problem, request.survey, request.real_bytes == 4 ? 1 << 14 : 1 << 16) {}
+  Costs(const PlanRequest& request, Coverage& coverage)
+      : request_(request), field_(request.problem), coverage_(coverage) {}
 
   // Two parts that are quick to know, and so let a search stop early.
   double of_points(const Recipe& recipe) const;
@@ -34,7 +31,7 @@ class Costs {
 
   const PlanRequest& request_;
   Field field_;
-  Coverage coverage_;
+  Coverage& coverage_;
 };
 
 }  // namespace fringe::wide_field

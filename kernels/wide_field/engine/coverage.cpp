@@ -79,4 +79,21 @@ double Coverage::boxes(double side, double height) {
   return std::exp(std::lerp(along(j), along(j + 1), y - j));
 }
 
+double Coverage::crowding(double side, double height) const {
+  const double across = std::min(widest_ / side, 1e6), up = std::min(tallest_ / height, 1e6);
+  const auto index = [](double place) { return static_cast<std::uint64_t>(place + 0x1p20 + 0.5); };
+  std::vector<std::uint64_t> boxes(u_.size());
+  for (std::size_t n = 0; n < boxes.size(); ++n)
+    boxes[n] = index(u_[n] * across) << 42 | index(v_[n] * across) << 21 | index(w_[n] * up);
+  std::ranges::sort(boxes);
+  // The pairs and triples that share a box in the sample give its second and third moments.
+  double pairs = 0, triples = 0, before = 0;
+  for (std::size_t n = 1; n < boxes.size(); ++n) {
+    before = boxes[n] == boxes[n - 1] ? before + 1 : 0;
+    pairs += 2 * before;
+    triples += 3 * before * (before - 1);
+  }
+  return pairs > 0 ? 1 + triples / pairs * values_ / static_cast<double>(boxes.size()) : 1;
+}
+
 }  // namespace fringe::wide_field

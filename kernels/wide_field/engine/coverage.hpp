@@ -1,4 +1,5 @@
-// Estimates from a sample how many boxes of any size the visibilities occupy.
+// Estimates from a sample how many boxes of any size the visibilities occupy, and how full they
+// are.
 #pragma once
 
 #include <vector>
@@ -13,6 +14,9 @@ class Coverage {
 
   // Both sizes are in wavelengths. It interpolates between counts that it makes when first needed.
   double boxes(double side, double height);
+  // The visibilities in a box, as a mean over the boxes that is weighted by that number's square.
+  // The power of a source that all visibilities see alike is spread over the boxes in this way.
+  double crowding(double side, double height) const;
   // How often the channels of all rows pass from one such box into the next.
   double crossings(double side, double height) const {
     return uv_length_ / side + w_length_ / height;

@@ -78,11 +78,7 @@ void LayeredImager<Real>::prepare(const WideFieldProblem& problem, const Setting
 
 template <class Real>
 void LayeredImager<Real>::fill_batch(const RowRange& rows) {
-  // If all points of a task fall on one cell, its rounding grows with the root of their number.
-  const double ulps = problem_.epsilon / std::numeric_limits<Real>::epsilon();
-  const double task_points = std::clamp(64 * ulps * ulps, 1024.0, 1e5);
-  batch_.fill(problem_, *survey_, *compression_, placement_.boxes, rows,
-              static_cast<std::size_t>(task_points), isa_);
+  batch_.fill(problem_, *survey_, *compression_, placement_.boxes, rows, recipe_.task_points, isa_);
   compressed_.resize(2 * batch_.compressed_values() + max_lanes);
 }
 
@@ -243,7 +239,8 @@ std::vector<Counter> LayeredImager<Real>::counters() const {
                            {"chosen_box", recipe_.box, "cells"},
                            {"chosen_layer_planes", recipe_.height, "planes"},
                            {"chosen_sheet_rows", recipe_.sheet_rows, "rows"},
-                           {"chosen_chain", recipe_.chain, "planes"}};
+                           {"chosen_chain", recipe_.chain, "planes"},
+                           {"chosen_task_points", recipe_.task_points, "points"}};
   if (recipe_.uv_window == nullptr) return all;
   all.insert(all.end(), {{"chosen_support", recipe_.support(), "cells"},
                          {"chosen_oversampling", recipe_.uv_window->oversampling, "ratio"},

@@ -6,6 +6,7 @@
 #include "kernels/wide_field/engine/costs.hpp"
 #include "kernels/wide_field/engine/layer.hpp"
 #include "kernels/wide_field/engine/margin.hpp"
+#include "kernels/wide_field/engine/rounding.hpp"
 
 namespace fringe::wide_field {
 namespace {
@@ -15,25 +16,26 @@ constexpr int least_box = 4;
 constexpr int stacking_subgrid = 64;
 constexpr double most_uv_oversampling = 4;
 constexpr double most_screen_bytes = 32e6;
-// Of the transforms and the sums together, in units of the last place, before the correction.
-constexpr double rounding_ulps = 3;
-// A cell that sums many visibilities rounds more, which shows in the corners of the image.
-constexpr std::size_t many_values = 100'000;
-constexpr double long_sums_factor = 8;
+// A cell takes a notable part of the points within so many cells of a grid without oversampling,
+// and within so many times the w that turns the corner's phase once. In image-domain gridding,
+// each pixel of a subgrid sums its whole box.
+constexpr double window_cells = 2.4;
+constexpr double window_turns = 1.7;
+constexpr double box_cells = 24;
 // In a snapshot, w is nearly linear in u and v. The error of the window in w then gathers in ghosts
 // of the bright sources, and a sample of pixels that meets one sees more than the image's mean.
 constexpr double ghost_factor = 2;
 
 class Planner {
  public:
-  explicit Planner(const PlanRequest& request, double ulps = rounding_ulps)
+  Planner(const PlanRequest& request, double summed_cells)
       : request_(request),
         problem_(request.problem),
         field_(problem_),
-        costs_(request),
-        rounding_(ulps * (request.real_bytes == 4 ? 0x1p-24 : 0x1p-53)) {}
-
-  bool has_windows() const { return !window_pairs().empty(); }
+        // Work in double takes about four times as long, and so repays a larger sample.
+        coverage_(problem_, request.survey, request.real_bytes == 4 ? 1 << 14 : 1 << 16),
+        costs_(request, coverage_),
+        rounding_(problem_.epsilon, request.real_bytes, terms_of_a_cell(summed_cells)) {}
 
   Recipe with_windows(bool allows_towers) {
     const std::vector<Recipe> candidates = window_pairs();
@@ -77,7 +79,8 @@ class Planner {
       recipe.taper = std::log(4 / problem_.epsilon) / root;
       const double amplification = std::exp(2 * recipe.taper * (1 - root)) / 4;
       const double across = std::max(recipe.grid_width, recipe.grid_height) * field_.pixel_rad;
-      if (rounding_ * std::max(1.0, amplification) > 0.7 * problem_.epsilon || across > 1.35)
+      if (rounding_.error() * std::max(1.0, amplification) > 0.7 * problem_.epsilon ||
+          across > 1.35)
         continue;
       // A w shifts the far edge of the padded field by this many cells for each wavelength.
       const double shift = across * across / 2 / std::sqrt(1 - across * across / 2);
@@ -99,6 +102,14 @@ class Planner {
   }
 
  private:
+  // Predicting has no long sums.
+  double terms_of_a_cell(double summed_cells) const {
+    if (problem_.direction == Direction::predict) return 0;
+    const double across = std::sqrt(1.0 * field_.width * field_.height) * field_.pixel_rad;
+    return coverage_.crowding(summed_cells / across, window_turns / field_.depth()) *
+           static_cast<double>(request_.points) / static_cast<double>(problem_.values);
+  }
+
   double given(const char* name) const {
     if (!request_.settings.has(name)) return 0;
     const Value& value = request_.settings.values().at(name);
@@ -136,7 +147,8 @@ class Planner {
     return {.grid_width = width,
             .grid_height = height,
             .row_cost = transform_cost(width),
-            .column_cost = transform_cost(height)};
+            .column_cost = transform_cost(height),
+            .task_points = rounding_.task_points};
   }
 
   void keep(const Recipe& recipe, double cost) {
@@ -155,7 +167,7 @@ class Planner {
                                : 2 * in_uv + in_w;
     const double allowed = Shares::windows_and_rounding * problem_.epsilon;
     return std::sqrt(std::max(0.0, allowed * allowed - windows * windows)) /
-           (rounding_ * amplification);
+           (rounding_.error() * amplification);
   }
 
   // For each oversampling in uv its two narrowest windows that can serve, and with each of those
@@ -185,7 +197,7 @@ class Planner {
             room_for_rounding(uv, w, std::pow(amplification(uv), 2) * amplification(w));
         if (room < 1) continue;
         // Each step of a chain adds about half a unit in the last place.
-        recipe.chain = static_cast<int>(std::min(1 + rounding_ulps * (room - 1), 1e3));
+        recipe.chain = static_cast<int>(std::min(1 + rounding_.ulps * (room - 1), 1e3));
         recipe.w_window = &w;
         recipe.plane_step = 1 / (w.oversampling * field_.depth());
         pairs.push_back(recipe);
@@ -246,8 +258,9 @@ class Planner {
   const PlanRequest& request_;
   const WideFieldProblem& problem_;
   Field field_;
+  Coverage coverage_;
   Costs costs_;
-  double rounding_;
+  Rounding rounding_;
   Recipe best_;
   double best_cost_ = HUGE_VAL;
 };
@@ -282,14 +295,14 @@ std::vector<Parameter> image_domain_parameters() {
   return {oversampling, subgrid_parameters()[0]};
 }
 
-Recipe plan_towers(const PlanRequest& request) { return Planner(request).with_windows(true); }
-Recipe plan_stacking(const PlanRequest& request) {
-  if (request.problem.direction == Direction::invert && request.problem.values > many_values) {
-    Planner careful(request, long_sums_factor * rounding_ulps);
-    if (careful.has_windows()) return careful.with_windows(false);
-  }
-  return Planner(request).with_windows(false);
+Recipe plan_towers(const PlanRequest& request) {
+  return Planner(request, window_cells).with_windows(true);
 }
-Recipe plan_image_domain(const PlanRequest& request) { return Planner(request).image_domain(); }
+Recipe plan_stacking(const PlanRequest& request) {
+  return Planner(request, window_cells).with_windows(false);
+}
+Recipe plan_image_domain(const PlanRequest& request) {
+  return Planner(request, box_cells).image_domain();
+}
 
 }  // namespace fringe::wide_field

@@ -19,7 +19,8 @@ struct Recipe {
   int height = 1;         // The planes in which a layer's points may start.
   int subgrid = 0;
   int box = 0;
-  int margin = 0;  // From a subgrid's first cell to its box's.
+  int margin = 0;       // From a subgrid's first cell to its box's.
+  int task_points = 0;  // The most that are summed into one patch.
 
   // For towers and stacking.
   const WindowShape* uv_window = nullptr;

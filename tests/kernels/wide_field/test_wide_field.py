@@ -162,6 +162,12 @@ def test_the_report_plots_time_against_error_and_names_the_fastest(run, tmp_path
     assert "does not count its flops" in fringebench("explain", tmp_path / "out0").stdout
 
 
+def test_a_sample_that_misses_the_bright_sources_does_not_fail_a_right_image(run):
+    settings = {"workload": "wide-angle", "times": 2, "channels": 4, "theta": 0.262}
+    [record] = run("w-towers", precision="f32", epsilon=1e-5, **settings)
+    assert record["error"] <= 1e-5
+
+
 def test_float_meets_epsilon_where_cells_sum_many_visibilities(run):
     records = run("w-stacking,w-towers", workload="core", channels=2, precision="f32", epsilon=1e-4)
     assert [record["error"] <= 1e-4 for record in records] == [True, True]
