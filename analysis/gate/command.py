@@ -107,8 +107,8 @@ def _measure(options: Options, sides: dict[str, str], clones: Path) -> None:
         commit_of(side, recipe)
     contestants = {name: contestant_of(side, recipe) for name, side in sides.items()}
     ceilings = _ceilings(options["--ceilings"], next(iter(contestants.values())), out)
-    words = [f"--ceilings={ceilings}", *(f"--plugin={path}" for path in options.texts("--plugin"))]
-    rounds = Rounds(contestants, sweeps, out, words + options.texts("options"))
+    words = [f"--plugin={path}" for path in options.texts("--plugin")]
+    rounds = Rounds(contestants, sweeps, out, ceilings, words + options.texts("options"))
     if options["--counts"]:
         return rounds.take("callgrind")
     exactly = int(float(options["--rounds"] or 0))

@@ -25,10 +25,16 @@ def _help_of(program: Path) -> str:
 
 class Rounds:
     def __init__(
-        self, contestants: dict[str, Contestant], sweeps: list[Path], out: Path, words: list[str]
+        self,
+        contestants: dict[str, Contestant],
+        sweeps: list[Path],
+        out: Path,
+        ceilings: Path,
+        words: list[str],
     ) -> None:
         """`contestants` are by the folders of their sides, and `words` are for every sweep."""
         self.contestants, self.sweeps, self.out, self.words = contestants, sweeps, out, words
+        self.ceilings = dict.fromkeys(contestants, ceilings)
         self.count = 0
         mark = f"{uuid.uuid4()}\n"
         for side in contestants:
@@ -39,6 +45,7 @@ class Rounds:
         """Give what went wrong. A wrong or failed point is for the comparison to judge."""
         own = self.contestants[side]
         words = ["sweep", str(sweep), "--out", str(folder), *own.words, *self.words, *more]
+        words.append(f"--ceilings={self.ceilings[side]}")
         is_chosen = any(word.startswith("--counters") for word in self.words)
         # Counters take passes of their own. The earliest programs lack the option.
         if not is_chosen and "--counters" in _help_of(own.program):
@@ -66,6 +73,8 @@ class Rounds:
                 folder = self.out / side / f"{self.count:03}-{sweep.stem}"
                 if fault := self._sweep(side, sweep, folder, counters):
                     raise InputError(f"{side.upper()} could not run {sweep}: {fault}")
+                # This copy also holds the self-test of the counters, which need not be repeated.
+                self.ceilings[side] = folder / "machine.json"
 
     def make_budgets(self, comparison: Comparison, sides: dict[str, Side]) -> None:
         """Make them for the points whose time regressed, where the programs can."""
