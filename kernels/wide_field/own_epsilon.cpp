@@ -11,6 +11,8 @@ namespace fringe::wide_field {
 
 double loosest_own_epsilon(double epsilon, const std::function<double(double)>& error_at) {
   constexpr double loosest = 0.5, tightest = 1e-15, resolution = 1.5;
+  // A library's error changes a little from pass to pass, with the order of its threads' sums.
+  const double aim = 0.9 * epsilon;
   // Below `low` values are good or refused, and above `high` they are too loose.
   double low = 0, high = HUGE_VAL, good = 0, least_error = HUGE_VAL;
   std::string refusal;
@@ -19,14 +21,14 @@ double loosest_own_epsilon(double epsilon, const std::function<double(double)>& 
     double next = 4 * own;
     try {
       const double error = error_at(own);
-      if (error <= epsilon) {
+      if (error <= aim) {
         low = good = own;
-        next = own * std::clamp(epsilon / error, resolution, 30.0);
+        next = own * std::clamp(aim / error, resolution, 30.0);
       } else if (low == 0 && !(error < 0.9 * least_error) && own < epsilon / 100) {
         break;  // Rounding, and not the setting, decides the error.
       } else {
         high = own;
-        next = own * (error < 1 ? std::clamp(epsilon / error, 0.03, 1 / resolution) : 0.03);
+        next = own * (error < 1 ? std::clamp(aim / error, 0.03, 1 / resolution) : 0.03);
       }
       least_error = std::min(least_error, error);
     } catch (const Unsuited& unsuited) {

@@ -90,7 +90,7 @@ def test_a_bad_python_file_is_refused(tmp_path, text, message):
 @embeds_python
 def test_a_peer_gets_the_loosest_setting_that_meets_epsilon(run):
     found, given = run("tunable", "--plugin", NUMPY, epsilon=1e-5, own_epsilon="0,1e-7", **SMALL)
-    assert 1e-4 / 1.5 <= found["counters"]["own_epsilon"]["value"] <= 1.0001e-4
+    assert 9e-5 / 1.5 <= found["counters"]["own_epsilon"]["value"] <= 9.001e-5
     assert given["error"] == pytest.approx(1e-8, rel=1e-3)
 
 
