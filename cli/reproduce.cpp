@@ -59,7 +59,10 @@ int reproduce(const fs::path& folder, Measuring measuring, Context context) {
     measuring.require_out();
     if (!measuring.dry_run) return remade_snapshot(labels, fs::absolute(measuring.out) / "data");
     for_dry_run.emplace(fs::temp_directory_path() / fmt::format(".fringebench-data-{}", getpid()));
-    return remade_snapshot(labels, for_dry_run->make("data"));
+    // The points do not depend on the size of the data.
+    Labels smallest = labels;
+    smallest["snapshot_stations"] = "2";
+    return remade_snapshot(smallest, for_dry_run->make("data"));
   };
   const auto [sweep, stored, originals] =
       open_for_reproduction(folder, measuring, context.registry, make_data);
