@@ -71,7 +71,8 @@ gpu-kit: all
 test:
 	@tools/install-packages build report test
 	@$(call build,$(BUILD),-DFRINGE_TESTS=ON)
-	OMP_WAIT_POLICY=passive $(BUILD)/bin/unit_tests --gtest_brief=1
+	seq 0 1 | OMP_WAIT_POLICY=passive GTEST_TOTAL_SHARDS=2 xargs -P2 -I{} \
+	  env GTEST_SHARD_INDEX={} $(BUILD)/bin/unit_tests --gtest_brief=1
 	$(PYTEST) $(PYTEST_FLAGS)
 
 # The same tests under AddressSanitizer and UndefinedBehaviorSanitizer.
