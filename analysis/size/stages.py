@@ -20,6 +20,7 @@ _F_STEPS = (
 )
 _X_STEPS = ("cross_multiply", "accumulate")
 _LONG_BAND = 64  # Channels, beyond which the direct sum gains little.
+_UNEVEN_DISTANCE = 3  # A correlator's channels are evenly spaced.
 
 
 @dataclass(frozen=True)
@@ -94,6 +95,7 @@ def _direct_sum(assumed: Assumptions) -> Stage:
             + _apart(point.parameter("sources"), assumed.sources) / 2
             + _apart(channels, _LONG_BAND)
             + _apart(min(point.parameter("rows") or 1, assumed.baselines), assumed.baselines) / 2
+            + _UNEVEN_DISTANCE * (point.record.params.get("uneven") is True)
         )
 
     demand = assumed.source_terms_per_s

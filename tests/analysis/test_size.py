@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 
 import pytest
 from made_up import Page, quantity, record, report_status, results
@@ -79,6 +80,17 @@ def test_stages_take_the_fastest_variant_that_is_accurate_enough(words):
     assert [total[name]["value"] for name in figures] == pytest.approx(
         [37_500, 37_500 * 86_400, 75_000, 37.5 * 2 * 8766 * 0.2]
     )
+
+
+def test_uneven_channels_stand_for_the_direct_sum_only_where_there_are_no_others(words):
+    def stage():
+        return re.search("direct sum.*", fringebench("size", *words).stdout)[0]
+
+    uneven = serving("source_terms", "sum", "w", 0.001, stokes="full", uneven=True)
+    results(words[0] / "uneven", [uneven], cpu="Made-up CPU")
+    assert "sweep sum" in stage()
+    shutil.rmtree(words[0] / "sum")
+    assert "sweep uneven" in stage()
 
 
 def test_a_looser_accuracy_and_a_larger_node_need_fewer_nodes(words):
