@@ -189,7 +189,9 @@ class Study:
         words = self.snapshot_words() if keys.get("snapshot") is True else []
         words += self.peer_words(path.stem, keys.get("peers"))
         is_chosen = any(word.startswith("--counters") for word in self.options.texts("options"))
-        counters = keys.get("counters", "quick" if self.in_turns or self.options["--full"] else None)
+        counters = keys.get(
+            "counters", "quick" if self.in_turns or self.options["--full"] else None
+        )
         if counters and not is_chosen:
             words += ["--counters", counters]
         if why_not := self.lacking_back_end(file):

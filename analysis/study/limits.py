@@ -181,7 +181,7 @@ def _efficiency(chapter: Chapter, point: Point) -> str:
 def _synchronisation(chapter: Chapter) -> list[Block]:
     teams = ([point for point in panel if _is_threaded(point)] for panel in chapter.panels)
     if not (points := next(filter(None, teams), [])[:MAX_ROWS]):
-        return [Paragraph("Not explored: nothing ran on several threads.")]
+        return [Paragraph("Not explored: nothing ran on several threads with these inputs.")]
     best = standing(points, chapter.entry)
     syncs = {point: point.explanation.synchronisation for point in points}
     known = [point for point in points if syncs[point].total.value is not None]

@@ -49,6 +49,8 @@ def _claim(axis: Axis, change: _Change) -> str:
     line = change.line + " (approximate)" * (slow.is_approximate or fast.is_approximate)
     if slow.timing.is_disturbed or fast.timing.is_disturbed:
         return f"For {line}, other jobs disturbed the times, so they show no difference."
+    if change.ratio.is_vague and not change.ratio.is_clear:
+        return f"For {line}, the runs are too noisy to show the effect of {axis.name}."
     if not change.ratio.is_clear:
         return f"For {line}, the effect of {axis.name} is within noise{_noise_text(change.ratio)}."
     ahead, behind = axis.setting(fast, slow), axis.setting(slow, fast)

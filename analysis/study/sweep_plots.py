@@ -1,12 +1,14 @@
 """The plots of one sweep: speed along an axis, or a row for each variant."""
 
 import math
+import re
 
 from analysis.records import text_of
 from analysis.study.axes import Axis
 from analysis.study.collection import Point
 from analysis.study.document import Plot
 from analysis.study.figures import (
+    MAX_LABEL,
     MAX_ROWS,
     MAX_SERIES,
     Chart,
@@ -80,6 +82,11 @@ def line_plots(axis: Axis, name: str, items: str) -> list[Plot]:
     return plots
 
 
+def _shortened(row: str) -> str:
+    """Name only the flags that are set, where the whole would be cut."""
+    return re.sub(r" \w+=false\b|=true\b", "", row) if len(row) > MAX_LABEL else row
+
+
 def contest_plot(contests: dict[str, dict[str, Point]], name: str, items: str) -> Plot:
     """Give each variant a row and each setting a series, unless the settings are too many."""
     table = {
@@ -104,7 +111,7 @@ def contest_plot(contests: dict[str, dict[str, Point]], name: str, items: str) -
     }
     shown = sum(map(len, series.values()))
     approximate = {key[is_turned] for key, point in table.items() if point.is_approximate}
-    labels = [row + " *" * (row in approximate) for row in rows]
+    labels = [_shortened(row) + " *" * (row in approximate) for row in rows]
     series = {text + " *" * (text in approximate): marks for text, marks in series.items()}
     caption = f"Speed of each {'setting' if is_turned else 'variant'}."
     caption += " A star marks an approximate variant." * bool(approximate)
