@@ -10,7 +10,7 @@ from itertools import pairwise
 
 import pytest
 from measurement_sets import make_set
-from program import ENVIRONMENT, PROGRAM, ROOT, needs
+from program import ENVIRONMENT, PROGRAM, ROOT, needs, records_in
 
 README, DOCS = ROOT / "README.md", ROOT / "docs"
 WRITTEN = [README, *(p for p in sorted(DOCS.glob("*.md")) if p.stem not in ("commands", "study"))]
@@ -73,6 +73,17 @@ def test_the_readmes_figures_are_those_of_the_records():
     runs = [r for r in benchmark("speed-ups", threads=2, stations=512) if r["kernel"] == "gridding"]
     best = min(runs, key=prepared)
     assert f"{best['items'] / 1e6:.0f} million visibilities in {prepared(best):.1f} s" in text
+
+
+def test_the_readmes_plot_shows_what_its_text_says():
+    seconds = {
+        (r["variant"], r["tolerance"]): statistics.median(r["seconds"]) + r["prepare_seconds"]
+        for r in records_in(ROOT / "results/wide-field")
+        if r["status"] == "ok"
+    }
+    errors = [error for variant, error in seconds if variant == "ducc"]
+    assert len(errors) >= 3
+    assert all(seconds["w-towers", error] < seconds["ducc", error] for error in errors)
 
 
 @pytest.mark.parametrize("page", [*WRITTEN, ROOT / "CHANGELOG.md"], ids=lambda page: page.stem)

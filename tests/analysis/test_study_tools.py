@@ -141,8 +141,9 @@ def test_a_published_study_keeps_its_times_and_the_users_notes(study, tmp_path):
 
 
 def test_rewriting_the_document_keeps_the_pictures_of_the_data(tmp_path):
-    kept = shutil.copytree(ROOT / "results/variants", tmp_path / "results/variants")
+    [picture] = ROOT.glob("results/*/uv-coverage.png")
+    kept = shutil.copytree(picture.parent, tmp_path / "results" / picture.parent.name)
     tool("publish_study.py", kept.parent, "--root", tmp_path, "--program", PROGRAM)
     for name in ("uv-coverage.png", "dirty-image.png"):
-        assert (kept / name).read_bytes() == (ROOT / "results/variants" / name).read_bytes()
+        assert (kept / name).read_bytes() == picture.with_name(name).read_bytes()
     assert len((tmp_path / "docs/study.md").read_text().split()) <= 2500
