@@ -81,7 +81,9 @@ double Coverage::boxes(double side, double height) {
 
 double Coverage::crowding(double side, double height) const {
   const double across = std::min(widest_ / side, 1e6), up = std::min(tallest_ / height, 1e6);
-  const auto index = [](double place) { return static_cast<std::uint64_t>(place + 0x1p20 + 0.5); };
+  const auto index = [](double place) {
+    return static_cast<std::uint64_t>(std::llrint(place) + (1 << 20));
+  };
   std::vector<std::uint64_t> boxes(u_.size());
   for (std::size_t n = 0; n < boxes.size(); ++n)
     boxes[n] = index(u_[n] * across) << 42 | index(v_[n] * across) << 21 | index(w_[n] * up);

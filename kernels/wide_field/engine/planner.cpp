@@ -104,7 +104,7 @@ class Planner {
  private:
   // Predicting has no long sums.
   double terms_of_a_cell(double summed_cells) const {
-    if (problem_.direction == Direction::predict) return 0;
+    if (problem_.direction == Direction::predict || problem_.values == 0) return 0;
     const double across = std::sqrt(1.0 * field_.width * field_.height) * field_.pixel_rad;
     return coverage_.crowding(summed_cells / across, window_turns / field_.depth()) *
            static_cast<double>(request_.points) / static_cast<double>(problem_.values);
