@@ -26,7 +26,7 @@ def serving(demand, kernel, variant, seconds, counters=None, **params):
     traits = {"demand": demand, "tolerance_parameter": "epsilon" * ("epsilon" in params)}
     fields = {"traits": traits, "counters": counters or {}, "prepare_seconds": 0}
     fields |= {"tolerance": params.get("epsilon", 0), "error": 0}
-    inputs = params.get("direction", "x")
+    inputs = params.get("direction", "uneven" if "uneven" in params else "x")
     return record(variant, seconds, kernel, inputs, fields, **{"threads": 2} | params)
 
 
