@@ -1,5 +1,6 @@
 """The fitted beam against that of WSClean's point spread function."""
 
+import os
 import shutil
 import subprocess
 
@@ -55,4 +56,6 @@ def test_on_a_long_track_with_its_default_cells(tmp_path, antennas, declination,
 
 @pytest.mark.parametrize("name", ["tNDPPP-generic", "tNDPPP-bda"])
 def test_on_the_real_snapshots_with_the_same_cells(tmp_path, name, scheme):
+    if scheme != "briggs:1" and not os.environ.get("FRINGE_EXHAUSTIVE"):
+        pytest.skip("it takes long, and needs EXHAUSTIVE=1")
     assert_same_beam(unpacked(name, tmp_path), scheme, padding=1)
