@@ -58,13 +58,15 @@ def span(records, baseline, seconds, style):
     return f"{min(ratios):{style}} to {max(ratios):{style}} times as fast"
 
 
+def each_pass(record):
+    return statistics.median(record["seconds"])
+
+
+def prepared(record):
+    return each_pass(record) + record["prepare_seconds"]
+
+
 def test_the_readmes_figures_are_those_of_the_records():
-    def each_pass(record):
-        return statistics.median(record["seconds"])
-
-    def prepared(record):
-        return each_pass(record) + record["prepare_seconds"]
-
     text = README.read_text()
     images = benchmark("wide-field", direction="invert", precision="f32", channels=0)
     images = [r for r in images if r["params"]["workload"] in ("core", "track", "snapshot")]
@@ -77,7 +79,7 @@ def test_the_readmes_figures_are_those_of_the_records():
 
 def test_the_readmes_plot_shows_what_its_text_says():
     seconds = {
-        (r["variant"], r["tolerance"]): statistics.median(r["seconds"]) + r["prepare_seconds"]
+        (r["variant"], r["tolerance"]): prepared(r)
         for r in records_in(ROOT / "results/wide-field")
         if r["status"] == "ok"
     }
