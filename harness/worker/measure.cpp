@@ -122,6 +122,14 @@ class CheckedPasses {
   std::vector<double> wall_seconds_;
 };
 
+// With as many digits as tell the two apart.
+std::string excess(double error, double limit) {
+  int digits = 2;
+  const auto text = [&](double value) { return fmt::format("{:.{}g}", value, digits); };
+  while (digits < 17 && text(error) == text(limit)) ++digits;
+  return fmt::format("error {} is above {}", text(error), text(limit));
+}
+
 void mark_wrong(const Check& check, double limit, const std::string& when, Record& record) {
   record.status = "wrong";
   record.error = std::isfinite(check.error) ? std::optional(check.error) : std::nullopt;
@@ -130,9 +138,7 @@ void mark_wrong(const Check& check, double limit, const std::string& when, Recor
   record.seconds.clear();
   record.counters.clear();
   record.tables.clear();
-  const std::string fault = record.error
-                                ? fmt::format("error {:.2g} is above {:.2g}", check.error, limit)
-                                : "the output is not finite";
+  const std::string fault = record.error ? excess(check.error, limit) : "the output is not finite";
   record.reason = fmt::format("{} {}: {}", fault, when, check.worst);
 }
 

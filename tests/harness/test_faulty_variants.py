@@ -14,6 +14,7 @@ WRONG = {
     "drops-baseline": "is above 1e-11 in pass 1",
     "caches": "in pass 2",
     "slightly-off": "error 1e-09 is above 1e-11",
+    "barely-off": "error 1e-09 is above 9.99e-10",
 }
 FAILED = {
     "crashes": "signal 11",

@@ -125,6 +125,7 @@ FRINGE_REGISTER(registry) {
   add("drops-baseline", drop_longest_baseline);
   add("caches", keep_first_values);
   add("slightly-off", err_slightly);
+  add("barely-off", err_slightly, 9.99e-10);
   add("approximate", err_slightly, 1e-8);
   add("crashes", crash);
   add("throws", [](const Pass&) { throw std::runtime_error("out of ideas"); });
