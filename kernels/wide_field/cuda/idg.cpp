@@ -13,8 +13,8 @@
 namespace fringe::wide_field::cuda {
 namespace {
 
-// More points would leave a few blocks with the dense core, and round too much in float.
-constexpr std::size_t subgrid_points = 1024;
+// More points would leave a few blocks with the dense core.
+constexpr int subgrid_points = 1024;
 
 template <class Real>
 class ImageDomainOnDevice final : public WideFieldImager<Real> {
@@ -31,7 +31,7 @@ class ImageDomainOnDevice final : public WideFieldImager<Real> {
     const Recipe recipe = plan_image_domain(
         {problem, survey, settings, problem.values, 1, sizeof(Real), 64 / sizeof(Real)});
     const Placement placement = place_boxes(problem, survey, recipe);
-    list_subgrids(problem, survey, placement, recipe.subgrid);
+    list_subgrids(problem, survey, placement, recipe);
     make_tables(problem, recipe);
     uvw_m_ = {std::span(problem.uvw_m[0].data(), 3 * problem.rows()), "the baselines"};
     frequency_hz_ = {problem.frequency_hz, "the frequencies"};
@@ -125,11 +125,12 @@ class ImageDomainOnDevice final : public WideFieldImager<Real> {
 
  private:
   void list_subgrids(const WideFieldProblem& problem, const Survey& survey,
-                     const Placement& placement, int side) {
+                     const Placement& placement, const Recipe& recipe) {
+    const int side = recipe.subgrid, task_points = std::min(subgrid_points, recipe.task_points);
     const Isa isa = host_isas().back();
     Batch<Real> batch;
     batch.fill(problem, survey, Compression<Real>(problem, 0, isa), placement.boxes,
-               {0, problem.rows(), 0, problem.values}, subgrid_points, isa);
+               {0, problem.rows(), 0, problem.values}, task_points, isa);
     std::vector<Stretch> stretches;
     std::vector<Subgrid> subgrids;
     layers_.clear();
