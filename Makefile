@@ -15,8 +15,9 @@ PYTEST_FLAGS ?=
 # Two tests at a time, where pytest-xdist is installed.
 PYTEST = FRINGE_BUILD=$(BUILD) FRINGE_EXHAUSTIVE=$(EXHAUSTIVE) $(PYTHON) -m pytest \
   $$($(PYTHON) -c 'import xdist' 2>/dev/null && echo -n2)
-SANITIZE := -DFRINGE_SANITIZE=address,undefined -DFRINGE_CUDA=OFF -DCMAKE_BUILD_TYPE=Debug \
-  -DCMAKE_CXX_FLAGS_DEBUG='-O1 -g1'
+SANITIZE := -DFRINGE_CUDA=OFF -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG='-O1 -g1'
+# UndefinedBehaviorSanitizer without its checks of each pointer, which double the time of the build.
+UNDEFINED_VALUES := bool,bounds,builtin,enum,integer-divide-by-zero,nonnull-attribute,return,shift,signed-integer-overflow,unreachable,vla-bound
 TOOLS := $(BUILD)/lint-tools/bin
 SOURCES = $(shell git ls-files --cached --others --exclude-standard '*.cpp' '*.hpp' '*.cu' '*.cuh')
 FILES ?= $(filter %.cpp %.cu,$(SOURCES))
@@ -77,12 +78,13 @@ test:
 
 # The same tests under AddressSanitizer and UndefinedBehaviorSanitizer.
 sanitize:
-	$(MAKE) test BUILD=$(BUILD)-sanitize CMAKE_FLAGS="$(CMAKE_FLAGS) $(SANITIZE) -DFRINGE_BASELINE_ONLY=OFF"
+	$(MAKE) test BUILD=$(BUILD)-sanitize \
+	  CMAKE_FLAGS="$(CMAKE_FLAGS) $(SANITIZE) -DFRINGE_SANITIZE=address,undefined -DFRINGE_BASELINE_ONLY=OFF"
 
 # Only the C++ tests and those of bad input, on one instruction set.
 sanitize-quick:
 	$(MAKE) test BUILD=$(BUILD)-sanitize PYTEST_FLAGS="-m bad_input $(PYTEST_FLAGS)" \
-	  CMAKE_FLAGS="$(CMAKE_FLAGS) $(SANITIZE) -DFRINGE_BASELINE_ONLY=ON"
+	  CMAKE_FLAGS="$(CMAKE_FLAGS) $(SANITIZE) -DFRINGE_SANITIZE=address,$(UNDEFINED_VALUES) -DFRINGE_BASELINE_ONLY=ON"
 
 # ThreadSanitizer needs clang and libomp; libgomp gives false reports. Unoptimised code also has its
 # vector loads and stores checked.
