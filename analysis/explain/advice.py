@@ -1,5 +1,7 @@
 """Puts a budget into words: what to change, and the most that it could gain."""
 
+import re
+
 from analysis.explain.budget import UNEXPLAINED, USEFUL, Budget, Part
 from analysis.explain.core_time import is_scalar
 from analysis.explain.point import TimedPoint
@@ -27,7 +29,8 @@ _CHANGES = {
 
 
 def where(part: Part) -> str:
-    return f", above all in {part.place}" if part.place else ""
+    without_parameters = re.sub(r"(?<=\w)\(.*", "()", part.place)
+    return f", above all in {without_parameters}" if part.place else ""
 
 
 def _gain(share: float, subject: str = "That") -> str:

@@ -31,6 +31,11 @@ class Level:
     def is_counted(self) -> bool:
         return self.traffic.value is not None and not self.is_lower_bound
 
+    @property
+    def is_spared(self) -> bool:
+        """Say whether most data stay in the caches before it from one pass to the next."""
+        return self.over_compulsory.value is not None and self.over_compulsory.value < 0.5
+
 
 def why_no_traffic(point: TimedPoint) -> str:
     """Name the remedy that works on any machine, or say why it has failed."""

@@ -85,6 +85,9 @@ def _loops(loops: tuple[LoopTime, ...]) -> Table:
 def tables_of(explanation: Explanation) -> list[Table]:
     sync, sizing = explanation.synchronisation, explanation.telescope
     prediction = explanation.prediction
+    # Flops over next to no traffic would be thousands of times their maximum.
+    is_cached = explanation.levels[-1].is_spared
+    shares = tuple(s for s in explanation.shares if not (is_cached and s.name == "cache reuse"))
     return [
         _budget(explanation),
         *([_loops(explanation.loops)] if explanation.loops else []),
@@ -92,7 +95,7 @@ def tables_of(explanation: Explanation) -> list[Table]:
         table_of(
             "shares of the maximum",
             ("achieved", "measured maximum", "share", "theoretical maximum", "share"),
-            _by_name(explanation.shares),
+            _by_name(shares),
             question=1,
         ),
         table_of(

@@ -6,6 +6,7 @@ from typing import Any
 from analysis.folder import varied_names
 from analysis.records import Record, Value, grouped
 from analysis.study.collection import Point, Sweep
+from analysis.units import counted
 
 _Key = tuple[Value | None, ...]
 
@@ -87,7 +88,7 @@ def _axis(names: list[str], others: list[str], points: list[Point]) -> Axis:
     ]
     is_numeric = len(set(numbers)) == len(keys)
     places = dict(zip(keys, numbers if is_numeric else map(float, range(len(keys))), strict=True))
-    lines = grouped(points, lambda p: f"{p.variant} {p.record.settings(others)}".strip())
+    lines = grouped(points, lambda point: point.name(others))
     for line in lines.values():
         line.sort(key=lambda point: places[_key(point.record, names)])
     kept = {
@@ -123,10 +124,10 @@ def contests_of(sweep: Sweep) -> dict[str, dict[str, Point]]:
     own = [name for name in names if name not in shared]
 
     def job(point: Point) -> str:
-        team = f"{point.record.threads} threads in all" * has_ranks
+        team = f"{counted(point.record.threads, 'thread')} in all" * has_ranks
         return " and ".join(filter(None, (point.record.settings(shared), team)))
 
     return {
-        settings: {f"{p.variant} {p.record.settings(own)}".strip(): p for p in points}
+        settings: {point.name(own): point for point in points}
         for settings, points in grouped(sweep.points, job).items()
     }

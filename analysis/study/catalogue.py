@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from dataclasses import dataclass, field
 
@@ -19,6 +20,7 @@ class Entry:
     default: str = ""
     default_depends_on: str = ""
     other_defaults: dict[str, Value] = field(default_factory=dict)
+    flags: dict[str, dict[str, bool]] = field(default_factory=dict)  # Each variant's defaults.
 
     def is_default(self, record: Record) -> bool:
         option = str(record.params.get(self.default_depends_on))
@@ -41,18 +43,28 @@ def output_of(*words: object) -> str:
     return done.stdout
 
 
+def _prose(fields: Fields, name: str) -> str:
+    return re.sub("`(.+?)`", r"“\1”", fields.text(name))
+
+
+def _flags(variant: Fields) -> dict[str, bool]:
+    defaults = {p.text("name"): p.scalars()["default"] for p in variant.tables("parameters")}
+    return {name: value for name, value in defaults.items() if isinstance(value, bool)}
+
+
 def _entry(kernel: Fields) -> Entry:
     variants, own = kernel.tables("variants"), kernel.tables("parameters")
     of_variants = [parameter for variant in variants for parameter in variant.tables("parameters")]
     return Entry(
-        kernel.text("summary"),
+        _prose(kernel, "summary"),
         kernel.text("items"),
-        {variant.text("name"): variant.text("idea") for variant in variants},
+        {variant.text("name"): _prose(variant, "idea") for variant in variants},
         {parameter.text("name"): parameter.scalars()["default"] for parameter in own},
-        {parameter.text("name"): parameter.text("help") for parameter in of_variants + own},
+        {parameter.text("name"): _prose(parameter, "help") for parameter in of_variants + own},
         kernel.text("default"),
         kernel.optional_text("default_depends_on"),
         kernel.table("other_defaults").scalars(),
+        {variant.text("name"): _flags(variant) for variant in variants},
     )
 
 

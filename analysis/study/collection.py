@@ -22,10 +22,9 @@ from analysis.versions import in_order, version_of
 LARGEST_DISTURBANCE = 4  # The factor by which other jobs are taken to lengthen a time, at most.
 
 
-def software_of(folder: Folder) -> str:
-    """Credit the code of its variants, which may be plug-ins."""
-    described = {version_of(record, folder).description: None for record in folder.records}
-    return " and ".join(described)
+def software_of(*folders: Folder) -> str:
+    """Credit the code of their variants, which may be plug-ins."""
+    return "; ".join({version_of(r, f).description: None for f in folders for r in f.records})
 
 
 def _build_of(folder: Folder) -> str:
@@ -52,10 +51,17 @@ class Point:
     timing: Timing
     folder: Folder
     host: "Host"
+    entry: Entry
 
     @property
     def variant(self) -> str:
         return self.record.variant
+
+    def name(self, parameters: list[str]) -> str:
+        """Write its variant with these settings, less the variant's flags that are as usual."""
+        usual, params = self.entry.flags.get(self.variant, {}), self.record.params
+        shown = [name for name in parameters if usual.get(name) != params.get(name)]
+        return f"{self.variant} {self.record.settings(shown)}".strip()
 
     @property
     def seconds(self) -> float:
@@ -347,9 +353,10 @@ def hosts_of(folders: list[Folder], assignments: list[str] | None = None) -> lis
     return hosts
 
 
-def _points(records: list[Record], folder: Folder, host: Host) -> list[Point]:
+def _points(records: list[Record], folder: Folder, host: Host, entry: Entry) -> list[Point]:
     """A variant that took more threads than it was given is in no comparison."""
-    return [Point(r, r.timing, folder, host) for r in records if r.timing and not r.exceeds_threads]
+    fair = (record for record in records if not record.exceeds_threads)
+    return [Point(r, r.timing, folder, host, entry) for r in fair if r.timing]
 
 
 def chapters_of(hosts: list[Host], catalogue: dict[str, Entry]) -> list[Chapter]:
@@ -357,9 +364,9 @@ def chapters_of(hosts: list[Host], catalogue: dict[str, Entry]) -> list[Chapter]
     chapters = []
     for host in hosts:
         sweeps = [
-            Sweep(f, records, _points(records, f, host))
+            Sweep(f, records, _points(records, f, host, catalogue.get(kernel, Entry())))
             for f in host.folders
-            for records in grouped(f.records, lambda record: record.kernel).values()
+            for kernel, records in grouped(f.records, lambda record: record.kernel).items()
         ]
         for kernel, own in grouped(sweeps, lambda sweep: sweep.records[0].kernel).items():
             chapters.append(Chapter(kernel, catalogue.get(kernel, Entry()), host, own))

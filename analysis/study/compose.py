@@ -57,7 +57,8 @@ _METHOD = (
     "time of a pass, with a GPU's transfers, and with the preparation where each batch needs one. "
     "Shares of a measured ceiling take the kernel time and the executed flops. Marks are medians, "
     "and bars span the repetitions. Brackets hold a 95 % interval, which allows for the noise "
-    "between runs and for the number of comparisons. Differences within it are ties."
+    "between runs and for the number of comparisons. Differences within it are ties. A roofline's "
+    "slope is a level's highest measured rate, or in Q4 its rate for the point's reads and writes."
 )
 _FILES = (
     "records.csv and benchmark.json hold the data. Each result folder holds what fringebench "
@@ -131,7 +132,7 @@ def _rankings(folders: list[Folder]) -> Fold:
             Bullets([Item(problem) for problem in ranking.problems(folder)], "problems"),
         ]
         if rows := ranking.rows(folder):
-            own.append(Table(ranking.COLUMNS, rows, range(1, len(ranking.COLUMNS))))
+            own.append(Table(ranking.COLUMNS, rows, range(1, len(ranking.COLUMNS))).trimmed())
         blocks.append(Fold(f"{folder.name}: {folder.question}".removesuffix(": "), own))
     return Fold("The ranking of every sweep", blocks)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import jinja2
 
 from analysis.text import markdown_text
-from analysis.units import number_in
+from analysis.units import MISSING, number_in
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,13 @@ class Table:
     columns: tuple[str, ...]
     rows: list[list[str]]  # A row of one cell is a title for those that follow.
     numeric: range = range(0)  # The columns that are set flush right.
+
+    def trimmed(self) -> "Table":
+        """Leave out the columns without a value. REQUIRES: all but the first are set alike."""
+        full = [row for row in self.rows if len(row) > 1]
+        kept = [i for i in range(len(self.columns)) if any(row[i] != MISSING for row in full)]
+        rows = [[row[i] for i in kept] if len(row) > 1 else row for row in self.rows]
+        return Table(tuple(self.columns[i] for i in kept), rows, self.numeric)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from analysis.study.collection import Chapter, Point, standing
 from analysis.study.document import Block, Bullets, Fold, Item, Paragraph, Table
 from analysis.study.figures import MAX_ROWS, Mark, row_chart, stacked_chart
 from analysis.study.observations import efficiency_text
-from analysis.study.reasons import limit_of
+from analysis.study.reasons import NO_LIMIT, limit_of
 from analysis.study.roofline import hierarchical_roofline, roofline
 from analysis.units import MISSING, digits, listed, percent, whole_percent, with_prefix
 
@@ -27,11 +27,13 @@ def _tables(point: Point, question: int) -> list[Block]:
             continue
         title = table.title
         rows = [row for row in table.rows if row[1] != MISSING]
-        unknown += [title if table.header[0] else row[0] for row in table.rows if row not in rows]
-        kept = [i for i in range(len(table.header)) if any(row[i] != MISSING for row in rows)]
+        if table.header[0]:
+            unknown += [title for row in table.rows if row not in rows]
+        elif rows:  # Without their table, the rows' names would mislead.
+            unknown += [row[0] for row in table.rows if row not in rows]
         if rows:
-            header = [table.header[i] or title[0].upper() + title[1:] for i in kept]
-            blocks.append(Table(tuple(header), [[r[i] for i in kept] for r in rows], range(1, 9)))
+            header = tuple(name or title[0].upper() + title[1:] for name in table.header)
+            blocks.append(Table(header, [*map(list, rows)], range(1, len(header))).trimmed())
     key = f"For {point.variant} in {point.resources}. (s) is simulated and (m) modelled."
     key += f" Not known: {listed(unknown)}." if unknown else ""
     return [*blocks, Paragraph(f"{key} “Could not be measured” has the reasons for gaps.", "aside")]
@@ -149,7 +151,8 @@ def _limiter(chapter: Chapter) -> list[Block]:
     items += [Item(" ".join(limiter.doubts), "Doubts:")] if limiter.doubts else []
     others = grouped((point for point in panel[:MAX_ROWS] if point is not best), limit_of)
     for kind, same in others.items():
-        items.append(Item(f"Limited by {kind}: {listed([p.variant for p in same], 40)}."))
+        lead = "No limiter is known" if kind == NO_LIMIT else f"Limited by {kind}"
+        items.append(Item(f"{lead}: {listed([p.variant for p in same], 40)}."))
     plot = budget_plot(panel, chapter.title) or _ceilings_plot(panel, chapter)
     return [Paragraph(text), *plot, Fold("Evidence and advice", [Bullets(items), *_hottest(best)])]
 
@@ -212,11 +215,15 @@ def _cache_text(point: Point) -> str:
     if not levels:
         bytes_each = with_prefix((point.timing.compulsory_bytes or 0) / items or None, "B")
         return f"An item needs at least {bytes_each} of traffic." * (bytes_each != MISSING)
-    moved = [f"{with_prefix((v.traffic.value or 0) / items, 'B')} with {v.name}" for v in levels]
-    text = f"For an item it exchanges {listed(moved)} ({levels[-1].traffic.origin})."
-    if levels[-1].name == "memory" and (excess := levels[-1].over_compulsory.value) is not None:
-        text += f" The last is {digits(excess)} times the compulsory traffic"
-        text += ", since data stay in the caches between passes." if excess < 0.5 else "."
+    last = levels[-1]
+    is_cached = last.name == "memory" and last.is_spared
+    named = levels[:-1] if is_cached and len(levels) > 1 else levels
+    moved = [f"{with_prefix((v.traffic.value or 0) / items, 'B')} with {v.name}" for v in named]
+    text = f"For an item it exchanges {listed(moved)} ({last.traffic.origin})."
+    if is_cached:
+        text += " Most data stay in the caches between passes, and do not come from memory."
+    elif last.name == "memory" and (excess := last.over_compulsory.value) is not None:
+        text += f" The last is {digits(excess)} times the compulsory traffic."
     busiest = max(levels, key=lambda level: level.share.value or 0)
     if busiest.share.value:
         text += f" The busiest level is {busiest.name}, at {busiest.share.text()} of its ceiling."

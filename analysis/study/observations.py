@@ -93,8 +93,12 @@ def observe_axis(chapter: Chapter, axis: Axis) -> Observation:
         key=lambda c: statistics.fmean(math.log(p.speed) for p in axis.lines[c.line]),
     )
     largest = max(changes, key=lambda change: change.ratio.size)
-    speeds = f"It reaches {chapter.speed_text(main.fast)} against {chapter.speed_text(main.slow)}."
-    details = [speeds, why(main.fast, main.slow)] if main.ratio.is_clear else []
+    speeds = [chapter.speed_text(point) for point in (main.fast, main.slow)]
+    details = (
+        [f"The speeds are {listed(speeds)}.", why(main.fast, main.slow)]
+        if main.ratio.is_clear
+        else []
+    )
     if axis.names == ["threads"]:
         details.append(_scaling(axis.lines[main.line], comparisons))
     if largest is not main and largest.ratio.low > max(main.ratio.value, 1):
@@ -114,11 +118,11 @@ def _upset(contests: dict[str, dict[str, Point]], leader: str, comparisons: int)
             upsets.append((ratio, name, settings))
     if not upsets:
         count = len(rematches)
-        return f"Nothing beats it beyond noise in any of {count} settings." * (count > 1)
+        return f"Nothing beats {leader} beyond noise in any of {count} settings." * (count > 1)
     ratio, name, settings = max(upsets, key=lambda upset: upset[0].size)
     return (
-        f"It is beaten in {len(upsets)} of {len(rematches)} settings, most of all with {settings}, "
-        f"where {name} is {ratio} as fast."
+        f"{leader} is beaten in {len(upsets)} of {len(rematches)} settings, most of all with "
+        f"{settings}, where {name} is {ratio} as fast."
     )
 
 
@@ -182,7 +186,7 @@ def _observe_exact(
         rank = f"stands for a tie of {len(level) + 1} among" if level else "is the fastest of"
         claim = f"{start}{leader} {rank} {len(members)}, and is {ratios[last]} as fast as {last}."
         cause = _cause(members[last], first)
-        details += [f"It reaches {chapter.speed_text(first)}.", why(first, members[last])]
+        details += [why(first, members[last]), f"{leader} reaches {chapter.speed_text(first)}."]
         if level:
             details.append(f"It ties with {listed(level, 8)}.")
         if others := [f"{name} ({digits(ratios[name].value)})" for name in behind[:-1]]:

@@ -7,6 +7,7 @@ from analysis.study.noise import Ratio
 from analysis.units import digits, listed, whole_percent, with_prefix
 
 MORE_ARITHMETIC = "more arithmetic"
+NO_LIMIT = "no known cause"
 _SAME_WORK = 1.03
 _NOTABLE_FACTOR = 1.5
 _NOTABLE_SHARE = 0.15
@@ -23,7 +24,7 @@ _LIMITS = {
     "core": "other work in the core",
     "branches": "mispredicted branches",
     "system": "system time",
-    "none": "no known cause",
+    "none": NO_LIMIT,
 }
 
 
@@ -31,7 +32,7 @@ def limit_of(point: Point) -> str:
     limiter = point.explanation.limiter
     verb = "waiting for" if point.explanation.loops else "traffic with"
     name = _LIMITS.get(limiter.kind, f"{verb} {limiter.kind}")
-    return f"perhaps {name}" if limiter.is_tentative else name
+    return f"{name} (uncertain)" if limiter.is_tentative else name
 
 
 def _flops_per_item(point: Point) -> float:
@@ -88,12 +89,10 @@ def _evidence(fast: Point, slow: Point) -> list[str]:
     if fast.timing.items >= 4 * slow.timing.items > 0:
         count = f"{slow.timing.items:,.0f}"
         found.append(f"has only {count} items over which to spread any fixed cost")
-    if fast.record.isa_used != slow.record.isa_used == "as compiled":
-        found.append(f"has no loops for {fast.record.isa_used}")
     used, given = slow.record.threads_used, slow.record.threads
     if used < fast.record.threads_used and given == fast.record.threads:
         found.append(f"uses {used} of its {given} threads")
-    if limit_of(slow) not in (limit_of(fast), _LIMITS["none"]):
+    if limit_of(slow) not in (limit_of(fast), NO_LIMIT):
         found.append(f"is limited by {limit_of(slow)}")
     return found
 

@@ -56,7 +56,7 @@ def introduction(chapter: Chapter) -> list[Block]:
         text = f"{best.variant} {took}."
         if tied := [point.variant for point in chapter.tied_with_best]:
             text += f" It ties with {listed(tied, 4)}."
-    software = listed(list(dict.fromkeys(software_of(sweep.folder) for sweep in chapter.sweeps)))
+    software = software_of(*(sweep.folder for sweep in chapter.sweeps))
     facts = [
         entry.summary,
         f"Q1 to Q4 rest on the sweep {best.folder.name}",

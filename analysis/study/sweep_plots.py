@@ -16,7 +16,7 @@ from analysis.study.figures import (
     row_chart,
     scale_values,
 )
-from analysis.units import in_words
+from analysis.units import in_words, listed
 
 MAX_PARTS = 5  # With MAX_SERIES lines in each, enough for 35 variants.
 MAX_TICKS = 13
@@ -83,8 +83,12 @@ def line_plots(axis: Axis, name: str, items: str) -> list[Plot]:
 
 
 def _shortened(row: str) -> str:
-    """Name only the flags that are set, where the whole would be cut."""
-    return re.sub(r" \w+=false\b|=true\b", "", row) if len(row) > MAX_LABEL else row
+    """Count the flags that are off, where the whole would be cut."""
+    if len(row) <= MAX_LABEL:
+        return row
+    off = re.findall(r" (\w+)=false\b", row)
+    rest = re.sub(r" \w+=false\b|=true\b", "", row)
+    return f"{rest} without {listed(off, 2)}" if off else rest
 
 
 def contest_plot(contests: dict[str, dict[str, Point]], name: str, items: str) -> Plot:

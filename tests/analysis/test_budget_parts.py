@@ -55,6 +55,12 @@ def test_scalar_arithmetic_is_named_with_its_line_and_its_gain():
     assert all(words in found.advice[0] for words in ("grid.cpp:41", "is scalar", "3.1 times"))
 
 
+def test_advice_names_a_function_without_its_parameters():
+    place = "(anonymous namespace)::read(std::span<int, 18446744073709551615ul>)"
+    found = explained(budgeted(SCALAR | {"line": "", "function": place}))
+    assert "above all in (anonymous namespace)::read():" in found.advice[0]
+
+
 def test_flops_beyond_the_variants_count_are_padding():
     assert shares(explained(budgeted(executed_flops=4.8 * G)))["padding"] == 0.025
 

@@ -209,6 +209,28 @@ def test_variants_within_noise_are_level_and_an_upset_is_named(tmp_path):
     assert f"with size=1, where b is 2{TIMES}" in found.detail
 
 
+def test_a_variant_is_named_by_the_flags_that_are_not_its_defaults(tmp_path):
+    records = [record("reference", 9, "xengine")]
+    records += [record("tiled", s, "xengine", amx=True, vnni=s == 1) for s in (1, 3)]
+    text = report(results(tmp_path / "r", records)).text
+    assert "tiled is the fastest of 3" in text
+    assert "by the factor given: tiled vnni=false (3.00)" in text
+
+
+def test_data_that_stay_in_the_caches_have_no_share_of_reuse(tmp_path):
+    counters = {"compulsory_bytes": quantity(1e9, "B", "modelled")}
+    for name, traffic in (("cached", 300), ("streamed", 2e9)):
+        counters["memory_traffic_bytes"] = quantity(traffic, "B", "simulated")
+        page = report(results(tmp_path / name, [record("v", 1, fields={"counters": counters})]))
+        assert any("cache reuse" in row for row in page.rows) == (name == "streamed")
+        assert ("Most data stay in the caches" in page.text) == (name == "cached")
+
+
+def test_a_ranking_has_no_empty_column(tmp_path):
+    page = report(results(tmp_path / "r", [record("v", 1)]))
+    assert "VariantKernel timeSpreadPreparationTotal timeRateOf ceiling\n" in page.text
+
+
 def ranked_fixture():
     """The records of the file that the program's own ranking is tested on, and their rows."""
     lines = (ROOT / "tests/harness/ranking.txt").read_text().splitlines()
