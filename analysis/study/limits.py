@@ -145,7 +145,7 @@ def _limiter(chapter: Chapter) -> list[Block]:
     limiter, advice = best.explanation.limiter, best.explanation.advice
     text = limiter.sentence
     if advice and best.explanation.loops and limiter.kind != "none":
-        text = f"It is limited by {limit_of(best)}. The largest loss: {advice[0]}"
+        text = f"It is limited by {limit_of(best)}. The largest single loss: {advice[0]}"
     items = [Item(" ".join([limiter.sentence, *limiter.evidence]), f"{best.variant}:")]
     items += [Item(sentence, "Advice:") for sentence in advice if sentence not in text]
     items += [Item(" ".join(limiter.doubts), "Doubts:")] if limiter.doubts else []
