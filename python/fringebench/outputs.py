@@ -13,13 +13,14 @@ from numpy.typing import DTypeLike
 from fringebench.variants import Array
 
 _LEAST_BYTES = 32 << 20  # Below this, malloc reuses memory by itself.
+_MADV_FREE = 8  # Linux's number for it. conda-forge's Python lacks the name.
 _spare: deque[mmap.mmap] = deque(maxlen=1)
 
 
 def _keep(pages: mmap.mmap) -> None:
     # Linux may take the pages back whenever it is short of memory.
     with contextlib.suppress(OSError):
-        pages.madvise(mmap.MADV_FREE)
+        pages.madvise(_MADV_FREE)
         _spare.append(pages)
 
 
