@@ -18,7 +18,9 @@ def help_of(*words: str) -> str:
 
 def reference(program: str) -> str:
     parts = [HEAD]
-    for name in re.findall(r"(?m)^  ([a-z-]+) ", help_of(program).partition("Subcommands:")[2]):
+    if not (commands := help_of(program).partition("Subcommands:")[2]):
+        sys.exit(f"{program} has a later CLI11's layout of --help; build it with Debian 12's")
+    for name in re.findall(r"(?m)^  ([a-z-]+) ", commands):
         summary, _, usage = help_of(program, name).partition("\n")
         usage = re.sub(r"(?m)^  (-h,--help|--plugin) .*\n| +$", "", usage).strip()
         parts += [f"## {name}", f"{summary}.", f"```text\n{usage}\n```"]
