@@ -36,7 +36,7 @@ def test_the_page_is_whole_and_self_contained(study, tmp_path):
         "The uv coverage, with its mirror image",
         "The dirty image of the whole field, with uniform weighting",
     }
-    assert sum(row[0].startswith("reference") for row in page.rows if len(row) == 11) == 4
+    assert sum(row[0].startswith("reference") for row in page.rows if len(row) == 12) == 4
     assert "Kernels never run" in page.text
     anchors = {f"#{attributes.get('id')}" for _, attributes in page.elements}
     for tag, attributes in page.elements:
@@ -58,7 +58,7 @@ def test_the_ranking_is_worked_out_from_the_records(folder):
             base | {"variant": "fast", "seconds": [1.5, 1, 0.9], "prepare_seconds": 11},
         ],
     )
-    fast, reference, slow = (row for row in report(folder).rows if len(row) == 12)
+    fast, reference, slow = (row for row in report(folder).rows if len(row) == 11)
     assert [fast[0], reference[0], slow[0]] == ["fast", "reference", "slow"]
     figures = [float(re.match(r"[\d.]+", fast[column])[0]) for column in range(1, 9)]
     assert figures == [1, 60, 11, 12, 8, 50, 4, 4]

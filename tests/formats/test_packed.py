@@ -6,7 +6,7 @@ import pytest
 from degridding import degrid, random_grid
 from observations import METHODS, Observation, noise, read, write
 from oracle import error
-from program import TOLERANCE, fringebench, records_in, refusal
+from program import TOLERANCE, fringebench, needs, records_in, refusal
 from test_hdf5_files import SAVED
 
 OF_ROWS = ("uvw", "time", "antenna1", "antenna2", "integration_time")
@@ -61,6 +61,7 @@ def with_everything(case):
     return datasets
 
 
+@needs("cfitsio")
 def test_it_keeps_every_dataset_and_makes_the_same_sky_image(case, tmp_path):
     datasets = with_everything(case)
     assert_same(unpacked(packed(case.vis)), datasets)
