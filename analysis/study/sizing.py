@@ -31,15 +31,13 @@ def first_page(answers: list[Answer]) -> list[Block]:
     if not any(job.nodes for answer in answers for job in answer.jobs):
         return [Paragraph("These records lack the stages that would size a telescope.")]
     header = ("Telescope", "Correlator", "Imaging cycle", "All nodes", "Cores", "Power", "Cost")
-    rows = [_row(answer) for answer in answers]
-    kept = [i for i in range(len(header)) if any(row[i] != MISSING for row in rows)]
+    table = Table(header, [_row(answer) for answer in answers], range(1, len(header))).trimmed()
     nodes = {a.host.name: counted(round(a.cores), "core") for a in answers}
     node = "; ".join(f"{name} has {cores}" if name else cores for name, cores in nodes.items())
     text = "Modelled nodes to keep up in real time, with their range. "
     text += f"A node is a whole machine: {node}."
     if all(answer.jobs[-1].power_w is None for answer in answers):
         text += " No power was measured or stated."
-    table = Table(tuple(header[i] for i in kept), [[r[i] for i in kept] for r in rows], range(1, 7))
     return [table, Paragraph(text, "aside")]
 
 
